@@ -1,0 +1,30 @@
+// swift-tools-version: 6.0
+import PackageDescription
+
+let package: Package = Package(name: "Runnel", platforms: [.macOS(.v13), .iOS(.v16), .tvOS(.v16), .watchOS(.v9)])
+
+/// Adds a module that is also a product.
+@MainActor func library(_ name: String, dependencies: [Target.Dependency]) {
+    package.targets.append(.target(name: name, dependencies: dependencies))
+    package.products.append(.library(name: name, targets: [name]))
+}
+
+package.targets += [
+    .systemLibrary(name: "CZlib", providers: [.apt(["zlib1g-dev"])]),
+    .target(name: "RunnelFiles", dependencies: ["RunnelCore"]),
+]
+library("RunnelCore", dependencies: ["CZlib"])
+library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelFiles"])
+library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles"])
+library("RunnelURLSession", dependencies: ["RunnelCore"])
+library("RunnelTesting", dependencies: ["RunnelCore"])
+let features: [Target.Dependency] = ["RunnelCore", "RunnelStreaming", "RunnelDownload"]
+
+#if os(Linux)
+// The toolchain's own Foundation needs this libcurl, so it is there without a -dev package.
+package.targets.append(.target(name: "CCurl", linkerSettings: [.linkedLibrary(":libcurl.so.4")]))
+library("RunnelCurl", dependencies: ["CCurl", "RunnelCore"])
+library("RunnelKit", dependencies: features + ["RunnelCurl"])
+#else
+library("RunnelKit", dependencies: features + ["RunnelURLSession"])
+#endif

@@ -1,0 +1,60 @@
+/// Decodes gzip or deflate as the reader pulls, so a small body that inflates without end costs no memory.
+struct InflatingSource: ChunkSource {
+    private static let stepSize: Int = 64 << 10
+
+    private var base: any ChunkSource
+    private let isGzip: Bool
+    private var stream: ZStream?
+    private var input: Data = Data()
+    private var mayHoldOutput: Bool = false
+
+    init(_ base: any ChunkSource, isGzip: Bool) {
+        self.base = base
+        self.isGzip = isGzip
+    }
+
+    mutating func next() async throws -> Data? {
+        while true {
+            do {
+                if let output = try inflate() { return output }
+            } catch let failure as ZStream.Failure {
+                throw HTTPError.protocolViolation("The reply's \(name) data is damaged: \(failure.reason).")
+            }
+            guard let chunk = try await base.next() else { break }
+            input = input.isEmpty ? chunk : input + chunk
+        }
+        // A reply with no body at all, as to HEAD, may still name an encoding.
+        guard stream?.hasEnded ?? input.isEmpty else {
+            throw HTTPError.connectionLost("The reply ended in the middle of its \(name) data.")
+        }
+        return nil
+    }
+
+    private var name: String { isGzip ? "gzip" : "deflate" }
+
+    /// Returns `nil` when more input is needed.
+    private mutating func inflate() throws -> Data? {
+        if stream == nil, let format { stream = try ZStream(inflating: format) }
+        guard let stream else { return nil }
+        while !input.isEmpty || mayHoldOutput {
+            if stream.hasEnded {
+                // Tape-style padding may follow, and in gzip another member.
+                input = input.drop { $0 == 0 }
+                if input.isEmpty { return nil }
+                guard isGzip else { throw HTTPError.protocolViolation("Stray bytes follow the reply's deflate data.") }
+                try stream.reset()
+            }
+            let output: Data = try stream.step(&input, limit: Self.stepSize)
+            mayHoldOutput = output.count == Self.stepSize && !stream.hasEnded
+            if !output.isEmpty { return output }
+        }
+        return nil
+    }
+
+    /// "deflate" should have zlib's wrapper, but some servers leave it out. Two bytes tell (RFC 1950, section 2.2).
+    private var format: ZStream.Format? {
+        guard let first = input.first, let second = input.dropFirst().first else { return nil }
+        if isGzip { return .gzip }
+        return first & 0x8F == 0x08 && (Int(first) << 8 | Int(second)) % 31 == 0 ? .zlib : .raw
+    }
+}

@@ -1,0 +1,84 @@
+import CZlib
+
+/// One zlib stream, inflating or deflating, a bounded step at a time.
+package final class ZStream {
+    package enum Format {
+        case gzip, zlib, raw
+
+        fileprivate var windowBits: Int32 {
+            switch self {
+            case .gzip: MAX_WBITS + 16
+            case .zlib: MAX_WBITS
+            case .raw: -MAX_WBITS
+            }
+        }
+    }
+
+    package struct Failure: Error {
+        package let reason: String
+    }
+
+    /// Whether the stream's last byte has passed.
+    package private(set) var hasEnded: Bool = false
+
+    // zlib keeps the address of this structure, so it must not move.
+    private let stream: UnsafeMutablePointer<z_stream> = .allocate(capacity: 1)
+    private let isInflating: Bool
+
+    package init(inflating format: Format) throws {
+        isInflating = true
+        stream.initialize(to: z_stream())
+        try check(runnel_inflate_init(stream, format.windowBits))
+    }
+
+    package init(deflating format: Format) throws {
+        isInflating = false
+        stream.initialize(to: z_stream())
+        try check(runnel_deflate_init(stream, Z_DEFAULT_COMPRESSION, format.windowBits))
+    }
+
+    deinit {
+        _ = isInflating ? inflateEnd(stream) : deflateEnd(stream)
+        stream.deallocate()
+    }
+
+    /// Takes what it can from the front of `input` and returns at most `limit` bytes. A full result means that more
+    /// may follow without new input. When deflating, `finishing` ends the stream once `input` is used up.
+    package func step(_ input: inout Data, limit: Int, finishing: Bool = false) throws -> Data {
+        let offered: Int = min(input.count, Int(Int32.max))
+        let output: Data = try withUnsafeTemporaryAllocation(of: UInt8.self, capacity: limit) { buffer in
+            try input.withUnsafeBytes { bytes in
+                stream.pointee.next_in = UnsafeMutablePointer(mutating: bytes.bindMemory(to: UInt8.self).baseAddress)
+                stream.pointee.avail_in = uInt(offered)
+                stream.pointee.next_out = buffer.baseAddress
+                stream.pointee.avail_out = uInt(limit)
+                let flush: Int32 = finishing && offered == bytes.count ? Z_FINISH : Z_NO_FLUSH
+                try check(isInflating ? inflate(stream, Z_NO_FLUSH) : deflate(stream, flush))
+            }
+            return Data(buffer: UnsafeBufferPointer(rebasing: buffer.prefix(limit - Int(stream.pointee.avail_out))))
+        }
+        input = input.dropFirst(offered - Int(stream.pointee.avail_in))
+        return output
+    }
+
+    /// Starts on another stream of the same format.
+    package func reset() throws {
+        hasEnded = false
+        try check(isInflating ? inflateReset(stream) : deflateReset(stream))
+    }
+
+    private func check(_ status: Int32) throws {
+        if status == Z_STREAM_END { hasEnded = true }
+        // Z_BUF_ERROR only says that this step could not move.
+        guard status != Z_OK, status != Z_STREAM_END, status != Z_BUF_ERROR else { return }
+        throw Failure(reason: stream.pointee.msg.map { String(cString: $0) } ?? String(cString: zError(status)))
+    }
+}
+
+/// Continues the CRC-32 `previous`, which is 0 at first, over `data`.
+package func crc32(of data: Data, continuing previous: UInt32 = 0) -> UInt32 {
+    guard !data.isEmpty else { return previous }
+    return data.withUnsafeBytes { bytes in
+        UInt32(crc32_z(uLong(previous), bytes.bindMemory(to: UInt8.self).baseAddress, bytes.count))
+    }
+}

@@ -1,0 +1,32 @@
+/// The connect, idle and total limits of one exchange, as times on the watchdog's clock.
+struct ExchangeTimers {
+    struct Limit {
+        let setting: Setting
+        let time: Duration
+    }
+
+    var isConnected: Bool = false
+    var isAwaitingOwnBody: Bool = false
+
+    private let connectBy: Duration
+    private let finishBy: Duration
+    private let idleLimit: Duration
+    private var lastActivity: Duration
+
+    init(_ options: RequestOptions, now: Duration) {
+        connectBy = now + options.connectLimit
+        finishBy = now + (options.deadline?.remaining ?? options.totalTimeout ?? .never).clamped
+        idleLimit = max(options.idleLimit, .milliseconds(1))
+        lastActivity = now
+    }
+
+    mutating func noteActivity(at now: Duration) { lastActivity = max(lastActivity, now) }
+
+    /// The earliest that a limit could pass, whatever happens next. Only time spent awaiting the peer is silence.
+    func nextLimit(now: Duration, isAwaited: Bool) -> Limit {
+        let isSilent: Bool = isConnected && isAwaited && !isAwaitingOwnBody
+        var next: Limit = Limit(setting: .idleTimeout, time: (isSilent ? lastActivity : now) + idleLimit)
+        if !isConnected, connectBy <= next.time { next = Limit(setting: .connectTimeout, time: connectBy) }
+        return finishBy <= next.time ? Limit(setting: .totalTimeout, time: finishBy) : next
+    }
+}

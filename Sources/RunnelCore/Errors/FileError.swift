@@ -1,0 +1,50 @@
+#if canImport(Glibc)
+import Glibc
+#else
+import Darwin
+#endif
+
+/// Trouble with a local file.
+public struct FileError: Error, Sendable, CustomStringConvertible, LocalizedError {
+    /// What could not be done. More kinds may come, so a `switch` needs a `default`.
+    public struct Kind: Hashable, Sendable {
+        fileprivate let verb: String
+
+        /// The file could not be read, or does not hold what it should.
+        public static let unreadable: Kind = Kind(verb: "read")
+        /// The file could not be written.
+        public static let unwritable: Kind = Kind(verb: "write")
+        /// Another process or task holds the file.
+        public static let locked: Kind = Kind(verb: "lock")
+        /// A different file has the name, and replacing it was not asked for.
+        public static let exists: Kind = Kind(verb: "create")
+    }
+
+    /// What could not be done.
+    public let kind: Kind
+    /// The file's path, as it was given.
+    public let path: String
+    /// The system's `errno`, where there is one.
+    public let code: Int32?
+    private let reason: String
+
+    package init(_ kind: Kind, _ path: String, because reason: String) {
+        (self.kind, self.path, code, self.reason) = (kind, path, nil, reason)
+    }
+
+    package init(_ kind: Kind, _ path: String, code: Int32) {
+        (self.kind, self.path, self.code, reason) = (kind, path, code, systemMessage(for: code))
+    }
+
+    /// A sentence that names the file and the cause.
+    public var description: String { "Could not \(kind.verb) \(path): \(reason)." }
+
+    /// The same sentence as ``description``.
+    public var errorDescription: String? { description }
+}
+
+/// The system's words for an `errno`, to follow a colon.
+package func systemMessage(for code: Int32) -> String {
+    let text: String = String(cString: strerror(code))
+    return text.prefix(1).lowercased() + text.dropFirst()
+}

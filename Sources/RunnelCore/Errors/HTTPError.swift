@@ -1,0 +1,56 @@
+/// Why a call failed: one case for each way to recover.
+///
+/// Cancellation is `CancellationError`, and trouble with a local file is ``FileError``.
+public enum HTTPError: Error, Sendable {
+    /// No whole reply arrived. Trying again may help.
+    case transport(TransportFailure)
+    /// The server said no. Its status and body say why.
+    case server(ServerFailure)
+    /// The reply arrived, but is not what the program expects.
+    case decoding(DecodingFailure)
+}
+
+extension HTTPError: CustomStringConvertible, LocalizedError {
+    /// A sentence that names the cause.
+    public var description: String {
+        switch self {
+        case .transport(let failure): failure.description
+        case .server(let failure): failure.description
+        case .decoding(let failure): failure.description
+        }
+    }
+
+    /// The same sentence as ``description``.
+    public var errorDescription: String? { description }
+}
+
+extension HTTPError {
+    /// The cause alone, without advice on settings or the server's body.
+    package var reason: String {
+        switch self {
+        case .transport(let failure): failure.reason
+        case .server(let failure): failure.reason
+        case .decoding(let failure): failure.description
+        }
+    }
+
+    package static func invalidRequest(_ reason: String) -> HTTPError {
+        .transport(TransportFailure(.invalidRequest, reason, mayHaveBeenSent: false))
+    }
+
+    package static func unsupported(_ reason: String) -> HTTPError {
+        .transport(TransportFailure(.unsupported, reason, mayHaveBeenSent: false))
+    }
+
+    package static func protocolViolation(_ reason: String) -> HTTPError {
+        .transport(TransportFailure(.protocolViolation, reason))
+    }
+
+    package static func connectionLost(_ reason: String) -> HTTPError {
+        .transport(TransportFailure(.connectionLost, reason))
+    }
+
+    package static func tooLarge(_ what: String, limit: Int, setting: Setting) -> HTTPError {
+        .transport(TransportFailure(.tooLarge, "\(what) is larger than \(max(0, limit).asSize).", setting: setting))
+    }
+}

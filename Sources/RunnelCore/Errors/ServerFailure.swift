@@ -1,0 +1,61 @@
+/// A reply that said no.
+public struct ServerFailure: Sendable, CustomStringConvertible {
+    /// The status, the headers and the URL that answered.
+    public let head: ResponseHead
+    /// The start of the body, up to ``RequestOptions/maxErrorBodySize``.
+    public let body: Data
+
+    /// Makes a failure, as a validator or a stub does.
+    public init(head: ResponseHead, body: Data = Data()) {
+        self.head = head
+        self.body = body
+    }
+
+    /// The status code.
+    public var status: HTTPStatus { head.status }
+    /// The reply's headers.
+    public var headers: Headers { head.headers }
+
+    /// Decodes the body as the API's own error type.
+    public func decode<Value: Decodable>(as type: Value.Type, using coding: JSONCoding = .standard) throws -> Value {
+        try coding.decode(type, from: body)
+    }
+
+    /// A sentence with the host, the status and any wait that was asked for, then the start of the body.
+    public var description: String { body.isEmpty ? reason : "\(reason) \(String(excerptOf: body))" }
+
+    package var reason: String {
+        let wait: String = head.retryAfter.map { ", and asks for a wait of \($0.asText)" } ?? ""
+        return "The reply from \(head.target.peer) was \(status)\(wait)."
+    }
+}
+
+extension Response {
+    /// How long the body of a failed reply is waited for. The status is the news; a stalled body must not hide it.
+    private static let errorBodyPatience: Duration = .seconds(2)
+
+    /// The error for this reply, with as much of its body as arrives promptly.
+    package func failure(for request: Request) async throws -> HTTPError {
+        let start: Data = await withTaskGroup(of: Data.self) { group in
+            group.addTask { await body.salvage(upTo: request.options.errorBodyLimit) }
+            group.addTask {
+                try? await Task.sleep(for: Self.errorBodyPatience)
+                return Data()
+            }
+            var bytes: Data = Data()
+            for await piece in group {
+                bytes += piece
+                group.cancelAll()
+            }
+            return bytes
+        }
+        try Task.checkCancellation()
+        return .server(ServerFailure(head: head, body: start))
+    }
+
+    /// This response if its status is 2xx; otherwise its ``HTTPError/server(_:)`` is thrown.
+    package func successful(for request: Request) async throws -> Response {
+        guard head.status.isSuccess else { throw try await failure(for: request) }
+        return self
+    }
+}

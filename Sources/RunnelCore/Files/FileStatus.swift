@@ -1,0 +1,36 @@
+#if canImport(Glibc)
+import Glibc
+#else
+import Darwin
+#endif
+
+/// What `stat` says of a file.
+package struct FileStatus: Equatable, Sendable {
+    package let size: Int64
+    package let modified: Date
+    package let inode: UInt64
+    private let format: mode_t
+
+    init(_ info: stat) {
+        #if canImport(Glibc)
+        let time: timespec = info.st_mtim
+        #else
+        let time: timespec = info.st_mtimespec
+        #endif
+        size = Int64(info.st_size)
+        modified = Date(timeIntervalSince1970: Double(time.tv_sec) + Double(time.tv_nsec) / 1e9)
+        inode = UInt64(info.st_ino)
+        format = info.st_mode & S_IFMT
+    }
+
+    /// Returns `nil` if nothing can be found at `path`.
+    package init?(path: String) {
+        var info: stat = stat()
+        guard stat(path, &info) == 0 else { return nil }
+        self.init(info)
+    }
+
+    package var isRegular: Bool { format == S_IFREG }
+    package var isDirectory: Bool { format == S_IFDIR }
+    package var isPipe: Bool { format == S_IFIFO }
+}

@@ -1,0 +1,24 @@
+/// Small text files, read as people and their editors save them.
+package enum TextFile {
+    private static let sizeLimit: Int = 64 << 20
+
+    /// The lines of `file` without their ends, blank ones too, so that an index gives a line number.
+    package static func lines(of file: File) throws -> [String] {
+        decode(try file.readAll(limit: sizeLimit))
+            .split(omittingEmptySubsequences: false) { $0 == "\n" || $0 == "\r\n" || $0 == "\r" }
+            .map(String.init)
+    }
+
+    /// UTF-8 with or without a byte order mark, UTF-16 with one (as PowerShell writes), or else Latin-1.
+    private static func decode(_ data: Data) -> String {
+        let bytes: [UInt8] = Array(data)
+        if bytes.starts(with: [0xEF, 0xBB, 0xBF]) { return String(utf8: bytes.dropFirst(3)) }
+        let isLittleEndian: Bool = bytes.starts(with: [0xFF, 0xFE])
+        guard isLittleEndian || bytes.starts(with: [0xFE, 0xFF]) else { return String(utf8OrLatin1: bytes) }
+        let units: [UInt16] = stride(from: 2, to: bytes.count - 1, by: 2).map { index in
+            let unit: UInt16 = UInt16(bytes[index]) << 8 | UInt16(bytes[index + 1])
+            return isLittleEndian ? unit.byteSwapped : unit
+        }
+        return String(decoding: units, as: UTF16.self)
+    }
+}

@@ -1,0 +1,67 @@
+/// One HTTP request, as a value.
+public struct Request: Sendable {
+    /// The method.
+    public var method: HTTPMethod
+    /// An absolute URL, or a path that a ``Client`` joins to its base URL.
+    public var target: Target
+    /// The headers. The engine writes `Host` and `Content-Length`.
+    public var headers: Headers
+    /// The body, if any.
+    public var body: RequestBody?
+    /// Limits and policies for this request alone.
+    public var options: RequestOptions
+
+    /// Makes a request for an absolute URL or a path.
+    public init(
+        method: HTTPMethod = .get, _ target: String, query: QueryItems = [:], headers: Headers = [:],
+        body: RequestBody? = nil, options: RequestOptions = RequestOptions()
+    ) {
+        self.method = method
+        self.target = Target(target).adding(query)
+        self.headers = headers
+        self.body = body
+        self.options = options
+    }
+
+    /// A `GET` request.
+    public static func get(_ target: String, query: QueryItems = [:], headers: Headers = [:]) -> Request {
+        Request(target, query: query, headers: headers)
+    }
+
+    /// A `POST` request.
+    public static func post(
+        _ target: String, query: QueryItems = [:], headers: Headers = [:], body: RequestBody? = nil
+    ) -> Request {
+        Request(method: .post, target, query: query, headers: headers, body: body)
+    }
+}
+
+extension Request {
+    /// Whether the server would treat a second copy like the first.
+    package var isIdempotent: Bool { method.isIdempotent || headers.contains(.idempotencyKey) }
+
+    package var isReplayable: Bool { body?.isReplayable ?? true }
+
+    /// Whether no redirect has led away from the origin that the caller named.
+    package var isAtFirstOrigin: Bool { options.firstOrigin.map { $0 == target.origin } ?? true }
+
+    /// Throws unless the request can go on the wire as it is. Every engine starts with this.
+    package func validate() throws {
+        try target.validate()
+        try headers.validate()
+        guard method.name.isToken else {
+            throw HTTPError.invalidRequest("\(method.name.debugDescription) is not a valid method.")
+        }
+        guard method != .head || body == nil else {
+            throw HTTPError.invalidRequest("A HEAD request cannot have a body.")
+        }
+        guard !headers.contains(.contentLength) || headers.contentLength == (body == nil ? 0 : body?.length) else {
+            throw HTTPError.invalidRequest("The Content-Length header is not the length of the body.")
+        }
+    }
+}
+
+extension Request: CustomStringConvertible {
+    /// The method and target, with secrets left out.
+    public var description: String { "\(method) \(target)" }
+}

@@ -1,0 +1,82 @@
+/// Limits and policies. What a request leaves `nil` comes from its ``Client``, or else is the default.
+public struct RequestOptions: Sendable {
+    /// The time for DNS, TCP and TLS together; 30 seconds by default.
+    public var connectTimeout: Duration?
+    /// The longest silence while a reply is awaited; 60 seconds by default, and 300 for streams.
+    public var idleTimeout: Duration?
+    /// The time for the whole call, with its redirects, retries and body; none by default.
+    public var totalTimeout: Duration?
+    /// The most bytes of a body that is collected in memory, after decompression; 64 MiB by default.
+    public var maxBodySize: Int?
+    /// The most bytes of a reply's headers, interim replies and trailers; 256 KiB by default.
+    public var maxHeadSize: Int?
+    /// The most bytes of a failed reply's body that its error keeps; 64 KiB by default.
+    public var maxErrorBodySize: Int?
+    /// What to do with a redirect; by default up to 20 are followed.
+    public var redirects: RedirectPolicy?
+    /// Whether gzip and deflate are asked for and decoded; `true` by default.
+    public var decompresses: Bool?
+    /// A cap on the bytes a second, shared by all requests that hold the same value; none by default.
+    public var rateLimit: RateLimit?
+    /// How the reply will be read. The calls of ``Client`` and of each feature set it.
+    public var purpose: Purpose = .collected
+    /// Whether the caller tries again by itself, so that retrying middleware must not.
+    public var callerRetries: Bool = false
+
+    package var deadline: Deadline?
+    /// The `Accept` to send when neither the request nor the client has one.
+    package var accepted: MediaType?
+    /// The origin that the caller named, before any redirect.
+    package var firstOrigin: Origin?
+    /// Set for a replay after a stale connection, whose neighbours in the pool are likely stale too.
+    package var needsFreshConnection: Bool = false
+    /// Default headers that must not be added.
+    package var omittedHeaders: Set<HeaderName> = []
+
+    /// Makes options that override only what is given.
+    public init(
+        connectTimeout: Duration? = nil, idleTimeout: Duration? = nil, totalTimeout: Duration? = nil,
+        maxBodySize: Int? = nil, redirects: RedirectPolicy? = nil
+    ) {
+        self.connectTimeout = connectTimeout
+        self.idleTimeout = idleTimeout
+        self.totalTimeout = totalTimeout
+        self.maxBodySize = maxBodySize
+        self.redirects = redirects
+    }
+
+    /// How a reply will be read, which decides its buffers and whether it shares a connection.
+    public struct Purpose: Hashable, Sendable {
+        private let name: String
+
+        /// Read whole into memory. It may share an HTTP/2 connection.
+        public static let collected: Purpose = Purpose(name: "collected")
+        /// Read as it arrives, perhaps without end, on a connection of its own.
+        public static let stream: Purpose = Purpose(name: "stream")
+        /// A file on its way, with large buffers, on a connection of its own.
+        public static let transfer: Purpose = Purpose(name: "transfer")
+    }
+}
+
+extension RequestOptions {
+    package var connectLimit: Duration { (connectTimeout ?? .seconds(30)).clamped }
+    package var idleLimit: Duration { (idleTimeout ?? .seconds(purpose == .stream ? 300 : 60)).clamped }
+    package var bodyLimit: Int { maxBodySize ?? 64 << 20 }
+    package var headLimit: Int { maxHeadSize ?? 256 << 10 }
+    package var errorBodyLimit: Int { max(0, maxErrorBodySize ?? 64 << 10) }
+
+    /// How many bytes an engine may hold for a reader that has not asked yet.
+    package var bufferLimit: Int { min(purpose == .stream ? 256 << 10 : 1 << 20, rateLimit?.burst ?? .max) }
+
+    mutating func fill(from defaults: RequestOptions) {
+        connectTimeout = connectTimeout ?? defaults.connectTimeout
+        idleTimeout = idleTimeout ?? defaults.idleTimeout
+        totalTimeout = totalTimeout ?? defaults.totalTimeout
+        maxBodySize = maxBodySize ?? defaults.maxBodySize
+        maxHeadSize = maxHeadSize ?? defaults.maxHeadSize
+        maxErrorBodySize = maxErrorBodySize ?? defaults.maxErrorBodySize
+        redirects = redirects ?? defaults.redirects
+        decompresses = decompresses ?? defaults.decompresses
+        rateLimit = rateLimit ?? defaults.rateLimit
+    }
+}

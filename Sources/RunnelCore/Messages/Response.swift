@@ -1,0 +1,65 @@
+/// A reply whose head has arrived and whose body is still to be read.
+public struct Response: Sendable {
+    /// The status and headers.
+    public var head: ResponseHead
+    /// The body. Dropping it unread closes the connection.
+    public var body: ResponseBody
+
+    /// Makes a response from its parts.
+    public init(head: ResponseHead, body: ResponseBody) {
+        self.head = head
+        self.body = body
+    }
+
+    /// Makes a response that is whole in memory, as stubs and middleware do.
+    public init(status: HTTPStatus = .ok, headers: Headers = [:], body: Data = Data()) {
+        self.init(head: ResponseHead(status: status, headers: headers), body: ResponseBody(body))
+    }
+}
+
+/// What is known of a reply before its body.
+public struct ResponseHead: Sendable {
+    /// The status code.
+    public var status: HTTPStatus
+    /// The headers as the server sent them, even when the body has been decompressed.
+    public var headers: Headers
+    /// The URL that answered, after any redirects.
+    public var target: Target = Target("")
+    /// The protocol, such as "HTTP/1.1" or "HTTP/2", where the engine tells.
+    public var version: String?
+    /// How long each phase took.
+    public var metrics: Metrics = Metrics()
+
+    /// Makes a head.
+    public init(status: HTTPStatus = .ok, headers: Headers = [:]) {
+        self.status = status
+        self.headers = headers
+    }
+
+    /// The wait that `Retry-After` asks for. A date counts from the server's own `Date`, since clocks differ.
+    public var retryAfter: Duration? {
+        guard let text = headers.values(for: .retryAfter).first else { return nil }
+        if text.utf8.allSatisfy(\.isDigit), let seconds = Double(text) { return Duration(clampingSeconds: seconds) }
+        return HTTPDate.parse(text).map { Duration(clampingSeconds: $0.timeIntervalSince(date ?? Date())) }
+    }
+
+    package var date: Date? { headers[.date].flatMap(HTTPDate.parse) }
+}
+
+/// The timing of a call's last exchange. A phase that did not happen, or that the engine cannot see, is `nil`.
+public struct Metrics: Sendable {
+    /// The time spent looking up the name.
+    public package(set) var dns: Duration?
+    /// The time spent making the TCP connection.
+    public package(set) var connect: Duration?
+    /// The time spent on the TLS handshake.
+    public package(set) var tls: Duration?
+    /// The time from the start of the exchange to the reply's first line.
+    public package(set) var firstByte: Duration?
+    /// The time from the start of the call to the end of the body, for a collected reply.
+    public package(set) var total: Duration?
+    /// Whether an open connection was used again.
+    public package(set) var reusedConnection: Bool?
+
+    package init() {}
+}

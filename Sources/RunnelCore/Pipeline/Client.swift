@@ -1,0 +1,112 @@
+/// The one pipeline: a base URL, default headers, middleware, redirects and decompression, over an engine.
+///
+/// It is a value. Copies share the engine and its connections, so changing a copy is the way to vary a client.
+public struct Client: Sendable {
+    /// The URL that paths are joined to.
+    public var baseURL: URL?
+    /// Headers for requests that lack them. Credentials among them go only to the base URL's origin.
+    public var headers: Headers
+    /// The middleware, outermost first.
+    public var middleware: [any Middleware]
+    /// Limits and policies for requests that set none.
+    public var options: RequestOptions
+    /// The engine.
+    public var transport: any Transport
+    /// The clock for waits between tries and for the total time limit.
+    public var clock: any Clock<Duration> = ContinuousClock()
+
+    /// Makes a client over an engine. `RunnelKit` adds an initialiser that picks the platform's.
+    public init(
+        baseURL: URL? = nil, headers: Headers = [:], middleware: [any Middleware] = [],
+        options: RequestOptions = RequestOptions(), transport: any Transport
+    ) {
+        self.baseURL = baseURL
+        self.headers = headers
+        self.middleware = middleware
+        self.options = options
+        self.transport = transport
+    }
+
+    /// Sends `request` and collects the body of a 2xx reply. Any other status throws ``HTTPError/server(_:)``.
+    public func data(for request: Request) async throws -> (data: Data, head: ResponseHead) {
+        let stopwatch: Stopwatch = Stopwatch(clock)
+        let request: Request = located(request)
+        var response: Response = try await respond(to: request).successful(for: request)
+        let data: Data = try await response.body.collect(upTo: request.options.bodyLimit)
+        response.head.metrics.total = stopwatch.elapsed
+        return (data, response.head)
+    }
+
+    /// Sends `request` and returns at the head of a 2xx reply. Any other status throws ``HTTPError/server(_:)``.
+    public func bytes(for request: Request) async throws -> (bytes: ResponseBody, head: ResponseHead) {
+        var request: Request = located(request)
+        if request.options.purpose == .collected { request.options.purpose = .stream }
+        let response: Response = try await respond(to: request).successful(for: request)
+        return (response.body, response.head)
+    }
+
+    /// `request` with the base URL and the default options applied, which features need to know before they send.
+    package func located(_ request: Request) -> Request {
+        var request: Request = request
+        if let base { request.target = request.target.joined(to: base) }
+        request.options.fill(from: options)
+        return request
+    }
+
+    /// A located request as the first middleware gets it.
+    package func prepared(_ request: Request) throws -> Request {
+        var request: Request = request
+        request.moveUserInfoToHeader()
+        request.options.firstOrigin = request.target.origin
+        var defaults: Headers = headers
+        if !defaults.isEmpty, let base, base.origin != request.target.origin { defaults.remove(where: \.isSecret) }
+        defaults.fill(from: [
+            .userAgent: "runnel/\(runnelVersion)", .accept: request.options.accepted?.description ?? "*/*",
+        ])
+        defaults.fill(from: [.acceptEncoding: request.options.decompresses == false ? "identity" : "gzip, deflate"])
+        if let type = request.body?.contentType { defaults.fill(from: [.contentType: type.description]) }
+        defaults.remove(where: request.options.omittedHeaders.contains)
+        request.headers.fill(from: defaults)
+        try request.validate()
+        return request
+    }
+
+    private var base: Target? { baseURL.map { Target($0.absoluteString) } }
+
+    private func respond(to request: Request) async throws -> Response {
+        var request: Request = try prepared(request)
+        request.startDeadline(on: clock)
+        let steps: [any Middleware] =
+            middleware.filter(\.wrapsRedirects) + [RedirectStep()] + middleware.filter { !$0.wrapsRedirects }
+            + [DecompressionStep(), RateLimitStep(), EngineStep()]
+        return try await Next(steps: steps[...], transport: transport)(request)
+    }
+}
+
+extension Client: HTTPClient {
+    /// Sends the endpoint's request and decodes a 2xx reply.
+    public func send<Output>(_ endpoint: Endpoint<Output>) async throws -> Output {
+        let (data, head): (Data, ResponseHead) = try await data(for: endpoint.request)
+        return try endpoint.decode(data, head: head)
+    }
+}
+
+extension Client: Transport {
+    // Disfavoured, so that `send(.post("/jobs"))` with its result unused still checks the status.
+    /// Passes `request` through the pipeline and returns at the reply's head, whatever its status.
+    @_disfavoredOverload
+    public func send(_ request: Request) async throws -> Response {
+        try await respond(to: located(request))
+    }
+}
+
+extension Request {
+    /// Turns `user:password@` into `Authorization`, unless there is one, so that it is kept like any other secret.
+    mutating func moveUserInfoToHeader() {
+        guard let (user, password) = target.userInfo.moveOut()?.cut(at: ":"), !headers.contains(.authorization) else {
+            return
+        }
+        headers[.authorization] = Headers.basicAuthorization(
+            user: PercentEncoding.decode(user), password: PercentEncoding.decode(password ?? ""))
+    }
+}

@@ -1,0 +1,25 @@
+/// What a client does with a redirect.
+public struct RedirectPolicy: Sendable {
+    let limit: Int
+    let decide: @Sendable (Request, ResponseHead) async throws -> Request?
+
+    /// Follows up to 20 redirects.
+    public static let follow: RedirectPolicy = .follow(limit: 20)
+
+    /// Follows none: the redirect is the reply.
+    public static let refuse: RedirectPolicy = .decide { _, _ in nil }
+
+    /// Follows up to `limit` redirects, and fails at the next.
+    public static func follow(limit: Int) -> RedirectPolicy {
+        .decide(limit: limit) { proposed, _ in proposed }
+    }
+
+    /// Asks a closure, which returns the request to send next, or `nil` to take the redirect as the reply.
+    /// A proposal for another origin comes without credentials.
+    public static func decide(
+        limit: Int = 20,
+        _ decide: @escaping @Sendable (_ proposed: Request, _ redirect: ResponseHead) async throws -> Request?
+    ) -> RedirectPolicy {
+        RedirectPolicy(limit: limit, decide: decide)
+    }
+}

@@ -1,0 +1,56 @@
+/// Follows redirects (RFC 9110, section 15.4), keeping credentials with the origin that they were given for.
+struct RedirectStep: Middleware {
+    func intercept(_ first: Request, next: Next) async throws -> Response {
+        let policy: RedirectPolicy = first.options.redirects ?? .follow
+        var request: Request = first
+        var followed: Int = 0
+        while true {
+            let response: Response
+            do {
+                response = try await next(request)
+            } catch HTTPError.transport(var failure) where followed > 0 {
+                // This hop may not have left, but the first one did.
+                failure.mayHaveBeenSent = true
+                throw HTTPError.transport(failure)
+            }
+            guard let proposed = try Self.proposal(after: request, head: response.head, first: first),
+                let chosen = try await policy.decide(proposed, response.head)
+            else { return response }
+            response.body.discard()
+            guard followed < policy.limit else {
+                let reason: String = "The request to \(first.target.peer) was redirected more than \(followed) times."
+                throw HTTPError.transport(TransportFailure(.tooManyRedirects, reason, setting: .redirectLimit))
+            }
+            followed += 1
+            request = chosen
+        }
+    }
+
+    private static func proposal(after previous: Request, head: ResponseHead, first: Request) throws -> Request? {
+        let code: Int = head.status.code
+        guard [301, 302, 303, 307, 308].contains(code),
+            let location = head.headers.first(where: { $0.name == .location })
+        else { return nil }
+        guard let target = previous.target.resolving(location.bytes) else {
+            let place: String = String(excerptOf: Target(location.value).description.utf8)
+            throw HTTPError.protocolViolation(
+                "The redirect from \(previous.target.peer) leads to \(place), which is not an http or https URL.")
+        }
+        var request: Request = previous
+        request.target = target
+        if code == 303 ? previous.method != .head : code < 303 && previous.method == .post {
+            (request.method, request.body) = (.get, nil)
+            request.headers.remove { $0.lowercased.hasPrefix("content-") || $0 == .transferEncoding }
+        }
+        if target.origin != previous.target.origin {
+            request.headers.remove(where: isBoundToOrigin)
+            if target.origin == first.target.origin {
+                request.headers.fill(from: Headers(first.headers.filter { isBoundToOrigin($0.name) }))
+            }
+        }
+        request.moveUserInfoToHeader()
+        return request
+    }
+
+    private static func isBoundToOrigin(_ name: HeaderName) -> Bool { name.isSecret || name == .host }
+}

@@ -1,0 +1,38 @@
+package enum PercentEncoding {
+    /// Writes each byte that `isKept` refuses as `%XX`.
+    package static func encode(_ bytes: some Sequence<UInt8>, keeping isKept: (UInt8) -> Bool) -> String {
+        var text: [UInt8] = []
+        for byte in bytes {
+            if isKept(byte) {
+                text.append(byte)
+            } else {
+                text += "%\(byte.padded(to: 2, radix: 16).uppercased())".utf8
+            }
+        }
+        return String(utf8: text)
+    }
+
+    /// Reads each `%XX`. A percent sign without two hex digits stays as it is.
+    package static func decode(_ text: String) -> [UInt8] {
+        var rest: ArraySlice<UInt8> = Array(text.utf8)[...]
+        var bytes: [UInt8] = []
+        while let byte = rest.popFirst() {
+            if byte == UInt8(ascii: "%"), let high = rest.first?.hexValue, let low = rest.dropFirst().first?.hexValue {
+                bytes.append(high << 4 | low)
+                rest = rest.dropFirst(2)
+            } else {
+                bytes.append(byte)
+            }
+        }
+        return bytes
+    }
+}
+
+extension DefaultStringInterpolation {
+    /// Puts any text into a URL as one path component: `"/users/\(component: name)"`.
+    public mutating func appendInterpolation(component: some CustomStringConvertible) {
+        let text: String = component.description
+        let isDots: Bool = text == "." || text == ".."
+        appendLiteral(PercentEncoding.encode(text.utf8) { $0.isUnreserved && !isDots })
+    }
+}

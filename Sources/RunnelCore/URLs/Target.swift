@@ -1,0 +1,88 @@
+/// Where a request goes: an absolute URL, or a path with a query.
+///
+/// It is kept as text, since Foundation's `URL` re-encodes some signed links. A valid URL goes out byte for byte;
+/// spaces and non-ASCII bytes are percent-encoded, and the fragment is dropped.
+public struct Target: Hashable, Sendable, CustomStringConvertible {
+    /// In lower case; `nil` for a bare path.
+    package var scheme: String?
+    package var userInfo: String?
+    /// The host and port, as written.
+    package var authority: String = ""
+    /// The path, percent-encoded.
+    public package(set) var path: String
+    /// The query, percent-encoded, without its `?`.
+    public package(set) var query: String?
+
+    /// Reads a URL or a path. One that cannot be sent is refused when it is.
+    public init(_ text: String) {
+        var rest: String = text.cut(at: "#").before
+        (rest, query) = rest.cut(at: "?")
+        if let (scheme, after) = Self.splitScheme(rest), after.utf8.starts(with: "//".utf8) {
+            let (site, tail): (String, String?) = String(utf8: after.utf8.dropFirst(2)).cut(at: "/")
+            var names: [String] = site.pieces(between: "@")
+            self.scheme = scheme
+            authority = names.popLast() ?? ""
+            userInfo = names.isEmpty ? nil : names.joined(separator: "@")
+            rest = tail.map { "/" + $0 } ?? ""
+        }
+        path = Self.escaping(rest.utf8)
+        query = query.map { Self.escaping($0.utf8) }
+    }
+
+    /// The whole text, secrets included.
+    public var text: String { assemble(userInfo: userInfo, query: query) }
+
+    /// The text for a log or a message: without the user, the password and the query's values.
+    public var description: String {
+        let names: [String]? = query?.pieces(between: "&").map { item in
+            let (name, value): (String, String?) = item.cut(at: "=")
+            return value == nil ? "<redacted>" : "\(name)=<redacted>"
+        }
+        return assemble(userInfo: nil, query: names?.joined(separator: "&"))
+    }
+
+    /// The scheme, host and port; `nil` unless this is a valid absolute URL.
+    public var origin: Origin? { scheme.flatMap { Origin(scheme: $0, authority: authority) } }
+
+    /// This target with `items` after its own query.
+    public func adding(_ items: QueryItems) -> Target {
+        var target: Target = self
+        let added: String = items.encoded
+        if !added.isEmpty { target.query = query.map { $0.isEmpty ? added : "\($0)&\(added)" } ?? added }
+        return target
+    }
+
+    /// What messages call the other side.
+    package var peer: String { authority.isEmpty ? "the server" : authority }
+
+    package func validate() throws {
+        guard let scheme else {
+            throw HTTPError.invalidRequest("\"\(self)\" is not an absolute URL, and there is no base URL.")
+        }
+        guard scheme == "http" || scheme == "https" else {
+            throw HTTPError.invalidRequest("Only http and https URLs can be requested, not \(scheme).")
+        }
+        // The authority is not shown: with an unescaped slash in a password, it would be the password's start.
+        guard origin != nil else { throw HTTPError.invalidRequest("The URL has no valid host and port.") }
+        guard !path.utf8.contains(where: \.isControl), query?.utf8.contains(where: \.isControl) != true else {
+            throw HTTPError.invalidRequest("The URL for \(peer) holds a control character, such as a line break.")
+        }
+    }
+
+    private func assemble(userInfo: String?, query: String?) -> String {
+        let site: String = scheme.map { "\($0)://\(userInfo.map { $0 + "@" } ?? "")\(authority)" } ?? ""
+        return site + path + (query.map { "?" + $0 } ?? "")
+    }
+
+    static func escaping(_ bytes: some Sequence<UInt8>) -> String {
+        PercentEncoding.encode(bytes) { $0 != .space && $0 < 0x80 }
+    }
+
+    static func splitScheme(_ text: String) -> (scheme: String, rest: String)? {
+        let (name, rest): (String, String?) = text.cut(at: ":")
+        guard let rest, name.utf8.first?.isLetter == true,
+            name.utf8.allSatisfy({ $0.isLetter || $0.isDigit || $0.isOne(of: "+-.") })
+        else { return nil }
+        return (name.lowercased(), rest)
+    }
+}

@@ -1,0 +1,37 @@
+import RunnelCore
+
+/// The Linux engine: HTTP/1.1 and HTTP/2 through the system's libcurl.
+///
+/// It starts one I/O thread on first use. The thread and its kept connections go when the transport has been
+/// released and its last reply has ended.
+public final class CurlTransport: Transport {
+    private let configuration: Configuration
+    private let watchdog: Watchdog
+    private let mailbox: Locked<Mailbox?> = Locked(nil)
+
+    /// Makes an engine. `clock` measures the time limits.
+    public init(_ configuration: Configuration = Configuration(), clock: any Clock<Duration> = ContinuousClock()) {
+        self.configuration = configuration
+        watchdog = Watchdog(clock: clock)
+    }
+
+    deinit { mailbox.current?.post(.retire) }
+
+    /// Makes one exchange, and returns at the reply's head.
+    public func send(_ request: Request) async throws -> Response {
+        try request.validate()
+        let mailbox: Mailbox = try mailbox.withLock { mailbox in
+            let running: Mailbox = try mailbox ?? EventLoop.start()
+            mailbox = running
+            return running
+        }
+        let exchange: Exchange = Exchange(request, bufferLimit: request.options.bufferLimit, watchdog: watchdog)
+        let transfer: Transfer = try Transfer(exchange, configuration: configuration, mailbox: mailbox)
+        let controls: Exchange.Controls = Exchange.Controls(
+            resume: { mailbox.post(.resume(transfer, .receiving)) }, abort: { mailbox.post(.abort(transfer)) })
+        return try await exchange.response(controls: controls) { mailbox.post(.start(transfer)) }
+    }
+
+    /// The number of exchanges under way.
+    package var exchangeCount: Int { watchdog.count }
+}

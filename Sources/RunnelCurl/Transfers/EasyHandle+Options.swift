@@ -1,0 +1,101 @@
+import CCurl
+import Glibc
+import RunnelCore
+
+// libcurl's defaults suit its command line tool. Here everything implicit is turned off.
+extension EasyHandle {
+    /// Sets what goes on the wire.
+    func describe(_ request: Request) throws {
+        var target: Target = request.target
+        target.userInfo = nil
+        try set(CURLOPT_URL, text: target.text)
+        try set(CURLOPT_PROTOCOLS_STR, text: "http,https")
+        try set(CURLOPT_PATH_AS_IS, true)
+        try set(CURLOPT_HTTP_CONTENT_DECODING, false)
+        try set(CURLOPT_CUSTOMREQUEST, text: request.method.name)
+        try set(CURLOPT_NOBODY, request.method == .head)
+
+        // Some servers answer 411 to a POST without a length, even an empty one.
+        if request.body != nil || [.post, .put, .patch].contains(request.method) {
+            let length: Int64? = request.body == nil ? 0 : request.body?.length
+            let isChunked: Bool = request.headers.list(.transferEncoding).contains("chunked")
+            try set(CURLOPT_UPLOAD, true)
+            try set(CURLOPT_INFILESIZE_LARGE, isChunked ? -1 : Int(length ?? -1))
+        }
+        try setHeaderLines(Self.lines(for: request.headers))
+        if request.options.purpose == .transfer {
+            try set(CURLOPT_BUFFERSIZE, min(512 << 10, request.options.bufferLimit))
+            try set(CURLOPT_UPLOAD_BUFFERSIZE, 512 << 10)
+        }
+    }
+
+    /// Sets how the connection is made.
+    func connect(for request: Request, by configuration: CurlTransport.Configuration, pool: PrivatePool?) throws {
+        try set(CURLOPT_NOSIGNAL, true)
+        // Without it, cancelling waits for the DNS look-up. libcurl has it from 7.87 on.
+        try? set(CURLOPT_QUICK_EXIT, true)
+        try set(CURLOPT_TCP_KEEPALIVE, true)
+        // The watchdog enforces the limit; libcurl needs it to share the time among a host's addresses.
+        try set(CURLOPT_CONNECTTIMEOUT_MS, Int(min(request.options.connectLimit.inSeconds * 1000 + 1, 2e9)))
+        try set(CURLOPT_FRESH_CONNECT, request.options.needsFreshConnection)
+        try check(
+            runnel_easy_set_sockopt_callback(pointer) { _, socket, _ in
+                _ = fcntl(socket, F_SETFD, FD_CLOEXEC)
+                return CURL_SOCKOPT_OK
+            })
+
+        // A bulk transfer has its connection to itself, so HTTP/2 would only add framing and flow control.
+        let isSecure: Bool = request.target.scheme == "https"
+        let offersHTTP2: Bool = isSecure && configuration.allowsHTTP2 && request.options.purpose != .transfer
+        try set(CURLOPT_HTTP_VERSION, offersHTTP2 ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_1_1)
+        try set(CURLOPT_PIPEWAIT, offersHTTP2 && pool == nil)
+        if let pool { try set(CURLOPT_SHARE, pointer: pool.share) }
+
+        let proxy: String? = configuration.proxy(for: isSecure ? "https" : "http")
+        try set(CURLOPT_PROXY, text: proxy ?? "")
+        try set(CURLOPT_NOPROXY, text: configuration.hostsWithoutProxy)
+        try set(CURLOPT_SUPPRESS_CONNECT_HEADERS, true)
+        if case .unixSocket(let path) = configuration.route { try set(CURLOPT_UNIX_SOCKET_PATH, text: path) }
+
+        if isSecure {
+            try secure(by: configuration)
+        } else if !configuration.pinnedPublicKeys.isEmpty {
+            throw HTTPError.unsupported("A public key is pinned, but \(request.target.peer) is reached without TLS.")
+        }
+        if proxy != nil {
+            let (file, directory): (String?, String?) = configuration.authorities
+            if let file { try set(CURLOPT_PROXY_CAINFO, text: file) }
+            if let directory { try set(CURLOPT_PROXY_CAPATH, text: directory) }
+        }
+    }
+
+    private func secure(by configuration: CurlTransport.Configuration) throws {
+        let (file, directory): (String?, String?) = configuration.authorities
+        if file != nil || directory != nil { try set(CURLOPT_CAINFO, text: file) }
+        // A CA directory turns libcurl's cache of parsed authorities off, so the built-in one goes if a file is left.
+        if directory != nil || file != nil || runnel_easy_get_text(pointer, CURLINFO_CAINFO) != nil {
+            try set(CURLOPT_CAPATH, text: directory)
+        }
+        if case .unverified = configuration.trust {
+            try set(CURLOPT_SSL_VERIFYPEER, false)
+            try set(CURLOPT_SSL_VERIFYHOST, false)
+        }
+        if !configuration.pinnedPublicKeys.isEmpty {
+            try set(CURLOPT_PINNEDPUBLICKEY, text: configuration.pinnedPublicKeys.joined(separator: ";"))
+        }
+        if let identity = configuration.identity {
+            try set(CURLOPT_SSLCERT, text: identity.certificatePath)
+            try set(CURLOPT_SSLKEY, text: identity.keyPath)
+            // Never none: OpenSSL would ask on the terminal, and stop the I/O thread.
+            try set(CURLOPT_KEYPASSWD, text: identity.password ?? "")
+        }
+    }
+
+    /// To libcurl, `Name:` removes a header of its own and `Name;` is a header without a value.
+    private static func lines(for headers: Headers) -> [[UInt8]] {
+        let own: [[UInt8]] = headers.filter { $0.name != .contentLength && $0.name != .transferEncoding }.map { field in
+            Array(field.name.description.utf8) + (field.value.isEmpty ? Array(";".utf8) : ": ".utf8 + field.bytes)
+        }
+        return own + [.accept, "Expect"].filter { !headers.contains($0) }.map { Array("\($0):".utf8) }
+    }
+}

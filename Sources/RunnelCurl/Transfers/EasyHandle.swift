@@ -1,0 +1,86 @@
+import CCurl
+import Glibc
+import RunnelCore
+
+/// One libcurl easy handle and the memory that it borrows. An option that libcurl refuses throws.
+final class EasyHandle {
+    let pointer: UnsafeMutableRawPointer
+
+    private let errorText: UnsafeMutablePointer<CChar>
+    private var headerLines: UnsafeMutablePointer<curl_slist>?
+
+    init() throws {
+        guard let pointer = curl_easy_init() else { throw EventLoop.startFailure(ENOMEM) }
+        self.pointer = pointer
+        errorText = .allocate(capacity: Int(CURL_ERROR_SIZE))
+        errorText.initialize(to: 0)
+        try set(CURLOPT_ERRORBUFFER, pointer: errorText)
+    }
+
+    deinit {
+        curl_easy_cleanup(pointer)
+        curl_slist_free_all(headerLines)
+        errorText.deallocate()
+    }
+
+    func set(_ option: CURLoption, _ value: Int) throws {
+        try check(runnel_easy_set_long(pointer, option, value))
+    }
+
+    func set(_ option: CURLoption, _ isOn: Bool) throws {
+        try set(option, isOn ? 1 : 0)
+    }
+
+    /// libcurl copies the text; `nil` clears the option.
+    func set(_ option: CURLoption, text: String?) throws {
+        guard let text else { return try set(option, pointer: nil) }
+        guard !text.utf8.contains(0) else { throw HTTPError.invalidRequest("A connection setting holds a NUL.") }
+        try text.withCString { try set(option, pointer: $0) }
+    }
+
+    func set(_ option: CURLoption, pointer value: UnsafeRawPointer?) throws {
+        try check(runnel_easy_set_pointer(pointer, option, value))
+    }
+
+    func set(_ option: CURLoption, callback: curl_write_callback) throws {
+        try check(runnel_easy_set_data_callback(pointer, option, callback))
+    }
+
+    func setHeaderLines(_ lines: [[UInt8]]) throws {
+        // Each line goes in front of the rest: appending walks the whole list.
+        for line in lines.reversed() {
+            let text: [CChar] = line.map { CChar(truncatingIfNeeded: $0) } + [0]
+            guard let node = curl_slist_append(nil, text) else { throw EventLoop.startFailure(ENOMEM) }
+            node.pointee.next = headerLines
+            headerLines = node
+        }
+        try set(CURLOPT_HTTPHEADER, pointer: headerLines)
+    }
+
+    func number(_ info: CURLINFO) -> Int { runnel_easy_get_long(pointer, info) }
+
+    /// libcurl's most exact words for a failure.
+    func message(for code: CURLcode) -> String {
+        errorText.pointee == 0 ? String(cString: curl_easy_strerror(code)) : String(cString: errorText)
+    }
+
+    func check(_ code: CURLcode) throws {
+        guard code != CURLE_OK else { return }
+        throw HTTPError.unsupported(
+            "This system's libcurl refused a setting (7.85 or later is needed): \(message(for: code)).")
+    }
+
+    /// The time that each phase of connecting took. libcurl counts them all from the start.
+    var connectionMetrics: Metrics {
+        var metrics: Metrics = Metrics()
+        metrics.reusedConnection = number(CURLINFO_NUM_CONNECTS) == 0
+        guard metrics.reusedConnection == false else { return metrics }
+        let resolved: Int = number(CURLINFO_NAMELOOKUP_TIME_T)
+        let connected: Int = max(resolved, number(CURLINFO_CONNECT_TIME_T))
+        let secured: Int = number(CURLINFO_APPCONNECT_TIME_T)
+        metrics.dns = .microseconds(resolved)
+        metrics.connect = .microseconds(connected - resolved)
+        metrics.tls = secured > connected ? .microseconds(secured - connected) : nil
+        return metrics
+    }
+}

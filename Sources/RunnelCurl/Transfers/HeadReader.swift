@@ -1,0 +1,35 @@
+import RunnelCore
+
+/// Finds the final head among the lines of libcurl's header callback, which has interim replies and trailers too.
+struct HeadReader {
+    private let target: Target
+    private let limit: Int
+    private var parser: HeadParser = HeadParser()
+    private var size: Int = 0
+    private var firstByte: Duration?
+    private var isPastHead: Bool = false
+
+    init(for request: Request) {
+        target = request.target
+        limit = request.options.headLimit
+    }
+
+    mutating func read(_ line: UnsafeRawBufferPointer, at time: Duration) throws -> ResponseHead? {
+        firstByte = firstByte ?? time
+        size += line.count
+        guard size <= limit else {
+            throw HTTPError.tooLarge("The head of the reply from \(target.peer)", limit: limit, setting: .maxHeadSize)
+        }
+        var input: Slice<UnsafeRawBufferPointer> = line[...]
+        guard !isPastHead, let parsed = parser.parse(&input) else { return nil }
+        guard parsed.words.count > 1, let code = parsed.words[1].decimal, (100...999).contains(code) else {
+            throw HTTPError.protocolViolation("The reply from \(target.peer) has no valid status line.")
+        }
+        guard code >= 200 || code == 101 else { return nil }
+        var head: ResponseHead = ResponseHead(status: HTTPStatus(Int(code)), headers: parsed.headers)
+        (head.target, head.version, head.metrics.firstByte) = (target, parsed.words[0], firstByte)
+        try head.validateFraming()
+        isPastHead = true
+        return head
+    }
+}

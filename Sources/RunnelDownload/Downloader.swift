@@ -1,0 +1,63 @@
+import RunnelCore
+
+/// What app code depends on to download files.
+public protocol Downloader: Sendable {
+    /// Downloads to `NAME.part`, and renames that to `NAME` once it is whole.
+    ///
+    /// Cancelling the task is a pause: the same call carries on later, as it does after a crash. Bytes of two versions
+    /// of a file are never joined. `progress` is called on the transfer's path, so keep it short.
+    func download(
+        _ request: Request, to destination: DownloadDestination, options: DownloadOptions,
+        progress: @escaping @Sendable (TransferProgress) -> Void
+    ) async throws -> DownloadedFile
+}
+
+extension Downloader {
+    /// Downloads a URL, or a path under the base URL, to the file at `path`.
+    @discardableResult
+    public func download(
+        _ url: String, to path: String, options: DownloadOptions = DownloadOptions(),
+        progress: @escaping @Sendable (TransferProgress) -> Void = { _ in }
+    ) async throws -> DownloadedFile {
+        try await download(.get(url), to: .file(path), options: options, progress: progress)
+    }
+}
+
+/// Where a download goes. Missing folders are made.
+public enum DownloadDestination: Sendable {
+    /// The file at this path.
+    case file(String)
+    /// A file in this folder, with a safe form of the name in `Content-Disposition`, or else in the URL.
+    case folder(String)
+}
+
+/// How a download deals with failures and with what is on disk. Its time limits are the request's.
+public struct DownloadOptions: Sendable {
+    /// Whether a different file of the same name is replaced, once the new one is whole.
+    public var overwrites: Bool
+    /// The tries. Progress means holding more of the file than ever before.
+    public var retry: RetryPolicy
+
+    /// Makes options.
+    public init(overwrites: Bool = false, retry: RetryPolicy = RetryPolicy(limit: 5)) {
+        self.overwrites = overwrites
+        self.retry = retry
+    }
+}
+
+/// A file that is whole.
+public struct DownloadedFile: Hashable, Sendable {
+    /// Where it is.
+    public let path: String
+    /// Its size in bytes.
+    public let size: Int64
+    /// Whether it was there and current already, and was left alone.
+    public let wasCurrent: Bool
+
+    /// Makes a result, as a stand-in for a ``Downloader`` does.
+    public init(path: String, size: Int64, wasCurrent: Bool = false) {
+        self.path = path
+        self.size = size
+        self.wasCurrent = wasCurrent
+    }
+}

@@ -1,0 +1,62 @@
+import RunnelCore
+
+/// The name of a file that the server names: one safe, visible path component.
+enum FileName {
+    /// File systems allow 255 bytes, and the journal's name must fit too.
+    private static let byteLimit: Int = 255 - PartialFile.suffixLength
+
+    /// The name in `Content-Disposition`, or else in the URL that was asked for, or else in the one that answered.
+    static func choose(for target: Target, head: ResponseHead? = nil) -> String {
+        let parameters: HeaderParameters = HeaderParameters(head?.headers.values(for: .contentDisposition).first ?? "")
+        let candidates: [String?] = [
+            parameters["filename*"].flatMap(decodeExtended), parameters["filename"], lastComponent(of: target),
+            head.flatMap { lastComponent(of: $0.target) },
+        ]
+        return candidates.lazy.compactMap { $0.flatMap(sanitize) }.first ?? "index.html"
+    }
+
+    /// Returns `nil` if nothing of `name` is left.
+    static func sanitize(_ name: String) -> String? {
+        let last: Substring.UnicodeScalarView? = name.unicodeScalars.split { $0 == "/" || $0 == "\\" }.last
+        // A leading dot hides a file, and a leading dash turns its name into a flag.
+        var scalars: [Unicode.Scalar] = (last ?? ""[...].unicodeScalars)
+            .drop { $0 == "." || $0 == "-" || $0.properties.isWhitespace }.map { isVisible($0) ? $0 : "_" }
+        while scalars.last?.properties.isWhitespace == true { scalars.removeLast() }
+        return scalars.isEmpty ? nil : shorten(String(String.UnicodeScalarView(scalars)))
+    }
+
+    private static func isVisible(_ scalar: Unicode.Scalar) -> Bool {
+        ![.control, .lineSeparator, .paragraphSeparator].contains(scalar.properties.generalCategory)
+            && !scalar.properties.isBidiControl
+    }
+
+    /// Cuts the stem at a character, and keeps an extension such as `.pdf` or `.tar.gz`.
+    private static func shorten(_ name: String) -> String {
+        guard name.utf8.count > byteLimit else { return name }
+        let parts: [String] = name.pieces(between: ".")
+        let kept: Int = parts.count > 2 && parts[parts.count - 2] == "tar" ? 2 : 1
+        var ending: String = parts.dropFirst().suffix(kept).map { "." + $0 }.joined()
+        if ending.utf8.count > 24 { ending = "" }
+        var room: Int = byteLimit - ending.utf8.count
+        let stem: Substring = name.prefix { character in
+            room -= character.utf8.count
+            return room >= 0
+        }
+        return (stem.isEmpty ? "_" : stem) + ending
+    }
+
+    /// Reads `charset'language'percent-encoded` (RFC 8187).
+    private static func decodeExtended(_ value: String) -> String? {
+        let (charset, rest): (String, String?) = value.cut(at: "'")
+        guard let bytes = rest?.cut(at: "'").after.map(PercentEncoding.decode) else { return nil }
+        switch charset.lowercased() {
+        case "utf-8", "utf8": return String(utf8OrLatin1: bytes)
+        case "iso-8859-1": return String(latin1: bytes)
+        default: return nil
+        }
+    }
+
+    private static func lastComponent(of target: Target) -> String? {
+        target.path.pieces(between: "/").last.map { String(utf8OrLatin1: PercentEncoding.decode($0)) }
+    }
+}

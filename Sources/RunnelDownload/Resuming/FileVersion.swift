@@ -1,0 +1,48 @@
+import RunnelCore
+
+/// What a server has said about one version of a file.
+struct FileVersion: Codable, Equatable, Sendable {
+    var size: Int64?
+    var eTag: String?
+    var lastModified: String?
+    /// Whether `lastModified` was old enough that a second change within its second is ruled out.
+    var hasSettledDate: Bool = false
+    var encoding: String?
+
+    /// What goes in `If-Range`, which takes no weak ETag (RFC 9110, section 13.1.5).
+    var validator: String? { strongETag ?? (hasSettledDate ? lastModified : nil) }
+
+    var modificationDate: Date? { lastModified.flatMap(HTTPDate.parse) }
+
+    private var strongETag: String? { eTag.flatMap { $0.lowercased().hasPrefix("w/") ? nil : $0 } }
+
+    /// Whether a validator that both have differs.
+    func isContradicted(by other: FileVersion) -> Bool {
+        Self.differ(eTag, other.eTag) || Self.differ(modificationDate, other.modificationDate)
+    }
+
+    /// Why `other` cannot be taken for this version; `nil` if it can. Servers may ignore `If-Range`, so the reply
+    /// itself must show a validator.
+    func doubt(about other: FileVersion) -> String? {
+        if isContradicted(by: other) || Self.differ(size, other.size) || Self.differ(encoding, other.encoding) {
+            return "The file has changed on the server."
+        }
+        let isConfirmed: Bool =
+            (strongETag != nil && other.eTag != nil) || (hasSettledDate && other.modificationDate != nil)
+        return isConfirmed ? nil : "The server did not confirm that the file is unchanged."
+    }
+
+    private static func differ<Value: Equatable>(_ left: Value?, _ right: Value?) -> Bool {
+        left != nil && right != nil && left != right
+    }
+}
+
+extension FileVersion {
+    init(_ head: ResponseHead, size: Int64?, now: Date) {
+        self.init(size: size)
+        eTag = head.headers.values(for: .eTag).first { !$0.isEmpty }
+        lastModified = head.headers.values(for: .lastModified).first
+        hasSettledDate = modificationDate.map { (head.date ?? now).timeIntervalSince($0) > 1 } ?? false
+        encoding = head.headers.contentCodings.joined(separator: ", ")
+    }
+}

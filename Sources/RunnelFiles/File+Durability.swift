@@ -1,0 +1,106 @@
+import RunnelCore
+
+#if canImport(Glibc)
+import Glibc
+#else
+import Darwin
+#endif
+
+extension File {
+    /// Opens `path` for updating and takes its lock, which the system releases however the process ends.
+    package static func locked(_ path: String) throws -> File {
+        // The last holder may rename or remove the file between our open and our lock.
+        for _ in 0..<8 {
+            let file: File = try File(path, .update)
+            do {
+                try call(.unwritable, path) { flock(file.descriptor, LOCK_EX | LOCK_NB) }
+            } catch let error as FileError where error.code == EWOULDBLOCK {
+                break
+            }
+            if try file.status().inode == FileStatus(path: path)?.inode { return file }
+        }
+        throw FileError(.locked, path, because: "another process or task holds it")
+    }
+
+    /// Lets go of the lock now, however long others still refer to this object.
+    package func unlock() { flock(descriptor, LOCK_UN) }
+
+    /// Gives `path` new contents in one step: after any crash it has the old ones or the new ones.
+    /// The caller holds a lock that covers `path`.
+    package static func replace(_ path: String, with data: Data, permissions: mode_t = 0o666) throws {
+        let draft: String = draftPath(for: path)
+        unlink(draft)
+        do {
+            let file: File = try File(draft, .create, permissions: permissions)
+            try file.write(data)
+            try file.sync()
+            try move(draft, to: path)
+        } catch {
+            unlink(draft)
+            throw error
+        }
+        syncFolder(of: path)
+    }
+
+    /// Removes a file that `replace` wrote, and any draft that a crash left. Returns whether there was such a file.
+    @discardableResult
+    package static func removeReplaceable(_ path: String) throws -> Bool {
+        try remove(draftPath(for: path))
+        return try remove(path)
+    }
+
+    /// Returns whether there was a file.
+    @discardableResult
+    package static func remove(_ path: String) throws -> Bool {
+        do {
+            return try call(.unwritable, path) { unlink(path) } == 0
+        } catch let error as FileError where error.code == ENOENT {
+            return false
+        }
+    }
+
+    package static func move(_ source: String, to destination: String) throws {
+        try call(.unwritable, destination) { rename(source, destination) }
+    }
+
+    /// Makes a new or removed name last. Some file systems cannot, and nothing else would help there.
+    package static func syncFolder(of path: String) {
+        try? File(folder(of: path), .read).sync()
+    }
+
+    package static func folder(of path: String) -> String {
+        path.unicodeScalars.lastIndex(of: "/").map { String(path.unicodeScalars[...$0]) } ?? "."
+    }
+
+    /// Makes a folder and its parents.
+    package static func makeFolder(_ path: String) throws {
+        guard !path.utf8.contains(0) else { throw FileError(.unwritable, path, because: "the path holds a NUL") }
+        var partial: String = ""
+        for name in path.pieces(between: "/") {
+            partial += name + "/"
+            if mkdir(partial, 0o777) != 0, case let code = errno, FileStatus(path: partial)?.isDirectory != true {
+                throw FileError(.unwritable, path, code: code == EEXIST ? ENOTDIR : code)
+            }
+        }
+    }
+
+    package func setModified(_ date: Date) throws {
+        let time: timespec = timespec(tv_sec: Int(date.timeIntervalSince1970), tv_nsec: 0)
+        try Self.call(.unwritable, path) { futimens(descriptor, [time, time]) }
+    }
+
+    /// Continues the CRC-32 `previous` over `range`; `nil` if the file is shorter.
+    package func checksum(of range: Range<Int64>, continuing previous: UInt32 = 0) throws -> UInt32? {
+        var value: UInt32 = previous
+        var offset: Int64 = range.lowerBound
+        while offset < range.upperBound {
+            let chunk: Data = try read(upTo: Int(min(range.upperBound - offset, 256 << 10)), at: offset)
+            if chunk.isEmpty { return nil }
+            value = crc32(of: chunk, continuing: value)
+            offset += Int64(chunk.count)
+        }
+        return value
+    }
+
+    private static func draftPath(for path: String) -> String { path + ".new" }
+}

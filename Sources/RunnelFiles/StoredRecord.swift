@@ -1,0 +1,44 @@
+import RunnelCore
+
+/// A small JSON file with a format version, replaced in one step.
+package protocol StoredRecord: Codable {
+    /// The version that this code writes.
+    static var currentVersion: Int { get }
+    var version: Int { get }
+}
+
+/// What was found where a record should be.
+package enum Stored<Record: StoredRecord> {
+    case missing
+    case damaged
+    case found(Record)
+}
+
+extension StoredRecord {
+    /// Throws for a record from a later release, which must be neither guessed at nor overwritten.
+    package static func load(from path: String) throws -> Stored<Self> {
+        guard let status = FileStatus(path: path) else { return .missing }
+        guard status.isRegular else { throw FileError(.unreadable, path, because: "it is not a regular file") }
+        guard status.size > 0 else { return .missing }
+        guard status.size <= sizeLimit else { return .damaged }
+        var data: Data = try File(path, .read).readAll(limit: sizeLimit)
+        if data.starts(with: [0xEF, 0xBB, 0xBF]) { data = Data(data.dropFirst(3)) }
+        guard let version = try? JSONDecoder().decode(Header.self, from: data).version, version > 0 else {
+            return .damaged
+        }
+        guard version <= currentVersion else {
+            throw FileError(.unreadable, path, because: "it has format \(version), from a later release of Runnel")
+        }
+        return (try? JSONDecoder().decode(Self.self, from: data)).map(Stored.found) ?? .damaged
+    }
+
+    package func save(to path: String) throws {
+        try File.replace(path, with: JSONCoding.standard.encode(self) + [.lineFeed])
+    }
+
+    private static var sizeLimit: Int { 128 << 20 }
+}
+
+private struct Header: Decodable {
+    let version: Int
+}

@@ -1,0 +1,26 @@
+@_exported import RunnelCore
+@_exported import RunnelDownload
+@_exported import RunnelStreaming
+
+#if os(Linux)
+@_exported import RunnelCurl
+#else
+@_exported import RunnelURLSession
+#endif
+
+extension Client {
+    /// Makes a client over the platform's engine: libcurl on Linux, and `URLSession` elsewhere.
+    /// All such clients share one engine and its connections.
+    public init(
+        baseURL: URL? = nil, headers: Headers = [:], middleware: [any Middleware] = [],
+        options: RequestOptions = RequestOptions()
+    ) {
+        self.init(baseURL: baseURL, headers: headers, middleware: middleware, options: options, transport: Self.engine)
+    }
+
+    #if os(Linux)
+    private static let engine: any Transport = CurlTransport()
+    #else
+    private static let engine: any Transport = URLSessionTransport()
+    #endif
+}

@@ -1,0 +1,82 @@
+import RunnelCore
+
+/// Drives a stream through one connection after another. It acts only while its reader waits, so it needs no task.
+final class ConnectionSource<Parser: ChunkParser>: BatchSource {
+    private var request: Request
+    private let transport: any Transport
+    private let clock: any Clock<Duration>
+    private var reader: StreamReader<Parser>
+    private let expectedType: MediaType?
+    private var plan: ReconnectPlan
+    private let report: @Sendable (StreamState) -> Void
+    private var chunks: ResponseBody.AsyncIterator?
+    /// The connection ended cleanly, and its last elements have been handed over.
+    private var hasDrained: Bool = false
+
+    init(
+        _ request: Request, transport: any Transport, clock: any Clock<Duration>, reader: StreamReader<Parser>,
+        expectedType: MediaType?, plan: ReconnectPlan, report: @escaping @Sendable (StreamState) -> Void
+    ) {
+        self.request = request
+        self.transport = transport
+        self.clock = clock
+        self.reader = reader
+        self.expectedType = expectedType
+        self.plan = plan
+        self.report = report
+        self.request.options.purpose = .stream
+        self.request.options.callerRetries = true
+        self.request.startDeadline(on: clock)
+    }
+
+    deinit { report(.closed) }
+
+    func next() async throws -> Batch<Parser.Element>? {
+        if hasDrained { try await waitToReconnect(after: nil) }
+        while true {
+            do {
+                if chunks == nil, try await !connect() { return Batch(end: reader.endWithoutMarker) }
+                let batch: Batch<Parser.Element> = try await read()
+                if !batch.elements.isEmpty { plan.noteElements() }
+                return batch
+            } catch {
+                try await waitToReconnect(after: error)
+            }
+        }
+    }
+
+    /// Returns `false` when the server says, with 204, that there is no more.
+    private func connect() async throws -> Bool {
+        if let position = reader.parser.position { request.headers[.lastEventID] = position.isEmpty ? nil : position }
+        report(.connecting)
+        let response: Response = try await transport.send(request).successful(for: request)
+        guard response.head.status != .noContent else { return false }
+        if let expectedType, let type = response.head.headers.contentType, type != expectedType, !type.essence.isEmpty {
+            throw StreamError.wrongContentType(type, from: response.head.target.peer)
+        }
+        chunks = response.body.makeAsyncIterator()
+        plan.noteOpened()
+        report(.open(response.head))
+        return true
+    }
+
+    private func read() async throws -> Batch<Parser.Element> {
+        if let chunk = try await chunks?.next() { return reader.read(chunk) }
+        var last: Batch<Parser.Element> = try reader.finish()
+        if !plan.reconnects { last.end = last.end ?? reader.endWithoutMarker }
+        hasDrained = true
+        return last
+    }
+
+    /// Throws the cause if the plan gives up.
+    private func waitToReconnect(after error: (any Error)?) async throws {
+        (chunks, hasDrained, reader.parser) = (nil, false, reader.parser.restarted())
+        let cause: any Error =
+            error ?? HTTPError.connectionLost("\(request.target.peer) ended the stream, and no tries are left.")
+        guard let delay = plan.delay(after: cause, sending: request, asked: reader.parser.reconnectionTime) else {
+            throw cause
+        }
+        report(.waiting(delay: delay, error: error))
+        try await request.pause(for: delay, on: clock)
+    }
+}

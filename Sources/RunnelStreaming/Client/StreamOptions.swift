@@ -1,0 +1,53 @@
+import RunnelCore
+
+/// How a stream starts, ends and comes back. Its time limits are the request's.
+public struct StreamOptions: Sendable {
+    /// 64 MiB.
+    public static let defaultMaxEventSize: Int = 64 << 20
+
+    /// Where to start. By default, the request's `Last-Event-ID` header.
+    public var lastEventID: String?
+    /// The stream is complete at the first of these, which is not delivered.
+    public var endMarkers: [EndMarker]
+    /// The event types that end the stream with a ``StreamError``. By default "error", on requests other than GET.
+    public var failureEvents: Set<String>?
+    /// Whether to connect again when a connection ends. By default only the events of a GET do.
+    /// `true` allows any method to be sent again.
+    public var reconnects: Bool?
+    /// The waits between connections, and the failures that are worth another.
+    ///
+    /// By default a first connection that fails is an error at once, and after one success there is no limit.
+    /// A policy that is given sets the limit for both.
+    public var retry: RetryPolicy?
+    /// The most bytes of one event's data, or of one line.
+    public var maxEventSize: Int = defaultMaxEventSize
+    /// Told of each change of state, on the task that reads the stream.
+    public var onStateChange: (@Sendable (StreamState) -> Void)?
+
+    /// The policy when ``retry`` is `nil`; its limit is not used.
+    package var defaultRetry: RetryPolicy = RetryPolicy()
+
+    /// Makes options.
+    public init(
+        lastEventID: String? = nil, until endMarkers: [EndMarker] = [], reconnects: Bool? = nil,
+        retry: RetryPolicy? = nil, onStateChange: (@Sendable (StreamState) -> Void)? = nil
+    ) {
+        self.lastEventID = lastEventID
+        self.endMarkers = endMarkers
+        self.reconnects = reconnects
+        self.retry = retry
+        self.onStateChange = onStateChange
+    }
+}
+
+/// The state of a stream's connection.
+public enum StreamState: Sendable {
+    /// A request is on its way.
+    case connecting
+    /// The server has accepted it.
+    case open(ResponseHead)
+    /// The connection failed, or ended cleanly (`error` is `nil`), and another follows after `delay`.
+    case waiting(delay: Duration, error: (any Error)?)
+    /// The stream has ended, failed or been left.
+    case closed
+}

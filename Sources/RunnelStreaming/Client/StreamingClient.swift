@@ -1,0 +1,68 @@
+import RunnelCore
+
+/// What app code depends on to read streams.
+public protocol StreamingClient: Sendable {
+    /// The server-sent events of `request`, through dropped connections.
+    func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent>
+
+    /// The lines of the reply to `request`, whatever its content type.
+    func lines(for request: Request, options: StreamOptions) -> Feed<String>
+}
+
+extension StreamingClient {
+    /// The server-sent events of `request`, with the default options.
+    public func events(for request: Request) -> Feed<ServerSentEvent> { events(for: request, options: StreamOptions()) }
+
+    /// The lines of the reply to `request`, with the default options.
+    public func lines(for request: Request) -> Feed<String> { lines(for: request, options: StreamOptions()) }
+}
+
+/// Streams over any transport. Each connection passes through it anew, and so through a client's middleware.
+public struct Streamer: StreamingClient {
+    private let transport: any Transport
+    private let clock: any Clock<Duration>
+
+    /// Makes a streamer. `clock` times the waits between connections.
+    public init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
+        self.transport = transport
+        self.clock = clock
+    }
+
+    /// The server-sent events of `request`, through dropped connections.
+    public func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
+        var request: Request = request
+        request.headers.fill(from: [.accept: MediaType.eventStream.description, .cacheControl: "no-cache"])
+        let reader: StreamReader<EventParser> = .events(
+            options, lastEventID: options.lastEventID ?? request.headers[.lastEventID],
+            failures: request.method == .get ? [] : ["error"])
+        return feed(request, options: options, reader: reader, type: .eventStream, reconnects: request.method == .get)
+    }
+
+    /// The lines of the reply to `request`, whatever its content type.
+    public func lines(for request: Request, options: StreamOptions) -> Feed<String> {
+        feed(request, options: options, reader: .lines(options), type: nil, reconnects: false)
+    }
+
+    private func feed<Parser>(
+        _ request: Request, options: StreamOptions, reader: StreamReader<Parser>, type: MediaType?, reconnects: Bool
+    ) -> Feed<Parser.Element> {
+        let plan: ReconnectPlan = ReconnectPlan(options, reconnects: options.reconnects ?? reconnects)
+        return Feed {
+            ConnectionSource(
+                request, transport: transport, clock: clock, reader: reader, expectedType: type, plan: plan,
+                report: options.onStateChange ?? { _ in })
+        }
+    }
+}
+
+extension Client: StreamingClient {
+    /// The server-sent events of `request`, through dropped connections.
+    public func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
+        Streamer(transport: self, clock: clock).events(for: located(request), options: options)
+    }
+
+    /// The lines of the reply to `request`, whatever its content type.
+    public func lines(for request: Request, options: StreamOptions) -> Feed<String> {
+        Streamer(transport: self, clock: clock).lines(for: located(request), options: options)
+    }
+}

@@ -1,0 +1,34 @@
+/// The event or line by which a server says that a stream is complete.
+public struct EndMarker: Sendable {
+    private enum Match {
+        case data(String)
+        case type(String)
+    }
+
+    let isRequired: Bool
+    private let match: Match
+
+    /// An event with exactly this data, or exactly this line. A stream that ends without a required marker fails.
+    public static func data(_ text: String, isRequired: Bool = true) -> EndMarker {
+        EndMarker(isRequired: isRequired, match: .data(text))
+    }
+
+    /// An event of this type. A stream that ends without a required marker fails.
+    public static func event(_ type: String, isRequired: Bool = true) -> EndMarker {
+        EndMarker(isRequired: isRequired, match: .type(type))
+    }
+
+    func matches(type: String?, data: String) -> Bool {
+        switch match {
+        case .data(let text): data.utf8.count == text.utf8.count && data.utf8.elementsEqual(text.utf8)
+        case .type(let name): type == name
+        }
+    }
+
+    var name: String {
+        switch match {
+        case .data(let text): text
+        case .type(let name): "event \"\(name)\""
+        }
+    }
+}

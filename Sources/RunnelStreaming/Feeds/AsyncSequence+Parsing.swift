@@ -1,0 +1,34 @@
+import RunnelCore
+
+extension AsyncSequence where Self: Sendable, Element: ContiguousBytes {
+    /// The lines of these chunks. Only CR, LF and CRLF end one, blank ones are kept, and the last needs no ending.
+    public var lines: Feed<String> { lines(StreamOptions()) }
+
+    /// The server-sent events of these chunks. An end in the middle of an event's data throws.
+    public var events: Feed<ServerSentEvent> { events(StreamOptions()) }
+
+    /// The lines of these chunks, with the size limit and end markers of `options`.
+    public func lines(_ options: StreamOptions) -> Feed<String> {
+        Feed { SequenceSource(chunks: makeAsyncIterator(), reader: .lines(options)) }
+    }
+
+    /// The events of these chunks, with the first ID, size limit, end markers and failure events of `options`.
+    public func events(_ options: StreamOptions) -> Feed<ServerSentEvent> {
+        Feed { SequenceSource(chunks: makeAsyncIterator(), reader: .events(options, lastEventID: options.lastEventID)) }
+    }
+}
+
+private struct SequenceSource<Chunks: AsyncIteratorProtocol, Parser: ChunkParser>: BatchSource
+where Chunks.Element: ContiguousBytes {
+    var chunks: Chunks
+    var reader: StreamReader<Parser>
+
+    mutating func next() async throws -> Batch<Parser.Element>? {
+        if let chunk = try await chunks.next() { return reader.read(chunk) }
+        // `AsyncStream` answers cancellation by ending, which must not pass for the stream's end.
+        try Task.checkCancellation()
+        var last: Batch<Parser.Element> = try reader.finish()
+        last.end = last.end ?? reader.endWithoutMarker
+        return last
+    }
+}

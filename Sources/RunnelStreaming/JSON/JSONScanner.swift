@@ -1,0 +1,124 @@
+import RunnelCore
+
+/// Walks over JSON (RFC 8259) without building anything. It does not recurse, so depth cannot overflow the stack.
+struct JSONScanner {
+    private let bytes: UnsafeRawBufferPointer
+    var offset: Int = 0
+
+    init(_ bytes: UnsafeRawBufferPointer) { self.bytes = bytes }
+
+    /// The next byte that is not white space.
+    mutating func peek() -> UInt8? {
+        while offset < bytes.count, bytes[offset].isWhitespace { offset += 1 }
+        return current
+    }
+
+    /// Passes `punctuation` if it is next.
+    mutating func take(_ punctuation: Unicode.Scalar) -> Bool {
+        peek() != nil && takeAdjacent(punctuation)
+    }
+
+    /// Passes a value that is known to be valid, and returns its text.
+    mutating func takeValue() -> UnsafeRawBufferPointer {
+        _ = peek()
+        let start: Int = offset
+        _ = skipValue()
+        return UnsafeRawBufferPointer(rebasing: bytes[start..<offset])
+    }
+
+    /// Passes one value, and returns whether it was valid.
+    mutating func skipValue() -> Bool {
+        var nesting: Nesting = Nesting()
+        while true {
+            if take("{") {
+                if !take("}") {
+                    nesting.push(isObject: true)
+                    guard skipKey() else { return false }
+                    continue
+                }
+            } else if take("[") {
+                if !take("]") {
+                    nesting.push(isObject: false)
+                    continue
+                }
+            } else if !skipScalar() {
+                return false
+            }
+            while !nesting.isEmpty, take(nesting.isInObject ? "}" : "]") { nesting.pop() }
+            if nesting.isEmpty { return true }
+            guard take(","), !nesting.isInObject || skipKey() else { return false }
+        }
+    }
+
+    private var current: UInt8? { offset < bytes.count ? bytes[offset] : nil }
+
+    private mutating func takeAdjacent(_ character: Unicode.Scalar) -> Bool {
+        guard current == UInt8(truncatingIfNeeded: character.value) else { return false }
+        offset += 1
+        return true
+    }
+
+    private mutating func skipKey() -> Bool { take("\"") && skipRestOfString() && take(":") }
+
+    private mutating func skipScalar() -> Bool {
+        switch current {
+        case UInt8(ascii: "\""): takeAdjacent("\"") && skipRestOfString()
+        case UInt8(ascii: "t"): skipWord("true")
+        case UInt8(ascii: "f"): skipWord("false")
+        case UInt8(ascii: "n"): skipWord("null")
+        default: skipNumber()
+        }
+    }
+
+    private mutating func skipWord(_ word: String) -> Bool {
+        guard bytes[offset...].starts(with: word.utf8) else { return false }
+        offset += word.utf8.count
+        return true
+    }
+
+    private mutating func skipNumber() -> Bool {
+        _ = takeAdjacent("-")
+        guard takeAdjacent("0") || skipDigits(), !takeAdjacent(".") || skipDigits() else { return false }
+        guard takeAdjacent("e") || takeAdjacent("E") else { return true }
+        _ = takeAdjacent("+") || takeAdjacent("-")
+        return skipDigits()
+    }
+
+    private mutating func skipDigits() -> Bool {
+        let start: Int = offset
+        while current?.isDigit == true { offset += 1 }
+        return offset > start
+    }
+
+    private mutating func skipRestOfString() -> Bool {
+        while let byte = current, byte >= .space {
+            offset += 1
+            if byte == UInt8(ascii: "\"") { return true }
+            guard byte == UInt8(ascii: "\\") else { continue }
+            guard let escape = JSONText.escape(in: bytes, at: offset) else { return false }
+            offset += escape.length
+        }
+        return false
+    }
+
+    /// The open containers as a stack of bits. Only past 64 of them does it allocate.
+    private struct Nesting {
+        private var depth: Int = 0
+        private var inner: UInt64 = 0
+        private var outer: [UInt64] = []
+
+        var isEmpty: Bool { depth == 0 }
+        var isInObject: Bool { inner & 1 == 1 }
+
+        mutating func push(isObject: Bool) {
+            if depth > 0, depth % 64 == 0 { outer.append(inner) }
+            inner = inner << 1 | (isObject ? 1 : 0)
+            depth += 1
+        }
+
+        mutating func pop() {
+            depth -= 1
+            inner = depth > 0 && depth % 64 == 0 ? outer.removeLast() : inner >> 1
+        }
+    }
+}

@@ -1,0 +1,21 @@
+import RunnelCore
+
+/// Bytes in, elements out, with no I/O. However the bytes are split, the elements are the same.
+protocol ChunkParser: Sendable {
+    associatedtype Element: Sendable
+
+    /// Appends what `chunk` completes. On a throw, `elements` has all that came before the fault.
+    mutating func parse(_ chunk: some ContiguousBytes, into elements: inout [Element]) throws
+
+    /// Deals with a clean end of the bytes.
+    mutating func finish(into elements: inout [Element]) throws
+
+    /// Where a later connection would carry on, in a format that has such a thing.
+    var position: String? { get }
+
+    /// The wait before reconnecting that the stream itself has asked for.
+    var reconnectionTime: Duration? { get }
+
+    /// A parser for the next connection: it keeps the position, and forgets anything half read.
+    func restarted() -> Self
+}

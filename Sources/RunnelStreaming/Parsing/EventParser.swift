@@ -1,0 +1,53 @@
+import RunnelCore
+
+/// Reads server-sent events from chunks of bytes, by the WHATWG HTML standard's rules for an event stream.
+public struct EventParser: Sendable, ChunkParser {
+    private var splitter: LineSplitter
+    private var builder: EventBuilder
+
+    /// Makes a parser that starts from `lastEventID`, and refuses an event with more than `maxEventSize` bytes of data.
+    public init(lastEventID: String = "", maxEventSize: Int = StreamOptions.defaultMaxEventSize) {
+        splitter = LineSplitter(limit: min(maxEventSize, .max / 2) + "event: ".utf8.count)
+        builder = EventBuilder(lastEventID: lastEventID, limit: maxEventSize)
+    }
+
+    /// The ID in force after the last whole event. An event that was cut off does not move it.
+    public var lastEventID: String { builder.lastEventID }
+
+    /// The last valid `retry` field.
+    public var reconnectionTime: Duration? { builder.reconnectionTime }
+
+    /// Whether the bytes so far end in the middle of an event's data.
+    public var isInsideEvent: Bool {
+        let start: ArraySlice<UInt8> = splitter.unfinished.prefix(5)
+        return builder.hasData || (!start.isEmpty && "data:".utf8.starts(with: start))
+    }
+
+    /// Appends the events that `chunk` completes. On a throw, `events` has all that came before the fault.
+    public mutating func parse(_ chunk: some ContiguousBytes, into events: inout [ServerSentEvent]) throws {
+        try chunk.withUnsafeBytes { try parse(buffer: $0, into: &events) }
+    }
+
+    private mutating func parse(buffer: UnsafeRawBufferPointer, into events: inout [ServerSentEvent]) throws {
+        do {
+            try splitter.split(buffer) { line in
+                if !line.isEmpty { return try builder.take(line) }
+                if let event = builder.dispatch() { events.append(event) }
+            }
+        } catch {
+            throw HTTPError.tooLarge("An event", limit: builder.limit, setting: .maxEventSize)
+        }
+    }
+
+    func finish(into events: inout [ServerSentEvent]) throws {
+        if isInsideEvent { throw HTTPError.connectionLost("The stream ended in the middle of an event.") }
+    }
+
+    var position: String? { lastEventID }
+
+    func restarted() -> EventParser {
+        var parser: EventParser = EventParser(lastEventID: lastEventID, maxEventSize: builder.limit)
+        parser.builder.reconnectionTime = reconnectionTime
+        return parser
+    }
+}

@@ -1,0 +1,39 @@
+import RunnelCore
+
+/// Cuts chunks of bytes into lines of text. Only CR, LF and CRLF end a line, and blank lines are kept.
+public struct LineParser: Sendable, ChunkParser {
+    private let maxLineSize: Int
+    private var splitter: LineSplitter
+
+    /// Makes a parser that refuses lines of more than `maxLineSize` bytes.
+    public init(maxLineSize: Int = StreamOptions.defaultMaxEventSize) {
+        self.maxLineSize = maxLineSize
+        splitter = LineSplitter(limit: maxLineSize)
+    }
+
+    /// Appends the lines that `chunk` completes. Bytes that are not UTF-8 become U+FFFD.
+    public mutating func parse(_ chunk: some ContiguousBytes, into lines: inout [String]) throws {
+        do {
+            try chunk.withUnsafeBytes { try splitter.split($0) { lines.append(String(utf8: $0)) } }
+        } catch {
+            throw tooLarge
+        }
+    }
+
+    /// Appends a last line that has no ending.
+    public mutating func finish(into lines: inout [String]) throws {
+        guard !splitter.unfinished.isEmpty else { return }
+        do {
+            try splitter.flush { lines.append(String(utf8: $0)) }
+        } catch {
+            throw tooLarge
+        }
+    }
+
+    var position: String? { nil }
+    var reconnectionTime: Duration? { nil }
+
+    func restarted() -> LineParser { LineParser(maxLineSize: maxLineSize) }
+
+    private var tooLarge: HTTPError { .tooLarge("A line", limit: maxLineSize, setting: .maxEventSize) }
+}

@@ -1,0 +1,79 @@
+import RunnelCore
+
+#if canImport(Glibc)
+import Glibc
+#else
+import Darwin
+#endif
+
+/// Cuts bytes into lines at CR, LF and CRLF, and drops a byte order mark at the very start.
+///
+/// A line that lies within one chunk is lent out in place; only one that spans chunks is copied.
+struct LineSplitter: Sendable {
+    struct TooLong: Error {}
+
+    private static let byteOrderMark: [UInt8] = [0xEF, 0xBB, 0xBF]
+
+    private let limit: Int
+    private var pending: [UInt8] = []
+    private var isFirstLine: Bool = true
+    /// The last chunk ended in CR, so an LF at the start of the next belongs to it.
+    private var skipsLineFeed: Bool = false
+
+    init(limit: Int) { self.limit = min(max(limit, 0), .max / 2) }
+
+    /// The start of a line whose end has not come.
+    var unfinished: ArraySlice<UInt8> { pending.dropFirst(markLength(of: pending)) }
+
+    mutating func split(_ chunk: UnsafeRawBufferPointer, _ emit: (UnsafeRawBufferPointer) throws -> Void) throws {
+        guard !chunk.isEmpty else { return }
+        var start: Int = skipsLineFeed && chunk[0] == .lineFeed ? 1 : 0
+        // Each search is remembered until it is passed, so no byte is scanned twice for the same ending.
+        var lineFeed: Int = -1
+        var carriageReturn: Int = -1
+        while start < chunk.count {
+            if lineFeed < start { lineFeed = chunk.find(.lineFeed, from: start) }
+            if carriageReturn < start { carriageReturn = chunk.find(.carriageReturn, from: start) }
+            let end: Int = min(lineFeed, carriageReturn)
+            let piece: UnsafeRawBufferPointer = UnsafeRawBufferPointer(rebasing: chunk[start..<end])
+            guard pending.count + piece.count <= limit + (isFirstLine ? Self.byteOrderMark.count : 0) else {
+                throw TooLong()
+            }
+            if end == chunk.count {
+                pending.append(contentsOf: piece)
+            } else if pending.isEmpty, !isFirstLine {
+                try emit(piece)
+            } else {
+                pending.append(contentsOf: piece)
+                try flush(emit)
+            }
+            start = end + (end == carriageReturn && lineFeed == end + 1 ? 2 : 1)
+        }
+        skipsLineFeed = chunk.last == .carriageReturn
+    }
+
+    /// Emits what is pending as a line.
+    mutating func flush(_ emit: (UnsafeRawBufferPointer) throws -> Void) throws {
+        guard unfinished.count <= limit else { throw TooLong() }
+        try unfinished.withUnsafeBytes(emit)
+        pending.recycle()
+        isFirstLine = false
+    }
+
+    private func markLength(of line: [UInt8]) -> Int {
+        isFirstLine && line.starts(with: Self.byteOrderMark) ? Self.byteOrderMark.count : 0
+    }
+}
+
+extension UnsafeRawBufferPointer {
+    /// The first position of `byte` from `start` on; `count` if there is none.
+    func find(_ byte: UInt8, from start: Int) -> Int {
+        guard let base = baseAddress, let found = memchr(base + start, Int32(byte), count - start) else { return count }
+        return UnsafeRawPointer(found) - base
+    }
+}
+
+extension [UInt8] {
+    /// Empties a buffer, keeping its storage unless one large item made it grow.
+    mutating func recycle() { removeAll(keepingCapacity: capacity <= 64 << 10) }
+}

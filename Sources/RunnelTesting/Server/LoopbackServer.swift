@@ -1,0 +1,55 @@
+import RunnelCore
+
+/// An HTTP/1.1 server on an ephemeral port of 127.0.0.1 that plays scripted replies and records its requests.
+///
+/// Each connection has a thread, on which the closures are called. Releasing the server stops it.
+public final class LoopbackServer: Sendable {
+    /// The port that it listens on.
+    public let port: Int
+    /// `http://127.0.0.1:PORT`
+    public let url: URL
+
+    private let service: Service
+
+    /// Starts a server that calls `reply` once a request's body has arrived.
+    ///
+    /// `early` is asked first, at the request's head. If it returns a reply, the body is never read: that makes an
+    /// early refusal, or a fault during an upload.
+    public init(
+        recordedBodyLimit: Int = 16 << 20, early: (@Sendable (RecordedRequest) -> Reply?)? = nil,
+        reply: @escaping @Sendable (RecordedRequest) -> Reply
+    ) throws {
+        let listener: Socket = try Socket()
+        try listener.startListening()
+        let service: Service = Service(listener: listener, bodyLimit: recordedBodyLimit, early: early, reply: reply)
+        guard let url = URL(string: "http://127.0.0.1:\(listener.port)"), Blocking.startThread({ service.run() }) else {
+            throw TestingError(description: "Could not start the loopback server's thread.")
+        }
+        (port, self.url, self.service) = (listener.port, url, service)
+    }
+
+    /// Starts a server that gives these replies in turn, and then the last one again.
+    public convenience init(_ replies: Reply...) throws {
+        try self.init { replies.dropFirst($0.index).first ?? replies.last ?? .text() }
+    }
+
+    deinit { stop() }
+
+    /// The absolute URL of a path.
+    public func url(_ path: String) -> String { url.absoluteString + path }
+
+    /// The requests so far, in order. One whose body is still arriving is there too.
+    public var requests: [RecordedRequest] { service.log.withLock { $0.requests } }
+
+    /// How many connections there have been.
+    public var connectionCount: Int { service.log.withLock { $0.connectionCount } }
+
+    /// How many connections are open now.
+    public var openConnectionCount: Int { service.log.withLock { $0.sockets.count } }
+
+    /// The bytes of all bodies that the kernel has taken from the server.
+    public var bodyBytesSent: Int { service.log.withLock { $0.bodyBytesSent } }
+
+    /// Closes the port and every connection.
+    public func stop() { service.stop() }
+}

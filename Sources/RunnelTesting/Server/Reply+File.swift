@@ -1,0 +1,39 @@
+import RunnelCore
+
+extension Reply {
+    /// Serves `data` as a correct file server does, with `Range`, `If-Range` and 416.
+    public static func file(
+        _ data: Data, for request: RecordedRequest, eTag: String? = "\"v1\"",
+        lastModified: Date? = Date(timeIntervalSince1970: 1_600_000_000), headers: Headers = [:]
+    ) -> Reply {
+        var headers: Headers = headers
+        headers[.eTag] = eTag
+        headers[.lastModified] = lastModified.map(HTTPDate.format)
+        headers["Accept-Ranges"] = "bytes"
+        let isUnchanged: Bool =
+            request.headers[.ifRange].map { !$0.hasPrefix("W/") && ($0 == eTag || $0 == headers[.lastModified]) }
+            ?? true
+        guard isUnchanged, let span = request.range(inFileOfSize: data.count) else {
+            return .data(data, headers: headers)
+        }
+        guard !span.isEmpty else {
+            headers[.contentRange] = "bytes */\(data.count)"
+            return .text(status: .rangeNotSatisfiable, headers: headers)
+        }
+        headers[.contentRange] = "bytes \(span.lowerBound)-\(span.upperBound - 1)/\(data.count)"
+        return .data(data.dropFirst(span.lowerBound).prefix(span.count), status: .partialContent, headers: headers)
+    }
+}
+
+extension RecordedRequest {
+    /// The one range that the request asks for, cut to `size`; empty if it lies outside.
+    package func range(inFileOfSize size: Int) -> Range<Int>? {
+        guard let (first, last) = headers[.range]?.cut(at: "=").after?.cut(at: "-"), let last else { return nil }
+        let size: Int64 = Int64(size)
+        if first.isEmpty { return last.decimal.map { Int(size - min($0, size))..<Int(size) } }
+        guard let start = first.decimal, let end = last.isEmpty ? Int64.max : last.decimal, start <= end else {
+            return nil
+        }
+        return Int(min(start, size))..<Int(end < size ? end + 1 : size)
+    }
+}

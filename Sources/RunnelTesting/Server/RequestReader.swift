@@ -1,0 +1,67 @@
+import RunnelCore
+
+/// Reads the requests of one connection.
+struct RequestReader {
+    private static let headLimit: Int = 1 << 20
+
+    private let socket: Socket
+    private var buffer: Data = Data()
+
+    init(_ socket: Socket) { self.socket = socket }
+
+    mutating func readHead() throws -> HeadParser.Head {
+        var parser: HeadParser = HeadParser()
+        var size: Int = 0
+        while size <= Self.headLimit {
+            try fill()
+            let (head, used): (HeadParser.Head?, Int) = buffer.withUnsafeBytes { bytes in
+                var input: Slice<UnsafeRawBufferPointer> = bytes[...]
+                return (parser.parse(&input), input.startIndex)
+            }
+            buffer = buffer.dropFirst(used)
+            size += used
+            if let head { return head }
+        }
+        throw Socket.Closed()
+    }
+
+    /// Passes on the body that `headers` announce, in pieces. Throws if it is cut short.
+    mutating func readBody(headers: Headers, _ take: (Data) -> Void) throws {
+        if headers.list("Expect") == ["100-continue"] { try socket.write(Data("HTTP/1.1 100 Continue\r\n\r\n".utf8)) }
+        guard headers.list(.transferEncoding).contains("chunked") else {
+            return try read(headers.contentLength ?? 0, take)
+        }
+        while true {
+            guard let size = Int64(try readLine().cut(at: ";").before, radix: 16) else { throw Socket.Closed() }
+            if size <= 0 { break }
+            try read(size, take)
+            _ = try readLine()
+        }
+        while try !readLine().isEmpty {}
+    }
+
+    private mutating func read(_ count: Int64, _ take: (Data) -> Void) throws {
+        var remaining: Int64 = count
+        while remaining > 0 {
+            try fill()
+            let piece: Data = buffer.prefix(Int(clamping: remaining))
+            buffer = buffer.dropFirst(piece.count)
+            remaining -= Int64(piece.count)
+            take(piece)
+        }
+    }
+
+    private mutating func readLine() throws -> String {
+        var line: [UInt8] = []
+        while line.count <= Self.headLimit {
+            try fill()
+            guard let byte = buffer.popFirst(), byte != .lineFeed else { return String(utf8: line) }
+            if byte != .carriageReturn { line.append(byte) }
+        }
+        throw Socket.Closed()
+    }
+
+    private mutating func fill() throws {
+        if buffer.isEmpty { buffer = try socket.read() }
+    }
+}

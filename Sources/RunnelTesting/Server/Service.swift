@@ -1,0 +1,89 @@
+import RunnelCore
+
+/// The threads behind a ``LoopbackServer``. They do not hold the server itself, so releasing it can stop them.
+final class Service: Sendable {
+    struct Log {
+        var requests: [RecordedRequest] = []
+        var sockets: [Int: Socket] = [:]
+        var connectionCount: Int = 0
+        var bodyBytesSent: Int = 0
+        /// `nil` once stopped.
+        var listener: Socket?
+    }
+
+    let log: Locked<Log>
+
+    private let bodyLimit: Int
+    private let early: (@Sendable (RecordedRequest) -> Reply?)?
+    private let reply: @Sendable (RecordedRequest) -> Reply
+
+    init(
+        listener: Socket, bodyLimit: Int, early: (@Sendable (RecordedRequest) -> Reply?)?,
+        reply: @escaping @Sendable (RecordedRequest) -> Reply
+    ) {
+        log = Locked(Log(listener: listener))
+        self.bodyLimit = bodyLimit
+        self.early = early
+        self.reply = reply
+    }
+
+    func run() {
+        while let listener = log.withLock({ $0.listener }) {
+            guard let socket = listener.nextConnection() else { continue }
+            let number: Int = log.withLock { log in
+                if log.listener == nil { socket.interrupt() }
+                log.sockets[log.connectionCount] = socket
+                log.connectionCount += 1
+                return log.connectionCount - 1
+            }
+            if !Blocking.startThread({ self.serve(connection: number) }) { log.withLock { $0.sockets[number] = nil } }
+        }
+    }
+
+    func stop() {
+        log.withLock { log in
+            log.listener.moveOut()?.interrupt()
+            for socket in log.sockets.values { socket.interrupt() }
+        }
+    }
+
+    private func serve(connection: Int) {
+        defer { log.withLock { $0.sockets[connection] = nil } }
+        guard let socket = log.withLock({ $0.sockets[connection] }) else { return }
+        var reader: RequestReader = RequestReader(socket)
+        while (try? answerRequest(from: &reader, on: socket, connection: connection)) != nil {}
+    }
+
+    private func answerRequest(from reader: inout RequestReader, on socket: Socket, connection: Int) throws {
+        let head: HeadParser.Head = try reader.readHead()
+        guard head.words.count == 3 else { throw Socket.Closed() }
+        let request: RecordedRequest = log.withLock { log in
+            let request: RecordedRequest = RecordedRequest(
+                index: log.requests.count, connection: connection, method: HTTPMethod(head.words[0]),
+                target: head.words[1], headers: head.headers)
+            log.requests.append(request)
+            return request
+        }
+        if let refusal = early?(request) {
+            try play(refusal, for: request, on: socket)
+            try socket.idle(until: { false })
+        }
+        try reader.readBody(headers: head.headers) { piece in
+            log.withLock { log in
+                log.requests[request.index].body += piece.prefix(
+                    max(0, bodyLimit - log.requests[request.index].body.count))
+                log.requests[request.index].bodySize += Int64(piece.count)
+            }
+        }
+        let whole: RecordedRequest = log.withLock { log in
+            log.requests[request.index].isComplete = true
+            return log.requests[request.index]
+        }
+        try play(reply(whole), for: whole, on: socket)
+    }
+
+    private func play(_ reply: Reply, for request: RecordedRequest, on socket: Socket) throws {
+        try ReplyWriter(reply, to: socket) { count in self.log.withLock { $0.bodyBytesSent += count } }
+            .write(for: request.method)
+    }
+}

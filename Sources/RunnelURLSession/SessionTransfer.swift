@@ -1,0 +1,96 @@
+import Foundation
+import RunnelCore
+
+#if canImport(FoundationNetworking)
+import FoundationNetworking
+#endif
+
+/// One exchange as a session task.
+final class SessionTransfer: Sendable {
+    let exchange: Exchange
+
+    /// Kept for its temporary file.
+    private let outgoing: SessionRequest
+    private let bufferLimit: Int
+    private let stopwatch: Stopwatch = Stopwatch()
+    private let task: Locked<URLSessionTask?> = Locked(nil)
+    private let hasHead: Locked<Bool> = Locked(false)
+    private let isSuspended: Locked<Bool> = Locked(false)
+
+    init(_ exchange: Exchange, outgoing: SessionRequest, bufferLimit: Int) {
+        self.exchange = exchange
+        self.outgoing = outgoing
+        self.bufferLimit = bufferLimit
+    }
+
+    var controls: Exchange.Controls {
+        Exchange.Controls(
+            resume: { if self.isSuspended.replace(with: false) { self.task.current?.resume() } },
+            // Cancelling from a task's cancellation handler can deadlock with the task's completion.
+            abort: { DispatchQueue.global().async { self.task.replace(with: nil)?.cancel() } })
+    }
+
+    func start(_ task: URLSessionTask) {
+        self.task.replace(with: task)
+        // A session does not say when it has connected.
+        if exchange.beginSending() { task.resume() }
+    }
+
+    func receive(_ response: URLResponse?) {
+        guard let response = response as? HTTPURLResponse, !hasHead.replace(with: true) else { return }
+        let request: Request = exchange.request
+        var head: ResponseHead = ResponseHead(status: HTTPStatus(response.statusCode))
+        for (name, value) in response.allHeaderFields.map({ ("\($0.key)", "\($0.value)") }).sorted(by: <) {
+            head.headers.append(HeaderName(name), value)
+        }
+        (head.target, head.metrics.firstByte) = (request.target, stopwatch.elapsed)
+        if head.headers.reduce(0, { $0 + $1.name.lowercased.utf8.count + $1.value.utf8.count })
+            > request.options.headLimit
+        {
+            let what: String = "The head of the reply from \(request.target.peer)"
+            return exchange.abort(
+                with: HTTPError.tooLarge(what, limit: request.options.headLimit, setting: .maxHeadSize))
+        }
+        if !head.headers.contentCodings.isEmpty {
+            guard request.options.decompresses != false else {
+                let reason: String =
+                    "URLSession cannot leave the compressed reply from \(request.target.peer) as it is."
+                return exchange.abort(with: HTTPError.transport(TransportFailure(.unsupported, reason)))
+            }
+            // The session has decoded the body, so these no longer describe it.
+            head.headers.remove { $0 == .contentEncoding || $0 == .contentLength }
+        }
+        exchange.deliver(head)
+        exchange.publish()
+    }
+
+    func receive(_ data: Data) {
+        // On Linux the head of a redirect without `Location` is never announced.
+        receive(task.current?.response)
+        exchange.noteActivity()
+        #if canImport(FoundationNetworking)
+        // There, resuming a suspended task sends the request again.
+        if !data.withUnsafeBytes({ exchange.deliver($0) }) {
+            exchange.abort(
+                with: HTTPError.tooLarge("The unread part of the reply", limit: bufferLimit, setting: .bufferLimit))
+        }
+        #else
+        isSuspended.withLock { isSuspended in
+            guard !data.withUnsafeBytes({ exchange.deliver($0, evenIfFull: true) }), !isSuspended else { return }
+            isSuspended = true
+            task.current?.suspend()
+        }
+        #endif
+        exchange.publish()
+    }
+
+    func complete(with error: (any Error)?) {
+        let task: URLSessionTask? = task.replace(with: nil)
+        guard let error else {
+            receive(task?.response)
+            return exchange.finish(with: .success(()))
+        }
+        let failure: TransportFailure = TransportFailure(error, peer: exchange.request.target.peer)
+        exchange.finish(with: .failure(HTTPError.transport(failure)))
+    }
+}

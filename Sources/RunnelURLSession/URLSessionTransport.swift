@@ -1,0 +1,82 @@
+import Foundation
+import RunnelCore
+
+#if canImport(FoundationNetworking)
+import FoundationNetworking
+#endif
+
+/// The engine for Apple platforms, over `URLSession`. It works on Linux too, within the limits that the manual lists.
+///
+/// What `URLSession` cannot do is refused, not ignored: a connect limit of its own, and a compressed body left as it is.
+public final class URLSessionTransport: Transport {
+    private let session: URLSession
+    private let ownsSession: Bool
+    private let bufferLimit: Int
+    private let watchdog: Watchdog
+    private let router: SessionRouter
+
+    /// Makes an engine with a session of its own, which has no cookies, cache or stored credentials.
+    ///
+    /// On Linux a task cannot be paused, so a reply fails when `bufferLimit` bytes of it wait unread.
+    public convenience init(
+        configuration: URLSessionConfiguration = .ephemeral, bufferLimit: Int = 16 << 20,
+        clock: any Clock<Duration> = ContinuousClock()
+    ) {
+        let plain: URLSessionConfiguration = configuration.copy() as? URLSessionConfiguration ?? configuration
+        plain.httpCookieStorage = nil
+        plain.httpShouldSetCookies = false
+        plain.urlCache = nil
+        plain.urlCredentialStorage = nil
+        let router: SessionRouter = SessionRouter()
+        let session: URLSession = URLSession(configuration: plain, delegate: router, delegateQueue: nil)
+        self.init(session: session, router: router, bufferLimit: bufferLimit, clock: clock)
+    }
+
+    /// Makes an engine over a session of yours, with its configuration and its `URLProtocol`s.
+    ///
+    /// On Linux a task's own delegate hears of redirects but of no data, so there the engine uses a twin of the session,
+    /// made from its configuration. Your session's delegate is then not called.
+    public convenience init(
+        session: URLSession, bufferLimit: Int = 16 << 20, clock: any Clock<Duration> = ContinuousClock()
+    ) {
+        #if canImport(FoundationNetworking)
+        let router: SessionRouter = SessionRouter()
+        let twin: URLSession = URLSession(configuration: session.configuration, delegate: router, delegateQueue: nil)
+        self.init(session: twin, router: router, bufferLimit: bufferLimit, clock: clock)
+        #else
+        self.init(session: session, router: nil, bufferLimit: bufferLimit, clock: clock)
+        #endif
+    }
+
+    private init(session: URLSession, router: SessionRouter?, bufferLimit: Int, clock: any Clock<Duration>) {
+        self.session = session
+        self.router = router ?? SessionRouter()
+        self.bufferLimit = bufferLimit
+        ownsSession = router != nil
+        watchdog = Watchdog(clock: clock)
+    }
+
+    deinit {
+        if ownsSession { session.finishTasksAndInvalidate() }
+    }
+
+    /// Makes one exchange, and returns at the reply's head.
+    public func send(_ request: Request) async throws -> Response {
+        try request.validate()
+        guard request.options.connectTimeout == nil else {
+            throw HTTPError.unsupported("URLSession has no connect limit of its own; `idleTimeout` covers connecting.")
+        }
+        let exchange: Exchange = Exchange(request, bufferLimit: bufferLimit, watchdog: watchdog)
+        let outgoing: SessionRequest = try await SessionRequest(request)
+        let transfer: SessionTransfer = SessionTransfer(exchange, outgoing: outgoing, bufferLimit: bufferLimit)
+        return try await exchange.response(controls: transfer.controls) {
+            let task: URLSessionTask = outgoing.task(in: session)
+            if !ownsSession { task.delegate = router }
+            router.route(task, to: transfer)
+            transfer.start(task)
+        }
+    }
+
+    /// The number of exchanges under way.
+    package var exchangeCount: Int { watchdog.count }
+}
