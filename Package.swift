@@ -25,6 +25,9 @@ let features: [Target.Dependency] = ["RunnelCore", "RunnelStreaming", "RunnelDow
 package.targets.append(.target(name: "CCurl", linkerSettings: [.linkedLibrary(":libcurl.so.4")]))
 library("RunnelCurl", dependencies: ["CCurl", "RunnelCore"])
 library("RunnelKit", dependencies: features + ["RunnelCurl"])
+package.targets.append(
+    .executableTarget(name: "RunnelCLI", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"]))
+package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
 #else
 library("RunnelKit", dependencies: features + ["RunnelURLSession"])
 #endif

@@ -1,0 +1,49 @@
+import RunnelCore
+
+/// One subcommand: its help, its options and its work.
+struct Command: Sendable {
+    static let all: [Command] = [.sse, .lines, .download, .request, .demo]
+
+    let name: String
+    let operands: String
+    let summary: String
+    let examples: [String]
+    let groups: [OptionGroup]
+    let run: @Sendable (Context) async throws -> Void
+
+    var options: [Option] { groups.flatMap(\.options) }
+
+    static func named(_ name: String) throws -> Command {
+        if let command = all.first(where: { $0.name == name }) { return command }
+        if name.includes("://") { throw Failure.usage("A command comes before the URL, as in runnel request URL.") }
+        if name.hasPrefix("-") { throw Failure.usage("A command comes before its flags; see runnel --help.") }
+        let nearest: String = Spelling.nearest(to: name, among: all.map(\.name)) ?? ""
+        throw Failure.usage("There is no command \"\(name)\"; did you mean \(nearest)?")
+    }
+
+    /// The option for `--name` or `-x`.
+    func option(for flag: String) throws -> Option {
+        func matches(_ option: Option) -> Bool { option.flag == flag || option.letter.map { "-\($0)" } == flag }
+        if let option = options.first(where: matches) { return option }
+        if let owner = Self.all.first(where: { $0.options.contains(where: matches) }) {
+            throw Failure.usage("\(flag) is a flag of runnel \(owner.name), not of runnel \(name).")
+        }
+        guard flag.hasPrefix("--"), let nearest = Spelling.nearest(to: flag, among: options.map(\.flag)) else {
+            throw Failure.usage("There is no flag \(flag); see runnel \(name) --help.")
+        }
+        throw Failure.usage("There is no flag \(flag); did you mean \(nearest)?")
+    }
+}
+
+/// What a command works with.
+struct Context: Sendable {
+    let arguments: Arguments
+    let console: Console
+    let interrupts: Interrupts
+
+    /// Standard output, or the file at `path`. `-` is standard output too.
+    func output(path: String?, mode: File.Mode) throws -> Output {
+        guard let path, path != "-" else { return Output(onFirstWrite: interrupts.watchReader) }
+        return Output(try File(path, mode))
+    }
+}

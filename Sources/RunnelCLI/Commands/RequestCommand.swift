@@ -1,0 +1,63 @@
+import Glibc
+import RunnelFiles
+import RunnelKit
+
+extension Command {
+    static let request: Command = Command(
+        name: "request", operands: "URL", summary: "Send a request, and print the body of its reply",
+        examples: [
+            "runnel request https://example.com/items",
+            "runnel request https://example.com/items --json '{\"name\":\"oar\"}' --bearer \"$TOKEN\"",
+            "runnel request https://example.com/ --timing -o /dev/null",
+        ],
+        groups: [OptionGroup(title: "Output", options: [.output, .include, .head, .timing])] + OptionGroup.connecting,
+        run: { try await RequestCommand(context: $0).run() })
+}
+
+private struct RequestCommand {
+    let context: Context
+
+    private var arguments: Arguments { context.arguments }
+
+    func run() async throws {
+        var request: Request = try await arguments.request(for: arguments.url())
+        request.options.purpose = .stream
+        try checkOutput()
+        let stopwatch: Stopwatch = Stopwatch()
+        let response: Response = try await context.client().send(request)
+        defer { if arguments.has(.timing) { showTiming(response.head.metrics, total: stopwatch.elapsed) } }
+
+        let showsHead: Bool = arguments.has(.include) || arguments.has(.head)
+        // A 304 is what a request with its own validator hopes for.
+        guard response.head.status.isSuccess || response.head.status == .notModified else {
+            if showsHead, !arguments.has(.output) { try? Output().write(Self.text(of: response.head)) }
+            throw try await response.failure(for: request)
+        }
+        // Opened only now, so that a failure leaves an existing file as it was.
+        let output: Output = try context.output(path: arguments.text(.output), mode: .replace)
+        if showsHead { try output.write(Self.text(of: response.head)) }
+        for try await chunk in response.body { try output.write(chunk) }
+        try output.finish()
+    }
+
+    /// Finds an unwritable file before the request has had its effect.
+    private func checkOutput() throws {
+        guard let path = arguments.text(.output), path != "-" else { return }
+        let status: FileStatus? = FileStatus(path: path)
+        if status?.isDirectory == true { throw FileError(.unwritable, path, code: EISDIR) }
+        try File.call(.unwritable, path) { access(status == nil ? File.folder(of: path) : path, W_OK) }
+    }
+
+    private static func text(of head: ResponseHead) -> [UInt8] {
+        let fields: [UInt8] = head.headers.flatMap { "\($0.name): ".utf8 + $0.bytes + "\r\n".utf8 }
+        return "\(head.statusLine)\r\n".utf8 + fields + "\r\n".utf8
+    }
+
+    private func showTiming(_ metrics: Metrics, total: Duration) {
+        let phases: [(name: String, time: Duration?)] = [
+            ("DNS", metrics.dns), ("connect", metrics.connect), ("TLS", metrics.tls), ("first byte", metrics.firstByte),
+            ("total", total),
+        ]
+        context.console.line(phases.map { "\($0.name) \($0.time?.asText ?? "-")" }.joined(separator: ", "))
+    }
+}

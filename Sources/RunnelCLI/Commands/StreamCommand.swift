@@ -1,0 +1,136 @@
+import RunnelKit
+
+extension Command {
+    static let sse: Command = Command(
+        name: "sse", operands: "URL|-", summary: "Print the data of server-sent events, through dropped connections",
+        examples: [
+            "runnel sse https://example.com/feed",
+            "runnel sse https://example.com/feed --state feed.state -o feed.log",
+            "runnel sse https://example.com/chat --json @prompt.json --select '.choices[0].delta.content' -j",
+        ],
+        groups: [
+            OptionGroup(title: "Output", options: [.appendedOutput, .format, .event, .select, .join]),
+            OptionGroup(
+                title: "The end", options: [.count, .duration, .until, .untilEvent, .failEvent, .maxEventSize]),
+            OptionGroup(title: "Carrying on", options: [.reconnect, .noReconnect, .lastEventID, .state]), .retrying,
+        ] + OptionGroup.connecting,
+        run: { try await StreamCommand(context: $0).printEvents() })
+
+    static let lines: Command = Command(
+        name: "lines", operands: "URL|-", summary: "Print each line of a stream such as NDJSON, as it arrives",
+        examples: [
+            "runnel lines https://example.com/log --duration 1m",
+            "runnel lines http://localhost:11434/api/generate --json @prompt.json --select .response -j",
+        ],
+        groups: [
+            OptionGroup(title: "Output", options: [.appendedOutput, .select, .join]),
+            OptionGroup(title: "The end", options: [.count, .duration, .until, .maxEventSize]),
+            OptionGroup(title: "Carrying on", options: [.reconnect, .noReconnect]), .retrying,
+        ] + OptionGroup.connecting,
+        run: { try await StreamCommand(context: $0).printLines() })
+}
+
+private struct StreamCommand: Sendable {
+    let context: Context
+
+    private var arguments: Arguments { context.arguments }
+
+    func printEvents() async throws {
+        let printer: StreamPrinter = try StreamPrinter(context)
+        let request: Request? = try await request()
+        var options: StreamOptions = options()
+        options.lastEventID = arguments.text(.lastEventID) ?? request?.headers[.lastEventID]
+        if arguments.has(.failEvent) {
+            options.failureEvents = Set(
+                arguments.values(.failEvent) + (request?.method ?? .get == .get ? [] : ["error"]))
+        }
+        let client: Client = try context.client()
+        let sink: StreamSink = try StreamSink(context, firstEventID: options.lastEventID)
+        options.lastEventID = sink.savedEventID ?? options.lastEventID
+        let feed: Feed<ServerSentEvent> =
+            request.map { client.events(for: $0, options: options) } ?? FileChunks(.standardInput).events(options)
+        try await copy(feed, by: printer, to: sink) { printer, event in
+            printer.print(event)
+            return event.id
+        }
+    }
+
+    func printLines() async throws {
+        let printer: StreamPrinter = try StreamPrinter(context)
+        let client: Client = try context.client()
+        let feed: Feed<String> =
+            try await request().map { client.lines(for: $0, options: options()) }
+            ?? FileChunks(.standardInput).lines(options())
+        try await copy(feed, by: printer, to: StreamSink(context, firstEventID: nil)) { printer, line in
+            if !line.isEmpty { printer.print(ServerSentEvent(data: line)) }
+            return ""
+        }
+    }
+
+    /// `nil` for standard input.
+    private func request() async throws -> Request? {
+        let url: String = try arguments.url()
+        guard url == "-" else { return try await arguments.request(for: url) }
+        guard !arguments.has(.state) else {
+            throw Failure.usage("--state needs a URL: standard input cannot be asked to carry on.")
+        }
+        return nil
+    }
+
+    private func options() -> StreamOptions {
+        var options: StreamOptions = StreamOptions()
+        options.endMarkers =
+            arguments.values(.until).map { .data($0) } + arguments.values(.untilEvent).map { .event($0) }
+        if arguments.has(.select) { options.endMarkers.append(.data("[DONE]", isRequired: false)) }
+        options.reconnects = arguments.given.last { [.reconnect, .noReconnect].contains($0.option) }.map {
+            $0.option == .reconnect
+        }
+        options.defaultRetry = arguments.retryPolicy(defaultLimit: 0)
+        options.retry = arguments.has(.retry) ? options.defaultRetry : nil
+        options.maxEventSize = arguments.size(.maxEventSize) ?? options.maxEventSize
+        options.onStateChange = { [console = context.console] state in
+            // A stream that ends cleanly and comes back is no trouble.
+            guard case .waiting(let delay, let error?) = state else { return }
+            console.note("\(Failure(error).sentence ?? "") Connecting again in \(delay.asText).")
+        }
+        return options
+    }
+
+    /// Writes after each batch, since that is when the command may have to wait. `print` returns the element's ID.
+    private func copy<Element>(
+        _ feed: Feed<Element>, by printer: StreamPrinter, to sink: StreamSink,
+        print: @escaping @Sendable (inout StreamPrinter, Element) -> String
+    ) async throws {
+        do {
+            try await stopping(after: arguments.limit(.duration)) {
+                var printer: StreamPrinter = printer
+                let batches: Batches<Element> = feed.makeBatches()
+                while !printer.isDone, let batch = try await batches.next() {
+                    var position: String? = batch.position
+                    for element in batch.elements where !printer.isDone {
+                        let id: String = print(&printer, element)
+                        if printer.isDone { position = id }
+                    }
+                    try sink.write(printer.buffer, position: position)
+                    printer.buffer.removeAll(keepingCapacity: true)
+                }
+            }
+        } catch {
+            try? sink.close()
+            throw error
+        }
+        try sink.close()
+    }
+
+    /// Runs `work`, and cancels it as a success once `limit` has passed.
+    private func stopping(after limit: Duration?, _ work: @escaping @Sendable () async throws -> Void) async throws {
+        guard let limit else { return try await work() }
+        try await withThrowingTaskGroup(of: Void.self) { group in
+            group.addTask(operation: work)
+            group.addTask { try await Task.sleep(for: limit) }
+            try await group.next()
+            group.cancelAll()
+            do { try await group.next() } catch is CancellationError {}
+        }
+    }
+}

@@ -1,0 +1,99 @@
+import RunnelKit
+
+/// The exit codes, which are curl's.
+enum ExitCode: Int32, CaseIterable {
+    case success = 0
+    case internalError = 1
+    case usage = 2
+    case nameNotResolved = 6
+    case cannotConnect = 7
+    case badReply = 8
+    case endedEarly = 18
+    case refused = 22
+    case cannotWrite = 23
+    case cannotRead = 26
+    case timeout = 28
+    case tooManyRedirects = 47
+    case tls = 60
+    case tooLarge = 63
+    case locked = 75
+    case interrupted = 130
+    case terminated = 143
+}
+
+/// How the command ends when its work does not: a code, a sentence, and perhaps the server's own words.
+struct Failure: Error {
+    /// How much of a server's body is shown.
+    private static let detailLimit: Int = 4096
+
+    let exitCode: ExitCode
+    /// `nil` to end without a word.
+    var sentence: String?
+    var detail: String?
+
+    static func usage(_ sentence: String) -> Failure { Failure(exitCode: .usage, sentence: sentence) }
+
+    static let readerGone: Failure = Failure(exitCode: .success)
+}
+
+extension Failure {
+    /// Puts a library error in the command's terms, with flags in place of settings.
+    init(_ error: any Error) {
+        switch error {
+        case let failure as Failure:
+            self = failure
+        case HTTPError.transport(let failure):
+            self.init(
+                exitCode: Self.exitCode(for: failure.kind), sentence: Self.join(failure.reason, Self.hint(for: failure))
+            )
+        case HTTPError.server(let failure):
+            let body: String? = failure.body.isEmpty ? nil : String(excerptOf: failure.body, limit: Self.detailLimit)
+            self.init(exitCode: .refused, sentence: failure.reason, detail: body)
+        case HTTPError.decoding(let failure):
+            self.init(exitCode: .badReply, sentence: failure.description)
+        case let error as StreamError:
+            let codes: [StreamError.Kind: ExitCode] = [.failureEvent: .refused, .missingEndMarker: .endedEarly]
+            let isJSON: Bool = error.contentType.map { $0.essence.includes("json") || $0 == .text } ?? false
+            self.init(
+                exitCode: codes[error.kind] ?? .badReply,
+                sentence: Self.join(error.reason, isJSON ? "runnel lines reads such a stream" : nil),
+                detail: error.event?.data)
+        case let error as FileError:
+            let codes: [FileError.Kind: ExitCode] = [.unreadable: .cannotRead, .locked: .locked]
+            self.init(
+                exitCode: codes[error.kind] ?? .cannotWrite,
+                sentence: Self.join(error.description, error.kind == .exists ? "--overwrite replaces it" : nil))
+        default:
+            self.init(exitCode: .internalError, sentence: "\(error)")
+        }
+    }
+
+    private static func join(_ sentence: String, _ hint: String?) -> String {
+        hint.map { "\(sentence.dropLast()); \($0)." } ?? sentence
+    }
+
+    private static func exitCode(for kind: TransportFailure.Kind) -> ExitCode {
+        switch kind {
+        case .dns: .nameNotResolved
+        case .offline, .cannotConnect: .cannotConnect
+        case .protocolViolation: .badReply
+        case .timeout: .timeout
+        case .tooManyRedirects: .tooManyRedirects
+        case .tls: .tls
+        case .tooLarge: .tooLarge
+        case .invalidRequest, .unsupported: .usage
+        default: .endedEarly
+        }
+    }
+
+    private static func hint(for failure: TransportFailure) -> String? {
+        if failure.kind == .tls, failure.reason.includes("not trusted") {
+            return "--cacert names an authority to trust"
+        }
+        let options: [Setting: Option] = [
+            .connectTimeout: .connectTimeout, .idleTimeout: .idleTimeout, .totalTimeout: .maxTime,
+            .maxEventSize: .maxEventSize,
+        ]
+        return failure.setting.flatMap { options[$0] }.map { "\($0.flag) raises the limit" }
+    }
+}

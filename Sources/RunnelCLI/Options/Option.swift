@@ -1,0 +1,59 @@
+import RunnelCore
+
+/// One row of the option table, from which parsing and help both come.
+struct Option: Hashable, Sendable {
+    /// What an option takes. Values are checked as the line is parsed.
+    enum Value: Hashable {
+        case none
+        case text(String)
+        case path(String)
+        case time
+        case size
+        case number(atLeast: Int)
+        case choice([String])
+    }
+
+    let name: String
+    let letter: Character?
+    let value: Value
+    let help: String
+
+    init(_ name: String, _ letter: Character? = nil, takes value: Value = .none, help: String) {
+        self.name = name
+        self.letter = letter
+        self.value = value
+        self.help = help
+    }
+
+    var flag: String { "--" + name }
+
+    var placeholder: String? {
+        switch value {
+        case .none: nil
+        case .text(let name), .path(let name): name
+        case .time: "T"
+        case .size: "SIZE"
+        case .number: "N"
+        case .choice(let choices): choices.joined(separator: "|")
+        }
+    }
+
+    func check(_ text: String) throws {
+        let expected: String? =
+            switch value {
+            case .none, .text: nil
+            case .path: text.isEmpty ? "a path" : nil
+            case .time: Quantity.time(text) == nil ? "a time such as 0.5, 500ms or 2m" : nil
+            case .size: Quantity.size(text) == nil ? "a size such as 4096, 64k or 1GiB" : nil
+            case .number(let least): text.decimal ?? -1 < least ? "a whole number from \(least) up" : nil
+            case .choice(let choices): choices.contains(text) ? nil : choices.joined(separator: " or ")
+            }
+        if let expected { throw Failure.usage("\(flag) takes \(expected), not \"\(text)\".") }
+    }
+}
+
+/// Options that help lists under one heading.
+struct OptionGroup: Sendable {
+    let title: String
+    let options: [Option]
+}

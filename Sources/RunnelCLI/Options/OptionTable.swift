@@ -1,0 +1,106 @@
+// Every option of every command. A command's own file says which of them it takes.
+
+extension Option {
+    static let header: Option = Option(
+        "header", "H", takes: .text("'NAME: VALUE'"), help: "Add a header, or those in @FILE. 'NAME:' removes one")
+    static let method: Option = Option(
+        "request", "X", takes: .text("METHOD"), help: "The method; GET, or POST with a body")
+    static let data: Option = Option(
+        "data", "d", takes: .text("DATA"), help: "Send a form. @FILE and @- are read without their line breaks")
+    static let dataRaw: Option = Option("data-raw", takes: .text("DATA"), help: "As --data, with no meaning to @")
+    static let dataBinary: Option = Option(
+        "data-binary", takes: .text("DATA"), help: "As --data, with @FILE sent as it is")
+    static let json: Option = Option("json", takes: .text("DATA"), help: "Send JSON, or that in @FILE or @-")
+    static let user: Option = Option("user", "u", takes: .text("USER:PASSWORD"), help: "Basic credentials")
+    static let bearer: Option = Option("bearer", takes: .text("TOKEN"), help: "A bearer token")
+    static let netrc: Option = Option("netrc", "n", help: "Take credentials from ~/.netrc, or from $NETRC")
+    static let userAgent: Option = Option("user-agent", "A", takes: .text("NAME"), help: "The User-Agent")
+
+    static let insecure: Option = Option("insecure", "k", help: "Do not verify the server's certificate")
+    static let cacert: Option = Option("cacert", takes: .path("FILE"), help: "Trust only these authorities")
+    static let cert: Option = Option("cert", "E", takes: .path("FILE[:PASSWORD]"), help: "A client certificate, in PEM")
+    static let key: Option = Option("key", takes: .path("FILE"), help: "The client certificate's key")
+    static let pinnedKey: Option = Option(
+        "pinnedpubkey", takes: .path("PINS"), help: "Accept only these keys: a file, or sha256//BASE64;...")
+    static let proxy: Option = Option(
+        "proxy", "x", takes: .text("URL"), help: "Use this proxy in place of the proxy variables")
+    static let unixSocket: Option = Option("unix-socket", takes: .path("PATH"), help: "Connect through a Unix socket")
+    static let http1: Option = Option("http1.1", help: "Do not offer HTTP/2")
+
+    static let connectTimeout: Option = Option("connect-timeout", takes: .time, help: "The limit for connecting (30)")
+    static let idleTimeout: Option = Option(
+        "idle-timeout", takes: .time, help: "The limit for silence (300; downloads 60; 0 is none)")
+    static let maxTime: Option = Option("max-time", "m", takes: .time, help: "The limit for the whole job (none)")
+    static let retry: Option = Option(
+        "retry", takes: .number(atLeast: 0), help: "How many further tries in a row may gain nothing")
+    static let retryDelay: Option = Option(
+        "retry-delay", takes: .time, help: "The first wait between tries; it grows (1)")
+    static let retryAll: Option = Option("retry-all", help: "Send even a POST or PATCH again")
+    static let limitRate: Option = Option("limit-rate", takes: .size, help: "The most bytes a second")
+
+    static let silent: Option = Option("silent", "s", help: "Show errors only")
+    static let quiet: Option = Option("quiet", "q", help: "The same as --silent")
+    static let verbose: Option = Option("verbose", "v", help: "Show each exchange, without its secrets")
+    static let help: Option = Option("help", "h", help: "Show this help")
+
+    static let include: Option = Option("include", "i", help: "Print the reply's head first")
+    static let head: Option = Option("head", "I", help: "Send HEAD, and print the reply's head")
+    static let output: Option = Option("output", "o", takes: .path("FILE"), help: "Write to FILE")
+    static let timing: Option = Option("timing", help: "Show the time for DNS, connect, TLS, first byte and all of it")
+
+    static let appendedOutput: Option = Option("output", "o", takes: .path("FILE"), help: "Append to FILE")
+    static let format: Option = Option(
+        "format", takes: .choice(["data", "json"]), help: "json prints event, data and id, one object a line")
+    static let event: Option = Option("event", takes: .text("NAME"), help: "Print only events of this type; repeatable")
+    static let select: Option = Option(
+        "select", takes: .text("PATH"), help: "Print one value of the JSON, such as .choices[0].text")
+    static let join: Option = Option("join", "j", help: "Print no newline after each")
+    static let count: Option = Option("count", takes: .number(atLeast: 1), help: "Stop after printing N")
+    static let duration: Option = Option("duration", takes: .time, help: "Stop after T")
+    static let until: Option = Option(
+        "until", takes: .text("DATA"), help: "Stop at this end marker; an end without it is a failure")
+    static let untilEvent: Option = Option("until-event", takes: .text("NAME"), help: "As --until, for a type of event")
+    static let failEvent: Option = Option(
+        "fail-event", takes: .text("NAME"), help: "Fail at an event of this type ('error', except for GET)")
+    static let reconnect: Option = Option("reconnect", help: "Connect again when the stream ends, whatever the method")
+    static let noReconnect: Option = Option("no-reconnect", help: "End with the first connection")
+    static let lastEventID: Option = Option("last-event-id", takes: .text("ID"), help: "Start after this event")
+    static let state: Option = Option(
+        "state", takes: .path("FILE"), help: "Keep the position here, and carry on from it; with -o, exactly once")
+    static let maxEventSize: Option = Option(
+        "max-event-size", takes: .size, help: "The limit for one event or line (64M)")
+
+    static let folder: Option = Option("dir", takes: .path("DIR"), help: "Save in DIR, which is made if need be")
+    static let connections: Option = Option(
+        "connections", takes: .number(atLeast: 1), help: "Use at most N connections; one is used")
+    static let overwrite: Option = Option("overwrite", help: "Replace a different file, once the new one is whole")
+    static let progress: Option = Option(
+        "progress", takes: .choice(["auto", "bar", "plain", "json", "none"]), help: "How to show progress")
+    static let remoteName: Option = Option(
+        "remote-name", "O", help: "Accepted: the name comes from the server by default")
+    static let continueAt: Option = Option(
+        "continue-at", "C", takes: .choice(["-"]), help: "Accepted: resuming is the default")
+}
+
+extension OptionGroup {
+    /// The groups of every command that connects.
+    static let connecting: [OptionGroup] = [
+        OptionGroup(
+            title: "The request",
+            options: [.header, .method, .data, .dataRaw, .dataBinary, .json, .user, .bearer, .netrc, .userAgent]),
+        OptionGroup(
+            title: "The connection",
+            options: [.insecure, .cacert, .cert, .key, .pinnedKey, .proxy, .unixSocket, .http1]),
+        OptionGroup(title: "Limits", options: [.connectTimeout, .idleTimeout, .maxTime, .limitRate]),
+        messages,
+        OptionGroup(
+            title: "Accepted from curl, since they are the default",
+            options: [
+                Option("fail", "f", help: ""), Option("location", "L", help: ""), Option("no-buffer", "N", help: ""),
+                Option("show-error", "S", help: ""), Option("compressed", help: ""), Option("fail-with-body", help: ""),
+            ]),
+    ]
+
+    static let retrying: OptionGroup = OptionGroup(title: "Trying again", options: [.retry, .retryDelay, .retryAll])
+    static let messages: OptionGroup = OptionGroup(title: "Messages", options: [.silent, .quiet, .verbose, .help])
+}

@@ -1,0 +1,68 @@
+import RunnelKit
+
+/// Filters and formats events into a buffer, and counts them.
+struct StreamPrinter: Sendable {
+    var buffer: [UInt8] = []
+
+    private let types: [String]
+    private let path: JSONPath?
+    private let isJSON: Bool
+    private let joins: Bool
+    private let console: Console
+    private var remaining: Int
+    private var selected: [UInt8] = []
+    private var hasNotedBadJSON: Bool = false
+
+    init(_ context: Context) throws {
+        let arguments: Arguments = context.arguments
+        path = try arguments.text(.select).map { text in
+            guard let path = JSONPath(text) else {
+                throw Failure.usage("--select takes a path such as .choices[0].text, not \"\(text)\".")
+            }
+            return path
+        }
+        types = arguments.values(.event)
+        isJSON = arguments.text(.format) == "json"
+        joins = arguments.has(.join)
+        remaining = arguments.number(.count) ?? .max
+        console = context.console
+    }
+
+    /// Whether `--count` has been reached.
+    var isDone: Bool { remaining == 0 }
+
+    mutating func print(_ event: ServerSentEvent) {
+        guard types.isEmpty || types.contains(event.type) else { return }
+        var data: String = event.data
+        guard let path else { return data.withUTF8 { append(UnsafeRawBufferPointer($0), of: event) } }
+        var value: [UInt8] = []
+        swap(&value, &selected)
+        defer { selected = value }
+        value.removeAll(keepingCapacity: true)
+        switch data.withUTF8({ path.select(from: UnsafeRawBufferPointer($0), into: &value) }) {
+        case .found:
+            value.withUnsafeBytes { append($0, of: event) }
+        case .notJSON where !hasNotedBadJSON:
+            hasNotedBadJSON = true
+            console.note("Skipping data that is not JSON, starting with: \(String(excerptOf: data.utf8, limit: 60))")
+        case .notJSON, .nothing:
+            break
+        }
+    }
+
+    private mutating func append(_ text: UnsafeRawBufferPointer, of event: ServerSentEvent) {
+        if isJSON {
+            buffer += "{\"event\":".utf8
+            JSONText.appendQuoted(event.type.utf8, to: &buffer)
+            buffer += ",\"data\":".utf8
+            JSONText.appendQuoted(text, to: &buffer)
+            buffer += ",\"id\":".utf8
+            JSONText.appendQuoted(event.id.utf8, to: &buffer)
+            buffer += "}".utf8
+        } else {
+            buffer.append(contentsOf: text)
+        }
+        if !joins { buffer.append(.lineFeed) }
+        remaining -= 1
+    }
+}

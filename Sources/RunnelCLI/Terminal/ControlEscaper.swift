@@ -1,0 +1,49 @@
+import RunnelCore
+
+/// Shows control characters as escapes, so that a server's text cannot drive the terminal.
+/// Line feeds, CRLF and tabs pass.
+struct ControlEscaper {
+    /// U+0080 to U+009F are controls too, and in UTF-8 they start with this byte.
+    private static let latinLead: UInt8 = 0xC2
+
+    /// A byte whose meaning depends on the next, which may be in a later chunk.
+    private var held: UInt8?
+    private var isAtLineStart: Bool = true
+
+    static func escape(_ text: String) -> String {
+        var escaper: ControlEscaper = ControlEscaper()
+        return String(utf8: escaper.escape(text.utf8) + escaper.release())
+    }
+
+    mutating func escape(_ bytes: some Sequence<UInt8>) -> [UInt8] {
+        var output: [UInt8] = []
+        for byte in bytes {
+            isAtLineStart = byte == .lineFeed
+            if held == Self.latinLead, (0x80..<0xA0).contains(byte) {
+                held = nil
+                output += "\\u\(byte.padded(to: 4, radix: 16))".utf8
+                continue
+            }
+            if held == .carriageReturn, byte == .lineFeed { held = nil }
+            if held != nil { output += release() }
+            if byte == Self.latinLead || byte == .carriageReturn {
+                held = byte
+            } else if byte.isControl, byte != .lineFeed, byte != .tab {
+                output += "\\x\(byte.padded(to: 2, radix: 16))".utf8
+            } else {
+                output.append(byte)
+            }
+        }
+        return output
+    }
+
+    /// What is held back, and a line feed if the last line has none.
+    mutating func finish() -> [UInt8] {
+        defer { isAtLineStart = true }
+        return release() + (isAtLineStart ? [] : [.lineFeed])
+    }
+
+    private mutating func release() -> [UInt8] {
+        held.moveOut().map { $0 == .carriageReturn ? Array("\\x0d".utf8) : [$0] } ?? []
+    }
+}

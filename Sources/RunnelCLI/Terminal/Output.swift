@@ -1,0 +1,39 @@
+import Glibc
+import RunnelCore
+
+/// Where data goes. It is unbuffered, since callers write a whole chunk's worth at a time.
+final class Output: Sendable {
+    private let file: File
+    /// `nil` off a terminal, where bytes pass as they are.
+    private let escaper: Locked<ControlEscaper>?
+    private let onFirstWrite: Locked<(@Sendable () -> Void)?>
+
+    init(_ file: File = .standardOutput, onFirstWrite: (@Sendable () -> Void)? = nil) {
+        self.file = file
+        self.onFirstWrite = Locked(onFirstWrite)
+        escaper = file.isTerminal ? Locked(ControlEscaper()) : nil
+    }
+
+    func write(_ bytes: some ContiguousBytes & Collection<UInt8>) throws {
+        guard !bytes.isEmpty else { return }
+        if let escaper {
+            try put(escaper.withLock { $0.escape(bytes) })
+        } else {
+            try put(bytes)
+        }
+        onFirstWrite.replace(with: nil)?()
+    }
+
+    /// On a terminal, leaves the cursor at the start of a line.
+    func finish() throws {
+        if let rest = escaper?.withLock({ $0.finish() }) { try put(rest) }
+    }
+
+    private func put(_ bytes: some ContiguousBytes) throws {
+        do {
+            try file.write(bytes)
+        } catch let error as FileError where error.code == EPIPE {
+            throw Failure.readerGone
+        }
+    }
+}
