@@ -28,6 +28,19 @@ library("RunnelKit", dependencies: features + ["RunnelCurl"])
 package.targets.append(
     .executableTarget(name: "RunnelCLI", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"]))
 package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
+
+package.targets.append(
+    .executableTarget(name: "LibraryBenchmark", dependencies: ["RunnelKit"], path: "Benchmarks/Library"))
+
+// The tests use the libcurl engine and start real servers, so they run on Linux only.
+package.targets.append(
+    .target(
+        name: "TestSupport", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"], path: "Tests/TestSupport"))
+let suites: KeyValuePairs<String, [Target.Dependency]> = [
+    "RunnelCoreTests": [], "EngineTests": ["RunnelURLSession"], "RunnelStreamingTests": [], "RunnelDownloadTests": [],
+    "RunnelTestingTests": [], "RunnelCLITests": ["RunnelCLI"],
+]
+package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }
 #else
 library("RunnelKit", dependencies: features + ["RunnelURLSession"])
 #endif

@@ -33,19 +33,21 @@ final class SessionRequest: Sendable {
         for field in request.headers where field.name != .contentLength && field.name != .transferEncoding {
             native.setValue(request.headers[field.name], forHTTPHeaderField: field.name.description)
         }
-        self.request = native
         guard let body = request.body, body.data == nil else {
-            bodyFile = nil
+            (self.request, bodyFile) = (native, nil)
             return
         }
+        let chunks: ResponseBody = ResponseBody(source: try body.open())
+        #if canImport(FoundationNetworking)
+        // On Linux, cancelling an upload from a file traps inside Foundation, so the body is held in memory.
+        native.httpBody = try await chunks.collect(upTo: request.options.bodyLimit, naming: "The request's body")
+        (self.request, bodyFile) = (native, nil)
+        #else
         let path: String = File.temporaryPath()
-        bodyFile = URL(fileURLWithPath: path)
+        (self.request, bodyFile) = (native, URL(fileURLWithPath: path))
         let file: File = try File(path, .create, permissions: 0o600)
-        var source: any ChunkSource = try body.open()
-        while let chunk = try await source.next() {
-            try Task.checkCancellation()
-            try file.write(chunk)
-        }
+        for try await chunk in chunks { try file.write(chunk) }
+        #endif
     }
 
     deinit {

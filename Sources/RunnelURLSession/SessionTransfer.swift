@@ -37,7 +37,9 @@ final class SessionTransfer: Sendable {
     }
 
     func receive(_ response: URLResponse?) {
-        guard let response = response as? HTTPURLResponse, !hasHead.replace(with: true) else { return }
+        // On Linux, interim replies are announced too.
+        guard let response = response as? HTTPURLResponse, response.statusCode >= 200, !hasHead.replace(with: true)
+        else { return }
         let request: Request = exchange.request
         var head: ResponseHead = ResponseHead(status: HTTPStatus(response.statusCode))
         for (name, value) in response.allHeaderFields.map({ ("\($0.key)", "\($0.value)") }).sorted(by: <) {

@@ -24,10 +24,14 @@ public struct ResponseBody: AsyncSequence, Sendable {
 
     /// Reads the whole body, and throws as soon as it is larger than `limit` bytes.
     public func collect(upTo limit: Int) async throws -> Data {
+        try await collect(upTo: limit, naming: "The reply's body")
+    }
+
+    package func collect(upTo limit: Int, naming subject: String) async throws -> Data {
         var whole: Data = Data()
         for try await chunk in self {
             guard chunk.count <= Swift.max(limit, 0) - whole.count else {
-                throw HTTPError.tooLarge("The reply's body", limit: limit, setting: .maxBodySize)
+                throw HTTPError.tooLarge(subject, limit: limit, setting: .maxBodySize)
             }
             if whole.isEmpty { whole = chunk } else { whole += chunk }
         }

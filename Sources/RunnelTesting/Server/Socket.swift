@@ -52,6 +52,9 @@ package final class Socket: Sendable {
         try Self.check(listen(descriptor, 4096))
     }
 
+    /// Whether a client has connected and has not been accepted.
+    package var hasWaitingConnection: Bool { isReady(Int16(POLLIN), within: 0) }
+
     /// The next connection; `nil` if none comes within a moment, so that the caller can look at other things.
     func nextConnection() -> Socket? {
         guard isReady(Int16(POLLIN), within: 50), case let client = accept(descriptor, nil, nil), client >= 0 else {

@@ -1,0 +1,109 @@
+import RunnelCore
+import RunnelTesting
+import TestSupport
+import Testing
+
+/// Any engine lets go at once, and leaves nothing behind.
+struct CancellationTests {
+    enum Phase: CaseIterable {
+        case beforeStart, handshake, upload, awaitingHead, insideHead, insideBody
+    }
+
+    @Test(arguments: Engine.allCases, Phase.allCases)
+    func cancellingThrowsCancellationErrorAndCloses(engine: Engine, phase: Phase) async throws {
+        try await Self.cancel(engine.make(), at: phase)
+    }
+
+    private static func cancel(_ transport: any Transport, at phase: Phase) async throws {
+        let point: Reply.Phase = phase == .insideBody ? .body(after: 1) : .head(after: phase == .insideHead ? 20 : 0)
+        let reply: Reply = .events(["abc"]).fault(.stall, at: point)
+        let server: LoopbackServer = try LoopbackServer { _ in reply }
+        let deaf: Socket = try Socket()
+        try deaf.startListening()
+        let request: Request =
+            switch phase {
+            case .handshake: .get("https://127.0.0.1:\(deaf.port)/")
+            case .upload: .post("http://127.0.0.1:\(deaf.port)/", body: .stream { chunks([Data(count: 16 << 20)]) })
+            default: .get(server.url("/"))
+            }
+        let task: Task<(any Error)?, Never> = Task {
+            if phase == .beforeStart { withUnsafeCurrentTask { $0?.cancel() } }
+            return await thrown { try await transport.fetch(request) }
+        }
+        try await waitUntil("the phase is reached") {
+            switch phase {
+            case .beforeStart: true
+            case .handshake, .upload: deaf.hasWaitingConnection
+            case .awaitingHead, .insideHead: server.requests.count == 1
+            case .insideBody: server.bodyBytesSent == 1
+            }
+        }
+        task.cancel()
+        #expect(await task.value is CancellationError)
+        try await server.waitForClosedConnections()
+        #expect(transport.unfinishedCount == 0 && (phase != .beforeStart || server.connectionCount == 0))
+    }
+
+    @Test(arguments: Engine.allCases)
+    func leavingTheLoopClosesWhileTheBodyIsInScope(engine: Engine) async throws {
+        let server: LoopbackServer = try LoopbackServer(.events(["a"]).fault(.stall, at: .end))
+        let transport: any Transport = engine.make()
+        let response: Response = try await transport.send(.get(server.url("/")))
+        for try await _ in response.body { break }
+        try await server.waitForClosedConnections()
+        #expect(transport.unfinishedCount == 0 && response.head.status == .ok)
+        withExtendedLifetime(response) {}
+    }
+
+    @Test(arguments: Engine.allCases)
+    func droppingAnUnreadBodyCloses(engine: Engine) async throws {
+        let server: LoopbackServer = try LoopbackServer(.events(["a"]).fault(.stall, at: .end))
+        let transport: any Transport = engine.make()
+        _ = try await transport.send(.get(server.url("/")))
+        try await server.waitForClosedConnections()
+        #expect(transport.unfinishedCount == 0)
+    }
+
+    @Test(arguments: Engine.allCases)
+    func cancellingAsTheReplyCompletesNeverHangs(engine: Engine) async throws {
+        let victim: Locked<Task<(any Error)?, Never>?> = Locked(nil)
+        let server: LoopbackServer = try LoopbackServer { _ in
+            Task { victim.current?.cancel() }
+            return .text("ok")
+        }
+        let transport: any Transport = engine.make()
+        for _ in 0..<60 {
+            let task: Task<(any Error)?, Never> = Task {
+                await thrown { try await transport.fetch(.get(server.url("/"))) }
+            }
+            victim.replace(with: task)
+            #expect(await task.value.map { $0 is CancellationError } ?? true)
+        }
+    }
+
+    @Test func nothingIsLeftBehind() async throws {
+        try await inProcessOfItsOwn {
+            for engine in Engine.allCases { try await Self.checkForLeaks(engine) }
+        }
+    }
+
+    /// The I/O thread owns descriptors, so their going shows that it has gone too.
+    private static func checkForLeaks(_ engine: Engine) async throws {
+        func descriptors() throws -> Int { try FileManager.default.contentsOfDirectory(atPath: "/proc/self/fd").count }
+        let clock: ManualClock = ManualClock()
+        func exercise() async throws {
+            let transport: any Transport = engine.make(clock: clock)
+            for phase in Phase.allCases { try await cancel(transport, at: phase) }
+            let server: LoopbackServer = try LoopbackServer(.text("kept alive"))
+            _ = try await transport.fetch(.get(server.url("/")))
+        }
+        // Dispatch opens its own descriptors at the first timer.
+        try await Task.sleep(for: .milliseconds(1))
+        let before: Int = try descriptors()
+        for _ in 0..<3 { try await exercise() }
+        try await waitUntil("the descriptors of \(engine) are closed", timeout: .seconds(10)) {
+            try descriptors() <= before
+        }
+        try await waitUntil("the watchdog's task has ended") { clock.pendingSleeps.isEmpty }
+    }
+}

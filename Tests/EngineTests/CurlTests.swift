@@ -1,0 +1,128 @@
+import Glibc
+import RunnelKit
+import RunnelTesting
+import TestSupport
+import Testing
+
+/// The libcurl behaviour that the engine has to correct.
+struct CurlTests {
+    @Test func nothingImplicitIsSent() async throws {
+        let server: LoopbackServer = try LoopbackServer(.text())
+        let url: String = "http://me:pw@127.0.0.1:\(server.port)/a/../b/./c?"
+        _ = try await CurlTransport.isolated().fetch(
+            .post(url, headers: ["Empty": "", "Twice": "1", "Twice": "2"], body: .bytes(Data(count: 2 << 20))))
+        _ = try await CurlTransport.isolated().fetch(.post(server.url("/")))
+        #expect(server.requests[0].target == "/a/../b/./c?")
+        #expect(server.requests[0].headers.map(\.name) == [.host, "Empty", "Twice", "Twice", .contentLength])
+        #expect(server.requests[1].headers.contentLength == 0)
+    }
+
+    @Test func nothingIsDecoded() async throws {
+        let packed: Data = try Data("plain").compressed()
+        let server: LoopbackServer = try LoopbackServer(.data(packed, headers: [.contentEncoding: "gzip"]))
+        #expect(try await CurlTransport.isolated().fetch(.get(server.url("/"))).body == packed)
+    }
+
+    @Test(arguments: [
+        "SSH-2.0-OpenSSH\r\n\r\n", "HTTP/1.1 200 \r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab",
+        "HTTP/1.1 200 \r\nContent-Length: 99999999999999999999\r\n\r\nab",
+        "HTTP/1.1 200 \r\nContent-Length: -1\r\n\r\n",
+        "HTTP/1.1 200 \r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+        "HTTP/1.1 200 \r\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n",
+        "HTTP/1.1 200 \r\nTransfer-Encoding: chunked\r\n\r\n1\r\nabc\r\n0\r\n\r\n",
+    ])
+    func brokenRepliesAreProtocolViolations(text: String) async throws {
+        let server: LoopbackServer = try LoopbackServer(.raw(Data(text)))
+        #expect(
+            await thrown { try await CurlTransport.isolated().fetch(.get(server.url("/"))) }?.kind == .protocolViolation
+        )
+    }
+
+    @Test(arguments: [RequestOptions.Purpose.collected, .stream], [true, false])
+    func aDeadKeptConnectionRepeatsOnlyWhatIsIdempotent(purpose: RequestOptions.Purpose, hasBody: Bool) async throws {
+        for method in [HTTPMethod.put, .post] {
+            let server: LoopbackServer = try LoopbackServer(
+                .text(), .text().fault(.cut, at: .head(after: 0)), .text("again"))
+            let api: Client = server.client()
+            var request: Request = Request(method: method, "/", body: hasBody ? .text("x") : nil)
+            request.options.purpose = purpose
+            _ = try await api.data(for: request)
+            let failure: TransportFailure? = await thrown { try await api.data(for: request) }?.transport
+            #expect(
+                server.requests.map(\.connection).prefix(2) == [0, 0]
+                    && server.requests.count == (method == .put ? 3 : 2))
+            #expect(
+                method == .put ? failure == nil : failure?.kind == .connectionLost && failure?.mayHaveBeenSent == true)
+        }
+    }
+
+    @Test func aFullBufferStopsTheSocket() async throws {
+        let server: LoopbackServer = try LoopbackServer {
+            $0.path == "/ping" ? .text() : .chunks(repeatElement(Data(count: 1 << 20), count: 96))
+        }
+        let api: Client = server.client()
+        let (bytes, _): (ResponseBody, ResponseHead) = try await api.bytes(for: .get("/"))
+        // Each round trip gives the I/O thread a turn in which it could have read on.
+        for _ in 0..<200 { _ = try await api.text("/ping") }
+        #expect(server.bodyBytesSent < 48 << 20)
+        #expect(try await bytes.reduce(0) { $0 + $1.count } == 96 << 20)
+    }
+
+    @Test func aServerThatDoesNotReadStopsTheProducer() async throws {
+        let server: LoopbackServer = try LoopbackServer(
+            early: { $0.method == .post ? .text().fault(.stall, at: .head(after: 0)) : nil }, reply: { _ in .text() })
+        let api: Client = server.client()
+        let produced: Locked<Int> = Locked(0)
+        let endless: AsyncStream<Data> = AsyncStream {
+            produced.withLock { $0 += 1 }
+            return Data(count: 1 << 20)
+        }
+        let task: Task<Void, any Error> = Task { _ = try await api.data(for: .post("/", body: .oneShot(endless))) }
+        try await waitUntil("the upload starts") { produced.current > 0 }
+        for _ in 0..<200 { _ = try await api.text("/") }
+        #expect(produced.current < 48)
+        task.cancel()
+        #expect(await thrown { try await task.value } is CancellationError)
+    }
+
+    @Test func aRefusalEndsAnUploadWhoseProducerIsWaiting() async throws {
+        let server: LoopbackServer = try LoopbackServer(
+            early: { _ in .text("too big", status: 413) }, reply: { _ in .text() })
+        let (stream, feeder): (AsyncStream<Data>, AsyncStream<Data>.Continuation) = AsyncStream.makeStream()
+        feeder.yield(Data("start"))
+        let (head, body): (ResponseHead, Data) = try await CurlTransport.isolated().fetch(
+            Request(
+                method: .post, server.url("/"), body: .oneShot(stream),
+                options: RequestOptions(idleTimeout: .seconds(20))))
+        #expect(head.status == 413 && body.text == "too big")
+        feeder.finish()
+    }
+
+    @Test func streamsKeepToThemselvesAndReuseTheirConnections() async throws {
+        let server: LoopbackServer = try LoopbackServer(.text("x"))
+        let api: Client = server.client()
+        for _ in 0..<2 {
+            _ = try await api.bytes(for: .get("/")).bytes.all()
+            _ = try await api.text("/")
+        }
+        #expect(server.requests.map(\.connection) == [0, 1, 0, 1])
+    }
+
+    @Test func socketsAreNotInherited() async throws {
+        let server: LoopbackServer = try LoopbackServer(.events(["a"]).fault(.stall, at: .end))
+        var response: Response? = try await CurlTransport.isolated().send(.get(server.url("/")))
+        #expect(response?.head.status == .ok)
+        let child: Child = try Child(script: "echo started && exec sleep 60")
+        try await waitUntil("the child runs") { !child.output.isEmpty }
+        response = nil
+        try await server.waitForClosedConnections()
+        try await child.finish(signal: SIGKILL)
+    }
+
+    @Test func aPinIsNotIgnoredWithoutTLS() async throws {
+        let server: LoopbackServer = try LoopbackServer(.text())
+        let pinned: CurlTransport = .isolated { $0.pinnedPublicKeys = ["sha256//AAAA"] }
+        #expect(await thrown { try await pinned.send(.get(server.url("/"))) }?.kind == .unsupported)
+        #expect(server.connectionCount == 0)
+    }
+}

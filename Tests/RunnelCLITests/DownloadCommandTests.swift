@@ -1,0 +1,46 @@
+import Glibc
+import RunnelCore
+import RunnelTesting
+import TestSupport
+import Testing
+
+struct DownloadCommandTests {
+    private let shell: Shell
+
+    init() throws { shell = try Shell() }
+
+    @Test(.enabled(if: Installed.has("nginx", "openssl"), "nginx and openssl are not both installed"))
+    func aKilledTLSDownloadFromNginxFinishes() async throws {
+        let nginx: Nginx = try await Nginx()
+        let data: Data = .noise(6 << 20)
+        try nginx.files.write("big", data)
+        let arguments: [String] = [
+            "download", nginx.https + "/slow/big", "--cacert", nginx.files["ca.pem"], "--progress", "json",
+        ]
+        let child: Child = try shell.start(arguments)
+        try await waitUntil("there is a journal") { shell.scratch.files.contains("big.part.json") }
+        try await child.finish(signal: SIGKILL)
+        let result: Child.Result = try await shell.start(arguments).finish()
+        #expect(result.output.text == "big\n" && result.errors.includes("Resuming big"))
+        #expect(result.errors.includes(#"{"path":"big","bytes":6291456,"total":6291456,"#))
+        #expect(try shell.scratch.files == ["big"] && shell.scratch.data("big") == data)
+    }
+
+    @Test func aFailedWriteIsNotRetriedAndLosesNothing() async throws {
+        let data: Data = .noise(400_000)
+        let server: LoopbackServer = try LoopbackServer { .file(data, for: $0) }
+        #expect(
+            try await shell.run(script: "ulimit -f 200 && exec runnel download $1 --dir d -o f", server.url("/")).fails(
+                23, saying: "d/f.part"))
+        #expect(server.requests.count == 1)
+        #expect(try await shell.run("download", server.url("/"), "--dir", "d", "-o", "f", "-s").prints("d/f\n"))
+        #expect(try shell.scratch.data("d/f") == data)
+    }
+
+    @Test func aDifferentFileNamesTheFlagThatReplacesIt() async throws {
+        let server: LoopbackServer = try LoopbackServer(.text("new"))
+        try shell.scratch.write("f", "old")
+        #expect(try await shell.run("download", server.url("/f")).fails(23, saying: "--overwrite"))
+        #expect(try await shell.run("download", server.url("/f"), "--overwrite", "-O", "-C", "-").prints("f\n"))
+    }
+}

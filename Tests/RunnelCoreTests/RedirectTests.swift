@@ -1,0 +1,70 @@
+import RunnelCore
+import RunnelTesting
+import TestSupport
+import Testing
+
+struct RedirectTests {
+    @Test(arguments: [
+        (301, "POST", "GET"), (302, "POST", "GET"), (303, "PUT", "GET"), (302, "PUT", "PUT"), (307, "POST", "POST"),
+        (308, "POST", "POST"),
+    ])
+    func methodAndBodyFollowTheStatus(code: Int, method: String, expected: String) async throws {
+        let server: LoopbackServer = try LoopbackServer(.redirect(to: "../b?q=1", status: HTTPStatus(code)), .text())
+        let head: ResponseHead = try await server.client().data(
+            for: Request(method: HTTPMethod(method), "/x/a", body: .text("hi"))
+        ).head
+        let last: RecordedRequest = server.requests[1]
+        #expect(last.method.name == expected && last.target == "/b?q=1" && head.target.text == server.url("/b?q=1"))
+        #expect(
+            last.text == (expected == "GET" ? "" : "hi") && last.headers.contains(.contentType) == (expected != "GET"))
+    }
+
+    @Test func secretsStayWithTheirOrigin() async throws {
+        let back: Locked<String> = Locked("")
+        let other: LoopbackServer = try LoopbackServer { _ in .redirect(to: back.current) }
+        let home: LoopbackServer = try LoopbackServer(.redirect(to: "/same"), .redirect(to: other.url("/")), .text())
+        back.replace(with: home.url("/back"))
+        let headers: Headers = [
+            .authorization: "a", .cookie: "c", "X-API-Key": "k", .host: "home.test", "X-Trace": "t",
+        ]
+        _ = try await home.client().data(for: .get("/", headers: headers))
+        #expect(
+            home.requests.count == 3
+                && home.requests.allSatisfy { request in headers.allSatisfy { request.headers[$0.name] == $0.value } })
+        #expect(headers.filter { other.requests[0].headers[$0.name] == $0.value }.map(\.name) == ["X-Trace"])
+    }
+
+    @Test func rawBytesInLocationAreEscapedAsTheyCame() async throws {
+        let moved: Data = Data("HTTP/1.1 302 \r\nContent-Length: 0\r\nLocation: /caf") + [0xE9] + Data(" x%2F\r\n\r\n")
+        let server: LoopbackServer = try LoopbackServer(.raw(moved), .text())
+        _ = try await server.client().text("/")
+        #expect(server.requests.last?.target == "/caf%E9%20x%2F")
+    }
+
+    @Test func loopsAndOtherSchemesFail() async throws {
+        let server: LoopbackServer = try LoopbackServer {
+            .redirect(to: $0.path == "/file" ? "file:///etc/passwd" : "/loop")
+        }
+        #expect(await thrown { try await server.client().text("/loop") }?.kind == .tooManyRedirects)
+        #expect(server.requests.count == 21)
+        #expect(await thrown { try await server.client().text("/file") }?.kind == .protocolViolation)
+    }
+
+    @Test func aPolicyRefusesOrDecides() async throws {
+        let server: LoopbackServer = try LoopbackServer { $0.path == "/" ? .redirect(to: "/offered") : .text($0.path) }
+        var api: Client = server.client()
+        api.options.redirects = .refuse
+        #expect(await thrown { try await api.text("/") }?.server?.headers[.location] == "/offered")
+        api.options.redirects = .decide { proposed, _ in Request(proposed.target.text + "/changed") }
+        #expect(try await api.text("/") == "/offered/changed")
+    }
+
+    @Test func aOneShotBodyIsNotSentTwice() async throws {
+        let server: LoopbackServer = try LoopbackServer(.redirect(to: "/b", status: 307))
+        let failure: TransportFailure? = await thrown {
+            try await server.client().data(for: .post("/", body: .oneShot(chunks([Data("x")]))))
+        }?.transport
+        #expect(failure?.description.includes("only once") == true && failure?.mayHaveBeenSent == true)
+        #expect(server.requests.map(\.text) == ["x"])
+    }
+}

@@ -1,0 +1,82 @@
+import RunnelKit
+import RunnelTesting
+import TestSupport
+import Testing
+
+struct PositionTests {
+    private let scratch: Scratch
+    private let clock: ManualClock = ManualClock()
+
+    init() throws { scratch = try Scratch() }
+
+    private func open(_ name: String = "state", output: String? = "log") throws -> StreamPosition {
+        try StreamPosition(path: scratch[name], output: output.map { scratch[$0] }, firstEventID: "first", clock: clock)
+    }
+
+    /// What a crash would leave now, as `crashed` and `crashed.log`.
+    private func copyAsCrashed() throws {
+        try scratch.write("crashed", scratch.data("state"))
+        try scratch.write("crashed.log", scratch.data("log"))
+    }
+
+    @Test func aLaterRunCarriesOnAndLeavesOthersLinesAlone() throws {
+        let position: StreamPosition = try open()
+        #expect(position.lastEventID == "first")
+        try position.advance(to: "é 1", appending: Data("a\n"))
+        try position.close()
+        try scratch.write("log", "a\nadded by hand\n")
+        #expect(try open().lastEventID == "é 1")
+        #expect(try scratch.text("log") == "a\nadded by hand\n" && scratch.files == ["log", "state"])
+    }
+
+    @Test func aCrashCutsTheOutputBackToThePosition() async throws {
+        try scratch.write("log", "older\n")
+        let position: StreamPosition = try open()
+        try position.advance(to: "1", appending: Data("a\n"))
+        try copyAsCrashed()
+        #expect(
+            try open("crashed", output: "crashed.log").lastEventID == "first"
+                && scratch.text("crashed.log") == "older\n")
+
+        #expect(try await clock.advanceToNextWake() <= .seconds(1))
+        try await waitUntil("the position is saved") { try scratch.text("state").includes("\"1\"") }
+        try position.advance(to: "2", appending: Data("b\n"))
+        try copyAsCrashed()
+        #expect(
+            try open("crashed", output: "crashed.log").lastEventID == "1" && scratch.text("crashed.log") == "older\na\n"
+        )
+        try position.close()
+    }
+
+    @Test(arguments: ["", "a different and longer file\n"])
+    func aRotatedOutputIsNeverCut(contents: String) throws {
+        try scratch.write("log", "older\n")
+        let position: StreamPosition = try open()
+        try copyAsCrashed()
+        try scratch.write("crashed.log", contents)
+        try open("crashed", output: "crashed.log").close()
+        #expect(try scratch.text("crashed.log") == contents)
+        try position.close()
+    }
+
+    @Test func oneHolderAtATime() async throws {
+        let position: StreamPosition = try open()
+        #expect(await thrown { try open() }?.file?.kind == .locked)
+        try position.close()
+        try open().close()
+    }
+
+    @Test(arguments: ["my notes", #"{"version":2,"lastEventID":"1"}"#])
+    func aFileThatIsNotOursIsLeftAlone(contents: String) async throws {
+        try scratch.write("state", contents)
+        #expect(await thrown { try open() }?.file?.kind == .unreadable)
+        #expect(try scratch.text("state") == contents && scratch.files == ["state"])
+    }
+
+    @Test func formatOneOpens() throws {
+        try scratch.write(
+            "state", #"{"lastEventID":"41","output":{"inode":7,"length":4,"tail":4162300063},"version":1}"#)
+        try scratch.write("log", "one\ntw")
+        #expect(try open().lastEventID == "41" && scratch.text("log") == "one\n")
+    }
+}
