@@ -1,7 +1,7 @@
 // swift-tools-version: 6.0
 import PackageDescription
 
-let package: Package = Package(name: "Runnel", platforms: [.macOS(.v13), .iOS(.v16), .tvOS(.v16), .watchOS(.v9)])
+let package: Package = Package(name: "Runnel", platforms: [.macOS(.v14), .iOS(.v17), .tvOS(.v17), .watchOS(.v10)])
 
 /// Adds a module that is also a product.
 @MainActor func library(_ name: String, dependencies: [Target.Dependency]) {
@@ -12,13 +12,17 @@ let package: Package = Package(name: "Runnel", platforms: [.macOS(.v13), .iOS(.v
 package.targets += [
     .systemLibrary(name: "CZlib", providers: [.apt(["zlib1g-dev"])]),
     .target(name: "RunnelFiles", dependencies: ["RunnelCore"]),
+    // As with libcurl, the toolchain's own Foundation needs this libcrypto.
+    .target(name: "CCrypto", linkerSettings: [.linkedLibrary(":libcrypto.so.3", .when(platforms: [.linux]))]),
+    .target(name: "RunnelDigest", dependencies: ["RunnelCore", .target(name: "CCrypto", condition: .when(platforms: [.linux]))]),
 ]
 library("RunnelCore", dependencies: ["CZlib"])
+library("RunnelMiddleware", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelFiles"])
 library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles"])
 library("RunnelURLSession", dependencies: ["RunnelCore"])
 library("RunnelTesting", dependencies: ["RunnelCore"])
-let features: [Target.Dependency] = ["RunnelCore", "RunnelStreaming", "RunnelDownload"]
+let features: [Target.Dependency] = ["RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload"]
 
 #if os(Linux)
 // The toolchain's own Foundation needs this libcurl, so it is there without a -dev package.
@@ -32,13 +36,15 @@ package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
 package.targets.append(
     .executableTarget(name: "LibraryBenchmark", dependencies: ["RunnelKit"], path: "Benchmarks/Library"))
 
+package.targets.append(.executableTarget(name: "TodoSample", dependencies: ["RunnelKit", "RunnelTesting"], path: "Samples/Todos"))
+
 // The tests use the libcurl engine and start real servers, so they run on Linux only.
 package.targets.append(
     .target(
         name: "TestSupport", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"], path: "Tests/TestSupport"))
 let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelCoreTests": [], "EngineTests": ["RunnelURLSession"], "RunnelStreamingTests": [], "RunnelDownloadTests": [],
-    "RunnelTestingTests": [], "RunnelCLITests": ["RunnelCLI"],
+    "RunnelMiddlewareTests": [], "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": ["TodoSample"], "RunnelCLITests": ["RunnelCLI"],
 ]
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }
 #else

@@ -5,7 +5,7 @@ import RunnelCore
 /// It starts one I/O thread on first use. The thread and its kept connections go when the transport has been
 /// released and its last reply has ended.
 public final class CurlTransport: Transport {
-    private let configuration: Configuration
+    let configuration: Configuration
     private let watchdog: Watchdog
     private let mailbox: Locked<Mailbox?> = Locked(nil)
 

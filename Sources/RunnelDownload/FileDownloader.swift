@@ -30,6 +30,6 @@ extension Client: Downloader {
         progress: @escaping @Sendable (TransferProgress) -> Void
     ) async throws -> DownloadedFile {
         try await FileDownloader(transport: self, clock: clock)
-            .download(located(request), to: destination, options: options, progress: progress)
+            .download(located(request, for: .transfer), to: destination, options: options, progress: progress)
     }
 }

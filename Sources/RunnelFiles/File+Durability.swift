@@ -22,6 +22,31 @@ extension File {
         throw FileError(.locked, path, because: "another process or task holds it")
     }
 
+    /// Runs `work` under the lock `path.lock`, waiting for its holder for up to `patience`.
+    package static func withLock<Result>(
+        beside path: String, patience: Duration, _ work: () async throws -> Result
+    ) async throws -> Result {
+        let stopwatch: Stopwatch = Stopwatch()
+        while true {
+            let lock: File
+            do {
+                lock = try locked(path + ".lock")
+            } catch let error as FileError where error.kind == .locked && stopwatch.elapsed < patience {
+                // A blocking `flock` could not be cancelled.
+                try await stopwatch.sleep(for: .milliseconds(10))
+                continue
+            }
+            defer { lock.removeAndUnlock() }
+            return try await work()
+        }
+    }
+
+    /// Ends the use of a file that is only a lock. It goes first, so that nobody locks a file without a name.
+    package func removeAndUnlock() {
+        unlink(path)
+        unlock()
+    }
+
     /// Lets go of the lock now, however long others still refer to this object.
     package func unlock() { flock(descriptor, LOCK_UN) }
 
@@ -85,7 +110,8 @@ extension File {
     }
 
     package func setModified(_ date: Date) throws {
-        let time: timespec = timespec(tv_sec: Int(date.timeIntervalSince1970), tv_nsec: 0)
+        let seconds: Double = date.timeIntervalSince1970.rounded(.down)
+        let time: timespec = timespec(tv_sec: Int(seconds), tv_nsec: Int((date.timeIntervalSince1970 - seconds) * 1e9))
         try Self.call(.unwritable, path) { futimens(descriptor, [time, time]) }
     }
 

@@ -32,8 +32,8 @@ extension StoredRecord {
         return (try? JSONDecoder().decode(Self.self, from: data)).map(Stored.found) ?? .damaged
     }
 
-    package func save(to path: String) throws {
-        try File.replace(path, with: JSONCoding.standard.encode(self) + [.lineFeed])
+    package func save(to path: String, isPrivate: Bool = false) throws {
+        try File.replace(path, with: JSONCoding.standard.encode(self) + [.lineFeed], permissions: isPrivate ? 0o600 : 0o666)
     }
 
     private static var sizeLimit: Int { 128 << 20 }

@@ -1,5 +1,6 @@
 @_exported import RunnelCore
 @_exported import RunnelDownload
+@_exported import RunnelMiddleware
 @_exported import RunnelStreaming
 
 #if os(Linux)
@@ -17,6 +18,14 @@ extension Client {
     ) {
         self.init(baseURL: baseURL, headers: headers, middleware: middleware, options: options, transport: Self.engine)
     }
+
+    /// Makes a client for an environment, over the platform's engine.
+    public init(_ environment: APIEnvironment, middleware: [any Middleware] = []) {
+        self.init(baseURL: environment.baseURL, headers: environment.headers, middleware: middleware)
+    }
+
+    /// A client with no base URL and no middleware.
+    public static let shared: Client = Client()
 
     #if os(Linux)
     private static let engine: any Transport = CurlTransport()

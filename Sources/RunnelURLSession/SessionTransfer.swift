@@ -43,7 +43,8 @@ final class SessionTransfer: Sendable {
         let request: Request = exchange.request
         var head: ResponseHead = ResponseHead(status: HTTPStatus(response.statusCode))
         for (name, value) in response.allHeaderFields.map({ ("\($0.key)", "\($0.value)") }).sorted(by: <) {
-            head.headers.append(HeaderName(name), value)
+            let name: HeaderName = HeaderName(name)
+            for value in name == .setCookie ? Self.separateCookies(value) : [value] { head.headers.append(name, value) }
         }
         (head.target, head.metrics.firstByte) = (request.target, stopwatch.elapsed)
         if head.headers.reduce(0, { $0 + $1.name.lowercased.utf8.count + $1.value.utf8.count })
@@ -64,6 +65,14 @@ final class SessionTransfer: Sendable {
         }
         exchange.deliver(head)
         exchange.publish()
+    }
+
+    /// A session joins repeated headers by commas, which dates hold too. A new cookie starts with `name=`.
+    private static func separateCookies(_ joined: String) -> [String] {
+        joined.pieces(between: ",").reduce(into: []) { cookies, piece in
+            let (name, value): (String, String?) = piece.trimmed.cut(at: "=")
+            if cookies.isEmpty || (name.isToken && value != nil) { cookies.append(piece) } else { cookies[cookies.count - 1] += "," + piece }
+        }
     }
 
     func receive(_ data: Data) {

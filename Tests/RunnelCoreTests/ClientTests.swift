@@ -7,7 +7,7 @@ struct ClientTests {
     private struct Tag: Middleware {
         let name: String
         let log: Locked<[String]>
-        var wrapsRedirects: Bool = false
+        var stage: MiddlewareStage = .hop
 
         func intercept(_ request: Request, next: Next) async throws -> Response {
             log.withLock { $0.append("\(name) \(request.target.path)") }
@@ -19,7 +19,7 @@ struct ClientTests {
         let log: Locked<[String]> = Locked([])
         let server: LoopbackServer = try LoopbackServer(.redirect(to: "/b"), .text("ok"))
         let api: Client = server.client(
-            Tag(name: "1", log: log), Tag(name: "outer", log: log, wrapsRedirects: true), Tag(name: "2", log: log))
+            Tag(name: "1", log: log), Tag(name: "outer", log: log, stage: .call), Tag(name: "2", log: log))
         #expect(try await api.text("/a") == "ok")
         #expect(log.current == ["outer /a", "1 /a", "2 /a", "1 /b", "2 /b"])
     }

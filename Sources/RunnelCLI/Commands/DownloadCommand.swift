@@ -12,7 +12,6 @@ extension Command {
             OptionGroup(
                 title: "The file",
                 options: [.output, .folder, .overwrite, .connections, .progress, .remoteName, .continueAt]),
-            .retrying,
         ] + OptionGroup.connecting,
         run: { try await DownloadCommand(context: $0).run() })
 }
@@ -24,9 +23,16 @@ private struct DownloadCommand {
 
     func run() async throws {
         let request: Request = try await arguments.request(for: arguments.url())
+        var described: Request = request
+        described.options.decompresses = false
+        let flags: [String] = ["--continue-at", "-"] + (arguments.text(.output).map { ["--output", $0] } ?? ["--remote-name"])
+        let folder: [String] = arguments.text(.folder).map { ["--create-dirs", "--output-dir", $0] } ?? []
+        try await context.connect(for: described, curlFlags: flags + folder) { try await download(request, by: $0) }
+    }
+
+    private func download(_ request: Request, by client: Client) async throws {
         let options: DownloadOptions = DownloadOptions(
             overwrites: arguments.has(.overwrite), retry: arguments.retryPolicy(defaultLimit: 5))
-        let client: Client = try context.client()
         let destination: DownloadDestination = try destination()
         let display: ProgressDisplay = ProgressDisplay(style: arguments.text(.progress), console: context.console)
         let file: DownloadedFile = try await display.show {

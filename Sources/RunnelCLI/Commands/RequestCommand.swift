@@ -10,7 +10,7 @@ extension Command {
             "runnel request https://example.com/items --json '{\"name\":\"oar\"}' --bearer \"$TOKEN\"",
             "runnel request https://example.com/ --timing -o /dev/null",
         ],
-        groups: [OptionGroup(title: "Output", options: [.output, .include, .head, .timing])] + OptionGroup.connecting,
+        groups: [OptionGroup(title: "Output", options: [.output, .include, .head, .timing, .cache])] + OptionGroup.connecting,
         run: { try await RequestCommand(context: $0).run() })
 }
 
@@ -22,9 +22,20 @@ private struct RequestCommand {
     func run() async throws {
         var request: Request = try await arguments.request(for: arguments.url())
         request.options.purpose = .stream
+        request.options.cachePolicy = .standard
         try checkOutput()
+        let flags: [String] = (arguments.has(.include) ? ["--include"] : []) + (arguments.text(.output).map { ["--output", $0] } ?? [])
+        try await context.connect(for: request, curlFlags: flags) { client in
+            var client: Client = client
+            client.middleware.append(.retry(arguments.retryPolicy(defaultLimit: 0)))
+            if let folder = arguments.text(.cache) { client.middleware.append(try ResponseCache(folder: folder)) }
+            try await send(request, by: client)
+        }
+    }
+
+    private func send(_ request: Request, by client: Client) async throws {
         let stopwatch: Stopwatch = Stopwatch()
-        let response: Response = try await context.client().send(request)
+        let response: Response = try await client.send(request)
         defer { if arguments.has(.timing) { showTiming(response.head.metrics, total: stopwatch.elapsed) } }
 
         let showsHead: Bool = arguments.has(.include) || arguments.has(.head)

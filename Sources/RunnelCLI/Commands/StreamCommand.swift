@@ -12,7 +12,7 @@ extension Command {
             OptionGroup(title: "Output", options: [.appendedOutput, .format, .event, .select, .join]),
             OptionGroup(
                 title: "The end", options: [.count, .duration, .until, .untilEvent, .failEvent, .maxEventSize]),
-            OptionGroup(title: "Carrying on", options: [.reconnect, .noReconnect, .lastEventID, .state]), .retrying,
+            OptionGroup(title: "Carrying on", options: [.reconnect, .noReconnect, .lastEventID, .state]),
         ] + OptionGroup.connecting,
         run: { try await StreamCommand(context: $0).printEvents() })
 
@@ -25,7 +25,7 @@ extension Command {
         groups: [
             OptionGroup(title: "Output", options: [.appendedOutput, .select, .join]),
             OptionGroup(title: "The end", options: [.count, .duration, .until, .maxEventSize]),
-            OptionGroup(title: "Carrying on", options: [.reconnect, .noReconnect]), .retrying,
+            OptionGroup(title: "Carrying on", options: [.reconnect, .noReconnect]),
         ] + OptionGroup.connecting,
         run: { try await StreamCommand(context: $0).printLines() })
 }
@@ -37,44 +37,50 @@ private struct StreamCommand: Sendable {
 
     func printEvents() async throws {
         let printer: StreamPrinter = try StreamPrinter(context)
-        let request: Request? = try await request()
-        var options: StreamOptions = options()
-        options.lastEventID = arguments.text(.lastEventID) ?? request?.headers[.lastEventID]
-        if arguments.has(.failEvent) {
-            options.failureEvents = Set(
-                arguments.values(.failEvent) + (request?.method ?? .get == .get ? [] : ["error"]))
-        }
-        let client: Client = try context.client()
-        let sink: StreamSink = try StreamSink(context, firstEventID: options.lastEventID)
-        options.lastEventID = sink.savedEventID ?? options.lastEventID
-        let feed: Feed<ServerSentEvent> =
-            request.map { client.events(for: $0, options: options) } ?? FileChunks(.standardInput).events(options)
-        try await copy(feed, by: printer, to: sink) { printer, event in
-            printer.print(event)
-            return event.id
+        try await withSource(defaults: [.accept: MediaType.eventStream.description]) { remote in
+            var options: StreamOptions = options()
+            options.lastEventID = arguments.text(.lastEventID) ?? remote?.request.headers[.lastEventID]
+            if arguments.has(.failEvent) {
+                options.failureEvents = Set(arguments.values(.failEvent) + (remote?.request.method ?? .get == .get ? [] : ["error"]))
+            }
+            let sink: StreamSink = try StreamSink(context, firstEventID: options.lastEventID)
+            options.lastEventID = sink.savedEventID ?? options.lastEventID
+            let feed: Feed<ServerSentEvent> =
+                remote.map { $0.client.events(for: $0.request, options: options) } ?? FileChunks(.standardInput).events(options)
+            try await copy(feed, by: printer, to: sink) { printer, event in
+                printer.print(event)
+                return event.id
+            }
         }
     }
 
     func printLines() async throws {
         let printer: StreamPrinter = try StreamPrinter(context)
-        let client: Client = try context.client()
-        let feed: Feed<String> =
-            try await request().map { client.lines(for: $0, options: options()) }
-            ?? FileChunks(.standardInput).lines(options())
-        try await copy(feed, by: printer, to: StreamSink(context, firstEventID: nil)) { printer, line in
-            if !line.isEmpty { printer.print(ServerSentEvent(data: line)) }
-            return ""
+        try await withSource(defaults: [:]) { remote in
+            let feed: Feed<String> =
+                remote.map { $0.client.lines(for: $0.request, options: options()) } ?? FileChunks(.standardInput).lines(options())
+            try await copy(feed, by: printer, to: StreamSink(context, firstEventID: nil)) { printer, line in
+                if !line.isEmpty { printer.print(ServerSentEvent(data: line)) }
+                return ""
+            }
         }
     }
 
-    /// `nil` for standard input.
-    private func request() async throws -> Request? {
+    /// Runs `work` with the request and its client, or with `nil` for standard input.
+    /// `defaults` are headers that the library will add, for `--print-curl` to show.
+    private func withSource(defaults: Headers, _ work: ((client: Client, request: Request)?) async throws -> Void) async throws {
         let url: String = try arguments.url()
-        guard url == "-" else { return try await arguments.request(for: url) }
-        guard !arguments.has(.state) else {
-            throw Failure.usage("--state needs a URL: standard input cannot be asked to carry on.")
+        guard url != "-" else {
+            if let option = [Option.state, .printCurl].first(where: arguments.has) {
+                throw Failure.usage("\(option.flag) needs a URL, not standard input.")
+            }
+            return try await work(nil)
         }
-        return nil
+        let request: Request = try await arguments.request(for: url)
+        var described: Request = request
+        described.headers.fill(from: defaults)
+        if let id = arguments.text(.lastEventID) { described.headers[.lastEventID] = id }
+        try await context.connect(for: described, curlFlags: ["--no-buffer"]) { try await work(($0, request)) }
     }
 
     private func options() -> StreamOptions {

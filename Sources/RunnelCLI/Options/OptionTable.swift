@@ -13,6 +13,8 @@ extension Option {
     static let json: Option = Option("json", takes: .text("DATA"), help: "Send JSON, or that in @FILE or @-")
     static let user: Option = Option("user", "u", takes: .text("USER:PASSWORD"), help: "Basic credentials")
     static let bearer: Option = Option("bearer", takes: .text("TOKEN"), help: "A bearer token")
+    static let tokenCommand: Option = Option("token-command", takes: .path("CMD"), help: "A shell command that prints the token; run again after a 401")
+    static let cookieJar: Option = Option("cookie-jar", takes: .path("FILE"), help: "Load and save cookies, in the Netscape format")
     static let netrc: Option = Option("netrc", "n", help: "Take credentials from ~/.netrc, or from $NETRC")
     static let userAgent: Option = Option("user-agent", "A", takes: .text("NAME"), help: "The User-Agent")
 
@@ -41,11 +43,13 @@ extension Option {
     static let silent: Option = Option("silent", "s", help: "Show errors only")
     static let quiet: Option = Option("quiet", "q", help: "The same as --silent")
     static let verbose: Option = Option("verbose", "v", help: "Show each exchange, without its secrets")
+    static let printCurl: Option = Option("print-curl", help: "Print the equal curl command, secrets included, and send nothing")
     static let help: Option = Option("help", "h", help: "Show this help")
 
     static let include: Option = Option("include", "i", help: "Print the reply's head first")
     static let head: Option = Option("head", "I", help: "Send HEAD, and print the reply's head")
     static let output: Option = Option("output", "o", takes: .path("FILE"), help: "Write to FILE")
+    static let cache: Option = Option("cache", takes: .path("DIR"), help: "Keep replies in DIR, and use them as HTTP allows")
     static let timing: Option = Option("timing", help: "Show the time for DNS, connect, TLS, first byte and all of it")
 
     static let appendedOutput: Option = Option("output", "o", takes: .path("FILE"), help: "Append to FILE")
@@ -87,12 +91,13 @@ extension OptionGroup {
     static let connecting: [OptionGroup] = [
         OptionGroup(
             title: "The request",
-            options: [.header, .method, .data, .dataRaw, .dataBinary, .json, .user, .bearer, .netrc, .userAgent]),
+            options: [.header, .method, .data, .dataRaw, .dataBinary, .json, .user, .bearer, .tokenCommand, .netrc, .cookieJar, .userAgent]),
         OptionGroup(
             title: "The connection",
             options: [.insecure, .cacert, .cert, .key, .pinnedKey, .proxy, .unixSocket, .http1]),
         OptionGroup(title: "Limits", options: [.connectTimeout, .idleTimeout, .maxTime, .limitRate]),
-        messages,
+        OptionGroup(title: "Trying again", options: [.retry, .retryDelay, .retryAll]),
+        OptionGroup(title: messages.title, options: [.printCurl] + messages.options),
         OptionGroup(
             title: "Accepted from curl, since they are the default",
             options: [
@@ -101,6 +106,5 @@ extension OptionGroup {
             ]),
     ]
 
-    static let retrying: OptionGroup = OptionGroup(title: "Trying again", options: [.retry, .retryDelay, .retryAll])
     static let messages: OptionGroup = OptionGroup(title: "Messages", options: [.silent, .quiet, .verbose, .help])
 }

@@ -35,7 +35,7 @@ extension Arguments {
         if let (user, password) = text(.user)?.cut(at: ":") {
             implied[.authorization] = Headers.basicAuthorization(user: user.utf8, password: (password ?? "").utf8)
         }
-        if let token = text(.bearer) {
+        if let token = text(.bearer), !has(.tokenCommand) {
             guard !token.trimmed.isEmpty else { throw Failure.usage("--bearer was given an empty token.") }
             implied[.authorization] = "Bearer \(token)"
         }

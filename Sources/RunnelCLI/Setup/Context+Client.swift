@@ -1,17 +1,39 @@
 import RunnelKit
 
 extension Context {
-    /// The client that the connection flags describe.
-    func client() throws -> Client {
+    /// Runs `work` with the client that the flags describe, and then saves its cookies.
+    /// With `--print-curl` it prints `request` instead, followed by `curlFlags`.
+    func connect(for request: Request, curlFlags: [String] = [], _ work: (Client) async throws -> Void) async throws {
+        let jar: CookieJar? = try arguments.text(.cookieJar).map { try CookieJar(path: $0) }
+        var client: Client = try client()
+        if let jar { client.middleware.append(jar) }
+        guard !arguments.has(.printCurl) else {
+            let line: String = try await client.curlCommand(for: request, adding: curlFlags, revealsSecrets: true)
+            return try Output().write(Array("\(line)\n".utf8))
+        }
+        // Once before, so that a jar that cannot be written is found before the request has had its effect.
+        try await jar?.save()
+        try await work(client)
+        try await jar?.save()
+    }
+
+    private func client() throws -> Client {
         var options: RequestOptions = RequestOptions(
             connectTimeout: arguments.limit(.connectTimeout), idleTimeout: arguments.limit(.idleTimeout),
             totalTimeout: arguments.limit(.maxTime))
         options.rateLimit = arguments.size(.limitRate).flatMap { $0 > 0 ? RateLimit(bytesPerSecond: $0) : nil }
         return Client(
-            middleware: try netrc() + logging, options: options, transport: CurlTransport(try configuration()))
+            middleware: try tokens + netrc() + logging, options: options, transport: CurlTransport(try configuration()))
     }
 
-    var logging: [any Middleware] { arguments.has(.verbose) ? [ExchangeLog(console: console)] : [] }
+    var logging: [any Middleware] { arguments.has(.verbose) ? [.logging { [console] in console.line($0) }] : [] }
+
+    /// With `--bearer` too, that token is tried first.
+    private var tokens: [any Middleware] {
+        guard let command = arguments.text(.tokenCommand).map(TokenCommand.init) else { return [] }
+        let store: MemoryTokenStore = MemoryTokenStore(arguments.text(.bearer).map { Token(access: $0) })
+        return [.bearer(TokenRefresher(store: store) { _ in try await command.run() })]
+    }
 
     /// As with curl, a missing file is no error.
     private func netrc() throws -> [any Middleware] {

@@ -9,6 +9,8 @@ public struct RequestBody: Sendable {
     /// The bytes of a body that is whole in memory.
     public private(set) var data: Data?
 
+    /// The path of a body that is one whole file.
+    package private(set) var filePath: String?
     /// Starts one reading of the body.
     package let open: @Sendable () throws -> any ChunkSource
 
@@ -57,9 +59,11 @@ public struct RequestBody: Sendable {
         guard span.lowerBound >= 0, span.upperBound <= size else {
             throw FileError(.unreadable, path, because: "it has \(size) bytes, which do not include the range \(span)")
         }
-        return RequestBody(length: span.upperBound - span.lowerBound, contentType: type) {
+        var body: RequestBody = RequestBody(length: span.upperBound - span.lowerBound, contentType: type) {
             FileSource(file: try File(path, .read), range: span)
         }
+        body.filePath = range == nil ? path : nil
+        return body
     }
 
     /// Chunks from a producer, which is called anew for each time that the body is sent.

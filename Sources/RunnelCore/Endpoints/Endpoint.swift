@@ -32,6 +32,12 @@ public struct Endpoint<Output>: Sendable {
         decoder = decode
     }
 
+    /// Makes an endpoint of a request, which decodes its reply by a closure.
+    public init(_ request: Request, decode: @escaping @Sendable (Data, ResponseHead) throws -> Output) {
+        self.init(method: request.method, path: request.target.text, headers: request.headers, body: request.body, decode: decode)
+        (options, accepted) = (request.options, request.options.accepted)
+    }
+
     /// The request to send.
     public var request: Request {
         var request: Request = Request(
@@ -59,13 +65,32 @@ extension Endpoint where Output: Decodable & Sendable {
         method: HTTPMethod = .get, path: String, query: QueryItems = [:], headers: Headers = [:],
         body: RequestBody? = nil, coding: JSONCoding = .standard
     ) {
+        self.init(Request(path), coding: coding)
+        (self.method, self.path, self.query, self.headers, self.body) = (method, path, query, headers, body)
+    }
+
+    /// Makes an endpoint of a request whose reply is JSON, or raw `Data`.
+    public init(_ request: Request, coding: JSONCoding = .standard) {
         let isRaw: Bool = Output.self == Data.self || Output.self == Data?.self
-        self.init(method: method, path: path, query: query, headers: headers, body: body) { data, _ in
+        self.init(request) { data, head in
+            if let type = Output.self as? any ResponseDecodable.Type,
+                let own = try type.init(response: RawResponse(head: head, data: data)) as? Output
+            {
+                return own
+            }
             if data.isEmpty, let nothing = Optional<Never>.none as? Output { return nothing }
             if isRaw, let raw = data as? Output { return raw }
             return try coding.decode(Output.self, from: data)
         }
         accepted = isRaw ? nil : .json
+    }
+}
+
+extension Endpoint where Output: ResponseDecodable {
+    /// Makes an endpoint of a request whose output decodes itself.
+    @_disfavoredOverload
+    public init(_ request: Request) {
+        self.init(request) { try Output(response: RawResponse(head: $1, data: $0)) }
     }
 }
 

@@ -36,6 +36,10 @@ extension Response {
 
     /// The error for this reply, with as much of its body as arrives promptly.
     package func failure(for request: Request) async throws -> HTTPError {
+        .server(ServerFailure(head: head, body: try await errorBody(for: request)))
+    }
+
+    package func errorBody(for request: Request) async throws -> Data {
         let start: Data = await withTaskGroup(of: Data.self) { group in
             group.addTask { await body.salvage(upTo: request.options.errorBodyLimit) }
             group.addTask {
@@ -50,7 +54,7 @@ extension Response {
             return bytes
         }
         try Task.checkCancellation()
-        return .server(ServerFailure(head: head, body: start))
+        return start
     }
 
     /// This response if its status is 2xx; otherwise its ``HTTPError/server(_:)`` is thrown.

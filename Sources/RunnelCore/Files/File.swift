@@ -43,6 +43,11 @@ package final class File: Sendable {
         (self.descriptor, path, isOwned) = (descriptor, name, false)
     }
 
+    /// Takes over a descriptor, such as a pipe's.
+    package init(owning descriptor: Int32, name: String) {
+        (self.descriptor, path, isOwned) = (descriptor, name, true)
+    }
+
     deinit {
         if isOwned { close(descriptor) }
     }

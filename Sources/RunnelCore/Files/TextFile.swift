@@ -4,7 +4,11 @@ package enum TextFile {
 
     /// The lines of `file` without their ends, blank ones too, so that an index gives a line number.
     package static func lines(of file: File) throws -> [String] {
-        decode(try file.readAll(limit: sizeLimit))
+        lines(in: try file.readAll(limit: sizeLimit))
+    }
+
+    package static func lines(in data: Data) -> [String] {
+        decode(data)
             .split(omittingEmptySubsequences: false) { $0 == "\n" || $0 == "\r\n" || $0 == "\r" }
             .map(String.init)
     }

@@ -23,6 +23,12 @@ public struct Request: Sendable {
         self.options = options
     }
 
+    /// Makes a `GET` request, and lets `build` change it.
+    public init(_ target: String, build: (inout Request) throws -> Void) rethrows {
+        self.init(target)
+        try build(&self)
+    }
+
     /// A `GET` request.
     public static func get(_ target: String, query: QueryItems = [:], headers: Headers = [:]) -> Request {
         Request(target, query: query, headers: headers)
@@ -42,8 +48,8 @@ extension Request {
 
     package var isReplayable: Bool { body?.isReplayable ?? true }
 
-    /// Whether no redirect has led away from the origin that the caller named.
-    package var isAtFirstOrigin: Bool { options.firstOrigin.map { $0 == target.origin } ?? true }
+    /// Whether the request is for the origin that the client's credentials are for.
+    package var isAtHome: Bool { options.homeOrigin.map { $0 == target.origin } ?? true }
 
     /// Throws unless the request can go on the wire as it is. Every engine starts with this.
     package func validate() throws {

@@ -18,6 +18,8 @@ public struct RequestOptions: Sendable {
     public var decompresses: Bool?
     /// A cap on the bytes a second, shared by all requests that hold the same value; none by default.
     public var rateLimit: RateLimit?
+    /// How a cache in the pipeline treats the request. By default it serves only collected replies, by HTTP's rules.
+    public var cachePolicy: CachePolicy?
     /// How the reply will be read. The calls of ``Client`` and of each feature set it.
     public var purpose: Purpose = .collected
     /// Whether the caller tries again by itself, so that retrying middleware must not.
@@ -26,8 +28,8 @@ public struct RequestOptions: Sendable {
     package var deadline: Deadline?
     /// The `Accept` to send when neither the request nor the client has one.
     package var accepted: MediaType?
-    /// The origin that the caller named, before any redirect.
-    package var firstOrigin: Origin?
+    /// The origin that the client's credentials are for: its base URL's, or else the one that the caller named.
+    package var homeOrigin: Origin?
     /// Set for a replay after a stale connection, whose neighbours in the pool are likely stale too.
     package var needsFreshConnection: Bool = false
     /// Default headers that must not be added.
@@ -78,5 +80,7 @@ extension RequestOptions {
         redirects = redirects ?? defaults.redirects
         decompresses = decompresses ?? defaults.decompresses
         rateLimit = rateLimit ?? defaults.rateLimit
+        // A client's policy must not pull its streams into the cache.
+        if purpose == .collected { cachePolicy = cachePolicy ?? defaults.cachePolicy }
     }
 }

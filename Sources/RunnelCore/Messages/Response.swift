@@ -15,6 +15,11 @@ public struct Response: Sendable {
     public init(status: HTTPStatus = .ok, headers: Headers = [:], body: Data = Data()) {
         self.init(head: ResponseHead(status: status, headers: headers), body: ResponseBody(body))
     }
+
+    /// A response with a value as its JSON body.
+    public static func json(_ value: some Encodable, status: HTTPStatus = .ok, using coding: JSONCoding = .standard) throws -> Response {
+        Response(status: status, headers: [.contentType: MediaType.json.description], body: try coding.encode(value))
+    }
 }
 
 /// What is known of a reply before its body.
@@ -60,6 +65,9 @@ public struct Metrics: Sendable {
     public package(set) var total: Duration?
     /// Whether an open connection was used again.
     public package(set) var reusedConnection: Bool?
+
+    /// Whether the body came from a cache, perhaps after the server confirmed it.
+    public package(set) var isFromCache: Bool = false
 
     package init() {}
 }

@@ -6,7 +6,7 @@ public struct Client: Sendable {
     public var baseURL: URL?
     /// Headers for requests that lack them. Credentials among them go only to the base URL's origin.
     public var headers: Headers
-    /// The middleware, outermost first.
+    /// The middleware. It runs by ``Middleware/stage``, and within a stage outermost first.
     public var middleware: [any Middleware]
     /// Limits and policies for requests that set none.
     public var options: RequestOptions
@@ -37,17 +37,26 @@ public struct Client: Sendable {
         return (data, response.head)
     }
 
+    /// Sends `request` and collects its reply, whatever the status, to be checked and decoded as a separate step.
+    public func response(for request: Request) async throws -> RawResponse {
+        let stopwatch: Stopwatch = Stopwatch(clock)
+        let request: Request = located(request)
+        var whole: RawResponse = try await respond(to: request).collected(for: request)
+        whole.head.metrics.total = stopwatch.elapsed
+        return whole
+    }
+
     /// Sends `request` and returns at the head of a 2xx reply. Any other status throws ``HTTPError/server(_:)``.
     public func bytes(for request: Request) async throws -> (bytes: ResponseBody, head: ResponseHead) {
-        var request: Request = located(request)
-        if request.options.purpose == .collected { request.options.purpose = .stream }
+        let request: Request = located(request, for: request.options.purpose == .collected ? .stream : request.options.purpose)
         let response: Response = try await respond(to: request).successful(for: request)
         return (response.body, response.head)
     }
 
     /// `request` with the base URL and the default options applied, which features need to know before they send.
-    package func located(_ request: Request) -> Request {
+    package func located(_ request: Request, for purpose: RequestOptions.Purpose? = nil) -> Request {
         var request: Request = request
+        request.options.purpose = purpose ?? request.options.purpose
         if let base { request.target = request.target.joined(to: base) }
         request.options.fill(from: options)
         return request
@@ -57,9 +66,9 @@ public struct Client: Sendable {
     package func prepared(_ request: Request) throws -> Request {
         var request: Request = request
         request.moveUserInfoToHeader()
-        request.options.firstOrigin = request.target.origin
+        request.options.homeOrigin = base?.origin ?? request.options.homeOrigin ?? request.target.origin
         var defaults: Headers = headers
-        if !defaults.isEmpty, let base, base.origin != request.target.origin { defaults.remove(where: \.isSecret) }
+        if !defaults.isEmpty, !request.isAtHome { defaults.remove(where: \.isSecret) }
         defaults.fill(from: [
             .userAgent: "runnel/\(runnelVersion)", .accept: request.options.accepted?.description ?? "*/*",
         ])
@@ -76,10 +85,8 @@ public struct Client: Sendable {
     private func respond(to request: Request) async throws -> Response {
         var request: Request = try prepared(request)
         request.startDeadline(on: clock)
-        let steps: [any Middleware] =
-            middleware.filter(\.wrapsRedirects) + [RedirectStep()] + middleware.filter { !$0.wrapsRedirects }
-            + [DecompressionStep(), RateLimitStep(), EngineStep()]
-        return try await Next(steps: steps[...], transport: transport)(request)
+        let steps: [any Middleware] = (middleware + [RedirectStep()]).sorted { $0.stage < $1.stage }
+        return try await Next(steps + [DecompressionStep(), RateLimitStep(), EngineStep()], of: self)(request)
     }
 }
 

@@ -3,14 +3,14 @@ public final class RateLimit: Sendable {
     /// The most bytes that pass at once: a tenth of a second's worth.
     package let burst: Int
 
-    private let bytesPerSecond: Double
+    package let bytesPerSecond: Int
     private let stopwatch: Stopwatch
     /// When the bytes let through so far will have been paid for.
     private let paidUntil: Locked<Duration> = Locked(.zero)
 
     /// Makes a limit of at least one byte a second.
     public init(bytesPerSecond: Int, clock: any Clock<Duration> = ContinuousClock()) {
-        self.bytesPerSecond = Double(max(bytesPerSecond, 1))
+        self.bytesPerSecond = max(bytesPerSecond, 1)
         burst = max(bytesPerSecond / 10, 1)
         stopwatch = Stopwatch(clock)
     }
@@ -20,7 +20,7 @@ public final class RateLimit: Sendable {
         let now: Duration = stopwatch.elapsed
         let due: Duration = paidUntil.withLock { time in
             // A little credit makes up for late wake-ups; more would let a pause turn into a burst.
-            time = max(time, now - .milliseconds(100)) + .seconds(Double(count) / bytesPerSecond)
+            time = max(time, now - .milliseconds(100)) + .seconds(Double(count) / Double(bytesPerSecond))
             return time
         }
         if due > now { try await stopwatch.sleep(until: due) }

@@ -1,13 +1,13 @@
 /// What a client does with a redirect.
 public struct RedirectPolicy: Sendable {
-    let limit: Int
+    package let limit: Int
     let decide: @Sendable (Request, ResponseHead) async throws -> Request?
 
     /// Follows up to 20 redirects.
     public static let follow: RedirectPolicy = .follow(limit: 20)
 
     /// Follows none: the redirect is the reply.
-    public static let refuse: RedirectPolicy = .decide { _, _ in nil }
+    public static let refuse: RedirectPolicy = .decide(limit: 0) { _, _ in nil }
 
     /// Follows up to `limit` redirects, and fails at the next.
     public static func follow(limit: Int) -> RedirectPolicy {

@@ -1,5 +1,7 @@
 /// Follows redirects (RFC 9110, section 15.4), keeping credentials with the origin that they were given for.
 struct RedirectStep: Middleware {
+    let stage: MiddlewareStage = .redirects
+
     func intercept(_ first: Request, next: Next) async throws -> Response {
         let policy: RedirectPolicy = first.options.redirects ?? .follow
         var request: Request = first

@@ -18,31 +18,11 @@ public protocol Middleware: Sendable {
     /// Answers `request`, calling `next` any number of times. The response's body has not been read yet.
     func intercept(_ request: Request, next: Next) async throws -> Response
 
-    /// Whether this runs once around a whole chain of redirects, as a retry does. By default it runs for each hop.
-    var wrapsRedirects: Bool { get }
+    /// Where in the pipeline this runs; ``MiddlewareStage/hop`` by default.
+    var stage: MiddlewareStage { get }
 }
 
 extension Middleware {
     /// By default a middleware runs for each hop.
-    public var wrapsRedirects: Bool { false }
-}
-
-/// The rest of the pipeline, called like a function.
-public struct Next: Sendable {
-    private let steps: ArraySlice<any Middleware>
-    private let transport: any Transport
-
-    /// Ends the pipeline at `transport`, for testing a middleware alone.
-    public init(_ transport: any Transport) { self.init(steps: [], transport: transport) }
-
-    init(steps: ArraySlice<any Middleware>, transport: any Transport) {
-        self.steps = steps
-        self.transport = transport
-    }
-
-    /// Passes `request` on.
-    public func callAsFunction(_ request: Request) async throws -> Response {
-        guard let step = steps.first else { return try await transport.send(request) }
-        return try await step.intercept(request, next: Next(steps: steps.dropFirst(), transport: transport))
-    }
+    public var stage: MiddlewareStage { .hop }
 }

@@ -8,13 +8,15 @@ extension Target {
             while target.path.hasSuffix("/") { target.path.removeLast() }
             target.path += "/" + path.drop { $0 == "/" }
         }
-        if let query {
-            let own: Set<String> = Set(query.pieces(between: "&").map { $0.cut(at: "=").before })
-            let inherited: [String] = (base.query?.pieces(between: "&") ?? []).filter {
-                !$0.isEmpty && !own.contains($0.cut(at: "=").before)
-            }
-            target.query = (inherited + [query]).joined(separator: "&")
-        }
+        return query.map(target.merging) ?? target
+    }
+
+    /// This target with the items of the encoded query `other`, in place of its own of the same names.
+    func merging(_ other: String) -> Target {
+        let names: Set<String> = Set(other.pieces(between: "&").map { $0.cut(at: "=").before })
+        let kept: [String] = (query?.pieces(between: "&") ?? []).filter { !$0.isEmpty && !names.contains($0.cut(at: "=").before) }
+        var target: Target = self
+        target.query = (kept + [other]).joined(separator: "&")
         return target
     }
 

@@ -58,11 +58,11 @@ public struct Streamer: StreamingClient {
 extension Client: StreamingClient {
     /// The server-sent events of `request`, through dropped connections.
     public func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
-        Streamer(transport: self, clock: clock).events(for: located(request), options: options)
+        Streamer(transport: self, clock: clock).events(for: located(request, for: .stream), options: options)
     }
 
     /// The lines of the reply to `request`, whatever its content type.
     public func lines(for request: Request, options: StreamOptions) -> Feed<String> {
-        Streamer(transport: self, clock: clock).lines(for: located(request), options: options)
+        Streamer(transport: self, clock: clock).lines(for: located(request, for: .stream), options: options)
     }
 }

@@ -53,7 +53,7 @@ public final class StreamPosition: Sendable {
                 outputLength: try files.output?.writer.status().size ?? 0)
             try files.save(start)
         } catch {
-            _ = try? File.remove(lock.path)
+            lock.removeAndUnlock()
             throw error
         }
         self.path = path
@@ -91,10 +91,7 @@ public final class StreamPosition: Sendable {
     /// Saves the position and releases the lock. Releasing this object does the same, but cannot report a failure.
     public func close() throws {
         guard let files = files.replace(with: nil) else { return }
-        defer {
-            _ = try? File.remove(files.lock.path)
-            files.lock.unlock()
-        }
+        defer { files.lock.removeAndUnlock() }
         try checkpointer.stop()
         var last: Place = place.current
         if last.isTorn, (try? files.output?.writer.truncate(to: last.outputLength)) != nil { last.isTorn = false }

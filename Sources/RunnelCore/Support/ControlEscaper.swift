@@ -1,8 +1,6 @@
-import RunnelCore
-
 /// Shows control characters as escapes, so that a server's text cannot drive the terminal.
 /// Line feeds, CRLF and tabs pass.
-struct ControlEscaper {
+package struct ControlEscaper: Sendable {
     /// U+0080 to U+009F are controls too, and in UTF-8 they start with this byte.
     private static let latinLead: UInt8 = 0xC2
 
@@ -10,12 +8,14 @@ struct ControlEscaper {
     private var held: UInt8?
     private var isAtLineStart: Bool = true
 
-    static func escape(_ text: String) -> String {
+    package init() {}
+
+    package static func escape(_ text: String) -> String {
         var escaper: ControlEscaper = ControlEscaper()
         return String(utf8: escaper.escape(text.utf8) + escaper.release())
     }
 
-    mutating func escape(_ bytes: some Sequence<UInt8>) -> [UInt8] {
+    package mutating func escape(_ bytes: some Sequence<UInt8>) -> [UInt8] {
         var output: [UInt8] = []
         for byte in bytes {
             isAtLineStart = byte == .lineFeed
@@ -38,7 +38,7 @@ struct ControlEscaper {
     }
 
     /// What is held back, and a line feed if the last line has none.
-    mutating func finish() -> [UInt8] {
+    package mutating func finish() -> [UInt8] {
         defer { isAtLineStart = true }
         return release() + (isAtLineStart ? [] : [.lineFeed])
     }

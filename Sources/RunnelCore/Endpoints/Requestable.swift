@@ -1,0 +1,76 @@
+/// One request, declared as a type. Only ``path`` is required.
+public protocol Requestable: Sendable {
+    /// The type of the JSON body.
+    associatedtype Body: Encodable = Never
+
+    /// A path under the client's base URL, or an absolute URL.
+    var path: String { get }
+    /// The method; GET by default, and POST with a body.
+    var method: HTTPMethod { get }
+    /// The query; none by default.
+    var query: QueryItems { get }
+    /// The headers; none by default.
+    var headers: Headers { get }
+    /// The body, which is sent as JSON; none by default, or when it is `nil`.
+    var body: Body { get throws }
+    /// The coders for the body and for the reply.
+    var coding: JSONCoding { get }
+}
+
+extension Requestable {
+    /// GET, or POST if there is a type of body.
+    public var method: HTTPMethod { Body.self == Never.self ? .get : .post }
+    /// No query.
+    public var query: QueryItems { [:] }
+    /// No headers.
+    public var headers: Headers { [:] }
+    /// ``JSONCoding/standard``
+    public var coding: JSONCoding { .standard }
+
+    /// The request, with its body encoded.
+    public var request: Request {
+        get throws {
+            var request: Request = Request(method: method, path, query: query, headers: headers)
+            guard Body.self != Never.self, case let body = try body, !(body as Any is Never?) else { return request }
+            request.body = try .json(body, using: coding)
+            return request
+        }
+    }
+}
+
+extension Requestable where Body == Never {
+    /// There is no body, so reading it throws.
+    public var body: Never {
+        get throws { throw HTTPError.invalidRequest("This request has no body.") }
+    }
+}
+
+/// A ``Requestable`` with the way to decode its reply.
+public struct Resource<Output>: Sendable {
+    private let make: @Sendable () throws -> Endpoint<Output>
+
+    /// Decodes the reply by a closure.
+    public init(_ source: some Requestable, decode: @escaping @Sendable (RawResponse) throws -> Output) {
+        make = { Endpoint(try source.request) { try decode(RawResponse(head: $1, data: $0)) } }
+    }
+
+    /// Decodes the reply as JSON, with the request's coders.
+    public init(_ source: some Requestable, as type: Output.Type = Output.self) where Output: Decodable & Sendable {
+        make = { Endpoint(try source.request, coding: source.coding) }
+    }
+
+    /// Ignores the reply's body.
+    public init(_ source: some Requestable) where Output == Void {
+        self.init(source) { _ in }
+    }
+
+    /// The endpoint, with its body encoded.
+    public var endpoint: Endpoint<Output> {
+        get throws { try make() }
+    }
+}
+
+extension HTTPClient {
+    /// Sends the resource's endpoint.
+    public func send<Output>(_ resource: Resource<Output>) async throws -> Output { try await send(resource.endpoint) }
+}

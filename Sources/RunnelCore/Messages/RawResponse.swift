@@ -1,0 +1,45 @@
+/// A whole reply in memory, of any status.
+public struct RawResponse: Sendable {
+    /// The status, the headers and the metrics.
+    public var head: ResponseHead
+    /// The body.
+    public var data: Data
+
+    /// Makes a reply from its parts.
+    public init(head: ResponseHead = ResponseHead(), data: Data = Data()) {
+        self.head = head
+        self.data = data
+    }
+
+    /// The status code.
+    public var status: HTTPStatus { head.status }
+    /// The headers.
+    public var headers: Headers { head.headers }
+    /// How long each phase took.
+    public var metrics: Metrics { head.metrics }
+
+    /// This reply if its status is 2xx; otherwise ``HTTPError/server(_:)`` is thrown.
+    public func validated() throws -> RawResponse {
+        guard status.isSuccess else { throw HTTPError.server(ServerFailure(head: head, body: data)) }
+        return self
+    }
+
+    /// Decodes the body as JSON, whatever the status.
+    public func decode<Value: Decodable>(as type: Value.Type, using coding: JSONCoding = .standard) throws -> Value {
+        try coding.decode(type, from: data)
+    }
+}
+
+/// A type that makes itself from a successful reply, headers and all.
+public protocol ResponseDecodable: Sendable {
+    /// Reads `response`. What this throws becomes ``HTTPError/decoding(_:)``.
+    init(response: RawResponse) throws
+}
+
+extension Response {
+    package init(_ whole: RawResponse) { self.init(head: whole.head, body: ResponseBody(whole.data)) }
+
+    package func collected(for request: Request) async throws -> RawResponse {
+        RawResponse(head: head, data: try await body.collect(upTo: request.options.bodyLimit))
+    }
+}

@@ -1,0 +1,48 @@
+/// Where a middleware runs. A client orders its middleware by stage, so that a cache or a shared exchange always sees
+/// a request's credentials, whatever the order in which they were listed.
+public struct MiddlewareStage: Comparable, Sendable {
+    private let depth: Int
+
+    /// Once for a whole call, around its redirects, as retries do.
+    public static let call: MiddlewareStage = MiddlewareStage(depth: 0)
+    static let redirects: MiddlewareStage = MiddlewareStage(depth: 1)
+    /// For each hop, before cookies, deduplication and the cache, as credentials do.
+    public static let hop: MiddlewareStage = MiddlewareStage(depth: 2)
+    package static let cookies: MiddlewareStage = MiddlewareStage(depth: 3)
+    package static let deduplication: MiddlewareStage = MiddlewareStage(depth: 4)
+    package static let cache: MiddlewareStage = MiddlewareStage(depth: 5)
+    /// For each exchange that really goes out, as logging does.
+    public static let wire: MiddlewareStage = MiddlewareStage(depth: 6)
+
+    /// Whether `left` is further out.
+    public static func < (left: MiddlewareStage, right: MiddlewareStage) -> Bool { left.depth < right.depth }
+}
+
+/// The rest of the pipeline, called like a function.
+public struct Next: Sendable {
+    private final class Pipeline: Sendable {
+        let steps: [any Middleware]
+        let client: Client
+
+        init(steps: [any Middleware], client: Client) { (self.steps, self.client) = (steps, client) }
+    }
+
+    private let pipeline: Pipeline
+    private var index: Int = 0
+
+    package init(_ steps: [any Middleware], of client: Client) { pipeline = Pipeline(steps: steps, client: client) }
+
+    /// The client's clock, for a middleware that waits.
+    public var clock: any Clock<Duration> { pipeline.client.clock }
+
+    /// Passes `request` on.
+    public func callAsFunction(_ request: Request) async throws -> Response {
+        guard index < pipeline.steps.count else { return try await pipeline.client.transport.send(request) }
+        var rest: Next = self
+        rest.index += 1
+        return try await pipeline.steps[index].intercept(request, next: rest)
+    }
+
+    /// A request of a middleware's own, with the client's base URL, headers and options.
+    package func prepared(_ request: Request) throws -> Request { try pipeline.client.prepared(pipeline.client.located(request)) }
+}

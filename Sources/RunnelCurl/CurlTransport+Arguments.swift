@@ -1,0 +1,25 @@
+import RunnelCore
+
+extension CurlTransport: CurlDescribable {
+    package func curlArguments(revealsSecrets: Bool) -> [String] {
+        var words: [String] = configuration.allowsHTTP2 ? [] : ["--http1.1"]
+        switch configuration.trust {
+        case .system: break
+        case .unverified: words.append("--insecure")
+        case .authorities(let path): words += [configuration.authorities.file == nil ? "--capath" : "--cacert", path]
+        }
+        if !configuration.pinnedPublicKeys.isEmpty { words += ["--pinnedpubkey", configuration.pinnedPublicKeys.joined(separator: ";")] }
+        if let identity = configuration.identity {
+            words += ["--cert", identity.certificatePath.pieces(between: ":").joined(separator: "\\:")]
+            if let key = identity.keyPath { words += ["--key", key] }
+            if let password = identity.password { words += ["--pass", revealsSecrets ? password : "<redacted>"] }
+        }
+        switch configuration.route {
+        case .environment: break
+        case .direct: words += ["--noproxy", "*"]
+        case .proxy(let url): words += ["--proxy", revealsSecrets || url.isEmpty ? url : Target(url.includes("://") ? url : "http://" + url).description]
+        case .unixSocket(let path): words += ["--unix-socket", path]
+        }
+        return words
+    }
+}

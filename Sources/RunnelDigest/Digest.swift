@@ -1,0 +1,83 @@
+import RunnelCore
+
+#if os(Linux)
+import CCrypto
+#else
+import CryptoKit
+#endif
+
+/// A hash that is fed in pieces, through libcrypto or CryptoKit.
+package final class Digest {
+    package enum Algorithm: String, CaseIterable, Sendable {
+        case md5, sha1, sha256, sha512
+
+        package var byteCount: Int {
+            switch self {
+            case .md5: 16
+            case .sha1: 20
+            case .sha256: 32
+            case .sha512: 64
+            }
+        }
+    }
+
+    package static func hash(_ data: Data, by algorithm: Algorithm) throws -> [UInt8] {
+        let digest: Digest = try Digest(algorithm)
+        try digest.update(data)
+        return try digest.finish()
+    }
+
+    #if os(Linux)
+    private let algorithm: Algorithm
+    private let context: OpaquePointer? = EVP_MD_CTX_new()
+
+    package init(_ algorithm: Algorithm) throws {
+        self.algorithm = algorithm
+        let type: OpaquePointer? =
+            switch algorithm {
+            case .md5: EVP_md5()
+            case .sha1: EVP_sha1()
+            case .sha256: EVP_sha256()
+            case .sha512: EVP_sha512()
+            }
+        try check(context == nil ? 0 : EVP_DigestInit_ex(context, type, nil))
+    }
+
+    deinit { EVP_MD_CTX_free(context) }
+
+    package func update(_ data: Data) throws {
+        try check(data.withUnsafeBytes { EVP_DigestUpdate(context, $0.baseAddress, $0.count) })
+    }
+
+    package func finish() throws -> [UInt8] {
+        var bytes: [UInt8] = Array(repeating: 0, count: Int(EVP_MAX_MD_SIZE))
+        try check(EVP_DigestFinal_ex(context, &bytes, nil))
+        return Array(bytes.prefix(algorithm.byteCount))
+    }
+
+    /// A system in FIPS mode refuses MD5, for one.
+    private func check(_ status: Int32) throws {
+        if status != 1 { throw HTTPError.unsupported("This system's libcrypto cannot compute \(algorithm.rawValue).") }
+    }
+    #else
+    private var function: any HashFunction
+
+    package init(_ algorithm: Algorithm) throws {
+        switch algorithm {
+        case .md5: function = Insecure.MD5()
+        case .sha1: function = Insecure.SHA1()
+        case .sha256: function = SHA256()
+        case .sha512: function = SHA512()
+        }
+    }
+
+    package func update(_ data: Data) throws { function.update(data: data) }
+
+    package func finish() throws -> [UInt8] { function.finalize().withUnsafeBytes { Array($0) } }
+    #endif
+}
+
+extension [UInt8] {
+    /// The bytes as lowercase hex digits.
+    package var hex: String { map { $0.padded(to: 2, radix: 16) }.joined() }
+}

@@ -1,0 +1,54 @@
+import RunnelCore
+
+/// Adds `Authorization` to requests for one origin: the one given, or else the base URL's, or else the call's first.
+/// A request that has the header already is left alone.
+public struct Authentication: Middleware {
+    fileprivate enum Source {
+        case header(@Sendable () async throws -> String)
+        case refreshing(TokenRefresher)
+    }
+
+    fileprivate let source: Source
+    fileprivate let origin: URL?
+
+    /// Adds the credentials. With a ``TokenRefresher``, a 401 gets a new token and one more try.
+    public func intercept(_ request: Request, next: Next) async throws -> Response {
+        let isBound: Bool = origin.map { Target($0.absoluteString).origin == request.target.origin } ?? request.isAtHome
+        guard isBound, !request.headers.contains(.authorization) else { return try await next(request) }
+        func send(_ authorization: String) async throws -> Response {
+            var signed: Request = request
+            signed.headers[.authorization] = authorization
+            return try await next(signed)
+        }
+        switch source {
+        case .header(let provide):
+            return try await send(request.withinDeadline(on: next.clock, provide))
+        case .refreshing(let tokens) where tokens.isRefreshingOnThisTask:
+            return try await next(request)
+        case .refreshing(let tokens):
+            let token: Token = try await request.withinDeadline(on: next.clock) { try await tokens.token() }
+            let response: Response = try await send("Bearer \(token.access)")
+            guard response.head.status == .unauthorized else { return response }
+            response.body.discard()
+            let fresh: Token = try await request.withinDeadline(on: next.clock) { try await tokens.token(replacing: token) }
+            return try await send("Bearer \(fresh.access)")
+        }
+    }
+}
+
+extension Middleware where Self == Authentication {
+    /// Basic credentials (RFC 7617).
+    public static func basic(user: String, password: String, origin: URL? = nil) -> Authentication {
+        Authentication(source: .header { Headers.basicAuthorization(user: user.utf8, password: password.utf8) }, origin: origin)
+    }
+
+    /// A bearer token from `provider`, which is asked for each request.
+    public static func bearer(origin: URL? = nil, _ provider: @escaping @Sendable () async throws -> String) -> Authentication {
+        Authentication(source: .header { "Bearer \(try await provider())" }, origin: origin)
+    }
+
+    /// A bearer token that is refreshed when it has expired, or when the server refuses it.
+    public static func bearer(_ tokens: TokenRefresher, origin: URL? = nil) -> Authentication {
+        Authentication(source: .refreshing(tokens), origin: origin)
+    }
+}

@@ -1,0 +1,51 @@
+import RunnelCore
+
+extension Cookie {
+    private static let sizeLimit: Int = 8192
+    /// Under a two-letter top-level domain, these are registries such as co.uk, and no one site's.
+    private static let registryLabels: Set<String> = ["ac", "co", "com", "edu", "go", "gov", "ne", "net", "or", "org"]
+
+    /// Reads a `Set-Cookie` from `target` (RFC 6265, section 5.2); `nil` for one that must be ignored.
+    init?(header: String, from target: Target, now: Date) {
+        let parts: [(before: String, after: String?)] = header.pieces(between: ";").map { $0.cut(at: "=") }
+        guard header.utf8.count <= Self.sizeLimit, let origin = target.origin, let (name, value) = parts.first, let value,
+            !name.trimmed.isEmpty
+        else { return nil }
+        let folder: String = target.path.pieces(between: "/").dropLast().joined(separator: "/")
+        let defaultPath: String = folder.isEmpty ? "/" : folder
+        self.init(name: name.trimmed, value: value.trimmed, domain: origin.cookieDomains.first ?? "", path: defaultPath)
+
+        var maxAge: Double?
+        var wantedDomain: String?
+        for (attribute, text) in parts.dropFirst().map({ ($0.before.trimmed.lowercased(), ($0.after ?? "").trimmed) }) {
+            switch attribute {
+            case "expires": expiry = HTTPDate.parse(text) ?? expiry
+            case "max-age" where text.hasPrefix("-"): maxAge = CacheControl.seconds(in: String(text.dropFirst())).map { _ in 0 } ?? maxAge
+            case "max-age": maxAge = CacheControl.seconds(in: text) ?? maxAge
+            case "domain" where !text.isEmpty: wantedDomain = String(text.lowercased().dropFirst(text.hasPrefix(".") ? 1 : 0))
+            case "path": path = text.hasPrefix("/") ? text : defaultPath
+            case "secure": isSecure = true
+            case "httponly": isHTTPOnly = true
+            default: continue
+            }
+        }
+        if let maxAge { expiry = maxAge > 0 ? now + maxAge : .distantPast }
+        if let wantedDomain {
+            let isRegistry: Bool = Self.isRegistry(wantedDomain)
+            guard isRegistry ? wantedDomain == domain : origin.cookieDomains.contains(wantedDomain) else { return nil }
+            (domain, includesSubdomains) = (wantedDomain, !isRegistry)
+        }
+        guard isWellFormed, !isSecure || origin.isTrustworthy, keepsItsPrefix else { return nil }
+    }
+
+    /// A name may promise that the cookie was set securely, or by this very host.
+    private var keepsItsPrefix: Bool {
+        if name.lowercased().hasPrefix("__host-") { return isSecure && !includesSubdomains && path == "/" }
+        return isSecure || !name.lowercased().hasPrefix("__secure-")
+    }
+
+    private static func isRegistry(_ domain: String) -> Bool {
+        let labels: [String] = domain.pieces(between: ".").filter { !$0.isEmpty }
+        return labels.count < 2 || (labels.count == 2 && labels[1].count == 2 && registryLabels.contains(labels[0]))
+    }
+}

@@ -1,0 +1,82 @@
+import RunnelCore
+import RunnelFiles
+
+/// Keeps the cookies that servers set, and sends them back (RFC 6265), on each hop of a redirect too.
+public final class CookieJar: Middleware {
+    private struct State {
+        var store: CookieStore
+        /// What has been set since the last save, to be laid over what other processes have saved meanwhile.
+        var unsaved: [Cookie] = []
+    }
+
+    /// After credentials, and before deduplication and the cache.
+    public let stage: MiddlewareStage = .cookies
+
+    private let path: String?
+    private let now: @Sendable () -> Date
+    private let state: Locked<State>
+
+    /// Makes a jar in memory. Past `capacity` cookies, or 180 of one domain, a new one pushes out the oldest.
+    public init(capacity: Int = 10_000, now: @escaping @Sendable () -> Date = { Date() }) {
+        (path, self.now, state) = (nil, now, Locked(State(store: CookieStore([], capacity: capacity))))
+    }
+
+    /// Makes a jar that is loaded from a file in the Netscape format, and saved to it after each change.
+    public init(path: String, capacity: Int = 10_000, now: @escaping @Sendable () -> Date = { Date() }) throws {
+        (self.path, self.now) = (path, now)
+        state = Locked(State(store: CookieStore(try CookieFile.read(path), capacity: capacity)))
+    }
+
+    /// The cookies that have not expired, oldest first.
+    public var cookies: [Cookie] { state.withLock { $0.store.all(at: now()) } }
+
+    /// Adds or replaces a cookie; one that has expired removes its namesake.
+    public func set(_ cookie: Cookie) throws {
+        guard cookie.isWellFormed else {
+            throw HTTPError.invalidRequest("The cookie \(cookie.name.debugDescription) holds a control character or a separator.")
+        }
+        insert([cookie])
+    }
+
+    /// Writes the changes to the file, if there is one. A save that failed during a request is reported here.
+    public func save() async throws {
+        guard let path, state.withLock({ !$0.unsaved.isEmpty }) || FileStatus(path: path) == nil else { return }
+        // A device such as /dev/null must not be replaced.
+        guard FileStatus(path: path)?.isRegular != false else { return }
+        try await File.withLock(beside: path, patience: .seconds(10)) {
+            try await Blocking.run { [self] in
+                let snapshot: State = state.current
+                var merged: CookieStore = CookieStore(try CookieFile.read(path), capacity: snapshot.store.capacity)
+                for cookie in snapshot.unsaved { merged.insert(cookie, at: now()) }
+                try CookieFile.write(merged.all(at: now()), to: path)
+                state.withLock { $0.unsaved.removeFirst(snapshot.unsaved.count) }
+            }
+        }
+    }
+
+    /// Adds the matching cookies after the request's own, and stores those of the reply.
+    public func intercept(_ request: Request, next: Next) async throws -> Response {
+        var request: Request = request
+        let pairs: [String] = state.withLock { $0.store.matching(request.target, at: now()) }.map { $0.name.isEmpty ? $0.value : "\($0.name)=\($0.value)" }
+        if !pairs.isEmpty { request.headers[.cookie] = (request.headers.values(for: .cookie) + pairs).joined(separator: "; ") }
+        let response: Response = try await next(request)
+        let received: [Cookie] = response.head.headers.values(for: .setCookie).compactMap { Cookie(header: $0, from: request.target, now: now()) }
+        if !received.isEmpty {
+            insert(received)
+            try? await save()
+        }
+        return response
+    }
+
+    private func insert(_ cookies: [Cookie]) {
+        state.withLock { state in
+            for cookie in cookies { state.store.insert(cookie, at: now()) }
+            if path != nil { state.unsaved += cookies }
+        }
+    }
+}
+
+extension Middleware where Self == CookieJar {
+    /// Keeps cookies, by default in memory.
+    public static func cookies(_ jar: CookieJar = CookieJar()) -> CookieJar { jar }
+}

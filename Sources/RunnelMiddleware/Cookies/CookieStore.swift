@@ -1,0 +1,54 @@
+import RunnelCore
+
+/// Cookies by domain, in the order of their making. It does no I/O.
+struct CookieStore: Sendable {
+    private typealias Item = (cookie: Cookie, serial: Int)
+
+    private static let domainLimit: Int = 180
+
+    let capacity: Int
+
+    private var domains: [String: [[String]: Item]] = [:]
+    private var count: Int = 0
+    private var nextSerial: Int = 0
+
+    /// Holds all of `cookies`, even past the limits: a user's file loses nothing by being opened.
+    init(_ cookies: [Cookie], capacity: Int) {
+        self.capacity = capacity
+        for cookie in cookies { put(cookie) }
+    }
+
+    func all(at now: Date) -> [Cookie] {
+        domains.values.flatMap(\.values).sorted { $0.serial < $1.serial }.map(\.cookie).filter { !$0.hasExpired(at: now) }
+    }
+
+    /// Longer paths first, and then older cookies.
+    func matching(_ target: Target, at now: Date) -> [Cookie] {
+        guard let origin = target.origin else { return [] }
+        return origin.cookieDomains.flatMap { (domains[$0] ?? [:]).values }
+            .filter { !$0.cookie.hasExpired(at: now) && $0.cookie.applies(to: target, origin: origin) }
+            .sorted { ($1.cookie.path.utf8.count, $0.serial) < ($0.cookie.path.utf8.count, $1.serial) }.map(\.cookie)
+    }
+
+    mutating func insert(_ cookie: Cookie, at now: Date) {
+        guard !cookie.hasExpired(at: now) else { return remove(cookie) }
+        guard put(cookie) else { return }
+        let siblings: [[String]: Item] = domains[cookie.domain] ?? [:]
+        let crowd: [Item] = siblings.count > Self.domainLimit ? Array(siblings.values) : count > capacity ? domains.values.flatMap(\.values) : []
+        if let victim = crowd.first(where: { $0.cookie.hasExpired(at: now) }) ?? crowd.min(by: { $0.serial < $1.serial }) { remove(victim.cookie) }
+    }
+
+    /// Returns whether the cookie is new. A replacement keeps its place in the order.
+    @discardableResult
+    private mutating func put(_ cookie: Cookie) -> Bool {
+        let old: Item? = domains[cookie.domain]?[cookie.identity]
+        domains[cookie.domain, default: [:]][cookie.identity] = (cookie, old?.serial ?? nextSerial)
+        if old == nil { (count, nextSerial) = (count + 1, nextSerial + 1) }
+        return old == nil
+    }
+
+    private mutating func remove(_ cookie: Cookie) {
+        if domains[cookie.domain]?.removeValue(forKey: cookie.identity) != nil { count -= 1 }
+        if domains[cookie.domain]?.isEmpty == true { domains[cookie.domain] = nil }
+    }
+}

@@ -1,0 +1,48 @@
+import RunnelCore
+
+/// Lets identical safe requests that are in flight together share one exchange.
+///
+/// Identical includes every header, so requests with different credentials never share.
+public struct Deduplication: Middleware {
+    private struct Key: Hashable {
+        let method: HTTPMethod
+        let target: Target
+        let headers: Headers
+        let times: [Duration?]
+        let bodyLimit: Int
+        let decompresses: Bool?
+        let cachePolicy: CachePolicy?
+    }
+
+    /// After credentials and cookies have been added.
+    public let stage: MiddlewareStage = .deduplication
+
+    private let flights: SingleFlight<Key, RawResponse> = SingleFlight(cancelsAbandonedWork: true)
+
+    fileprivate init() {}
+
+    package var waiterCount: Int { flights.waiterCount }
+
+    /// Joins an identical exchange, or starts one. It is cancelled when its last waiter leaves.
+    public func intercept(_ request: Request, next: Next) async throws -> Response {
+        let options: RequestOptions = request.options
+        guard request.method.isSafe, request.body == nil, options.purpose == .collected else { return try await next(request) }
+        let key: Key = Key(
+            method: request.method, target: request.target, headers: request.headers,
+            times: [options.connectTimeout, options.idleTimeout, options.totalTimeout], bodyLimit: options.bodyLimit,
+            decompresses: options.decompresses, cachePolicy: options.cachePolicy)
+        return Response(try await flights.value(for: key) { try await next(request).gathered(for: request) })
+    }
+}
+
+extension Middleware where Self == Deduplication {
+    /// Shares one exchange among identical safe requests in flight.
+    public static func deduplicate() -> Deduplication { Deduplication() }
+}
+
+extension Response {
+    /// The whole of a successful reply, and as much of a failed one as its error would keep.
+    func gathered(for request: Request) async throws -> RawResponse {
+        head.status.isSuccess ? try await collected(for: request) : RawResponse(head: head, data: try await errorBody(for: request))
+    }
+}

@@ -1,0 +1,39 @@
+import RunnelCore
+
+/// Describes each exchange that goes out: its request, and then its reply's head or its failure. Bodies are not logged.
+public struct Logging: Middleware {
+    /// ``MiddlewareStage/wire``
+    public let stage: MiddlewareStage = .wire
+
+    fileprivate let revealsSecrets: Bool
+    fileprivate let write: @Sendable (String) -> Void
+
+    /// Logs the exchange.
+    public func intercept(_ request: Request, next: Next) async throws -> Response {
+        log("> ", "\(request.method) \(revealsSecrets ? request.target.text : request.target.description)", request.headers)
+        do {
+            let response: Response = try await next(request)
+            log("< ", response.head.statusLine, response.head.headers)
+            return response
+        } catch {
+            log("! ", error is CancellationError ? "Cancelled." : (error as? HTTPError)?.reason ?? "\(error)", [:])
+            throw error
+        }
+    }
+
+    private func log(_ mark: String, _ first: String, _ headers: Headers) {
+        let lines: [String] = [first] + headers.map { revealsSecrets ? "\($0.name): \($0.value)" : $0.description }
+        write(lines.map { mark + ControlEscaper.escape($0) }.joined(separator: "\n"))
+    }
+}
+
+extension Middleware where Self == Logging {
+    /// Passes a few lines to `write` for each request and each reply, without secrets unless they are asked for.
+    public static func logging(revealsSecrets: Bool = false, to write: @escaping @Sendable (String) -> Void) -> Logging {
+        Logging(revealsSecrets: revealsSecrets, write: write)
+    }
+}
+
+extension ResponseHead {
+    package var statusLine: String { "\(version ?? "HTTP/1.1") \(status)" }
+}

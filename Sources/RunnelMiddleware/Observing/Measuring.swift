@@ -1,0 +1,70 @@
+import RunnelCore
+
+/// How one exchange went.
+public struct ExchangeReport: Sendable {
+    /// The request as it was sent.
+    public let request: Request
+    /// The reply's head with its metrics, if one came.
+    public fileprivate(set) var head: ResponseHead?
+    /// The bytes of the body that were read, after decompression.
+    public fileprivate(set) var bodySize: Int64 = 0
+    /// The time until the body ended, failed or was left.
+    public fileprivate(set) var duration: Duration = .zero
+    /// Why the exchange failed, if it did.
+    public fileprivate(set) var error: (any Error)?
+}
+
+/// Reports each exchange that goes out, once it is over.
+public struct Measuring: Middleware {
+    /// ``MiddlewareStage/wire``
+    public let stage: MiddlewareStage = .wire
+
+    fileprivate let deliver: @Sendable (ExchangeReport) -> Void
+
+    /// Measures the exchange, body and all.
+    public func intercept(_ request: Request, next: Next) async throws -> Response {
+        let meter: Meter = Meter(ExchangeReport(request: request), clock: next.clock, deliver: deliver)
+        do {
+            let response: Response = try await next(request)
+            (meter.report.head, meter.base) = (response.head, response.body.makeAsyncIterator())
+            return Response(head: response.head, body: ResponseBody(source: meter))
+        } catch {
+            meter.report.error = error
+            throw error
+        }
+    }
+
+    /// Delivers its report when it is released, which is how every body ends.
+    private final class Meter: ChunkSource {
+        var report: ExchangeReport
+        var base: (any ChunkSource)?
+
+        private let stopwatch: Stopwatch
+        private let deliver: @Sendable (ExchangeReport) -> Void
+
+        init(_ report: ExchangeReport, clock: any Clock<Duration>, deliver: @escaping @Sendable (ExchangeReport) -> Void) {
+            (self.report, stopwatch, self.deliver) = (report, Stopwatch(clock), deliver)
+        }
+
+        deinit {
+            report.duration = stopwatch.elapsed
+            deliver(report)
+        }
+
+        func next() async throws -> Data? {
+            do {
+                let chunk: Data? = try await base?.next()
+                report.bodySize += Int64(chunk?.count ?? 0)
+                return chunk
+            } catch {
+                report.error = error
+                throw error
+            }
+        }
+    }
+}
+
+extension Middleware where Self == Measuring {
+    /// Passes a report to `deliver` for each exchange, including each redirect and each try.
+    public static func metrics(_ deliver: @escaping @Sendable (ExchangeReport) -> Void) -> Measuring { Measuring(deliver: deliver) }
+}

@@ -1,0 +1,47 @@
+import RunnelCore
+
+/// Holds a call that failed for want of a network until there is one, and then sends it again.
+///
+/// The call is tried first, so a server on this machine or on a local link is reached even without a way out.
+public struct ConnectivityWait: Middleware {
+    /// ``MiddlewareStage/call``
+    public let stage: MiddlewareStage = .call
+
+    fileprivate let timeout: Duration
+    fileprivate let reachability: Reachability
+
+    /// Sends `request`, again each time that the network comes back. When the wait ends, the last failure is thrown.
+    public func intercept(_ request: Request, next: Next) async throws -> Response {
+        let stopwatch: Stopwatch = Stopwatch(next.clock)
+        while true {
+            do {
+                return try await next(request)
+            } catch HTTPError.transport(let failure) where [.offline, .dns, .cannotConnect].contains(failure.kind) {
+                let error: HTTPError = .transport(failure)
+                guard RetryPolicy().allowsRepeating(request, after: error) else { throw error }
+                let hasComeBack: Bool = try await request.withinDeadline(on: next.clock) {
+                    let remaining: Duration = timeout < .never ? timeout - stopwatch.elapsed : .never
+                    return try await withTimeLimit(remaining, on: next.clock, timeout: { error }, waitForReturn)
+                }
+                guard hasComeBack else { throw error }
+            }
+        }
+    }
+
+    /// Returns `false` if the network is there, and so was not the cause.
+    @Sendable private func waitForReturn() async throws -> Bool {
+        var wasAway: Bool = false
+        for try await status in reachability {
+            if status.isReachable { return wasAway }
+            wasAway = true
+        }
+        return false
+    }
+}
+
+extension Middleware where Self == ConnectivityWait {
+    /// Waits up to `timeout` for a network, instead of failing at once without one.
+    public static func waitForConnectivity(timeout: Duration = .seconds(300), reachability: Reachability = Reachability()) -> ConnectivityWait {
+        ConnectivityWait(timeout: timeout.clamped, reachability: reachability)
+    }
+}

@@ -1,0 +1,41 @@
+import RunnelCore
+
+/// Tries a call again after a failure that may pass. Streams and transfers do that themselves, and are left alone.
+public struct Retry: Middleware {
+    /// ``MiddlewareStage/call``
+    public let stage: MiddlewareStage = .call
+
+    fileprivate let policy: RetryPolicy
+
+    /// Sends `request` until it succeeds or the policy gives up; then the last reply or failure stands.
+    public func intercept(_ request: Request, next: Next) async throws -> Response {
+        guard !request.options.callerRetries, policy.limit > 0 else { return try await next(request) }
+        var schedule: RetrySchedule = RetrySchedule(policy)
+        while true {
+            let delay: Duration
+            do {
+                let response: Response = try await attempt(request, next: next)
+                let refusal: HTTPError = .server(ServerFailure(head: response.head))
+                guard let wait = schedule.delay(after: refusal, sending: request) else { return response }
+                response.body.discard()
+                delay = wait
+            } catch {
+                guard let wait = schedule.delay(after: error, sending: request) else { throw error }
+                delay = wait
+            }
+            try await request.pause(for: delay, on: next.clock)
+        }
+    }
+
+    /// A reply that will be collected anyway is read here, so that a body that is cut is tried again too.
+    private func attempt(_ request: Request, next: Next) async throws -> Response {
+        let response: Response = try await next(request)
+        guard request.options.purpose == .collected, response.head.status.isSuccess else { return response }
+        return Response(try await response.collected(for: request))
+    }
+}
+
+extension Middleware where Self == Retry {
+    /// Tries again by `policy`: by default three times, and only what is idempotent or was never sent.
+    public static func retry(_ policy: RetryPolicy = RetryPolicy()) -> Retry { Retry(policy: policy) }
+}

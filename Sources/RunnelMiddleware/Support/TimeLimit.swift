@@ -1,0 +1,28 @@
+import RunnelCore
+
+/// Runs `work`, and cancels it with the error of `timeout` once `limit` has passed.
+func withTimeLimit<Value: Sendable>(
+    _ limit: Duration, on clock: any Clock<Duration>, timeout: @escaping @Sendable () -> any Error,
+    _ work: @escaping @Sendable () async throws -> Value
+) async throws -> Value {
+    guard limit < .never else { return try await work() }
+    return try await withThrowingTaskGroup(of: Value.self) { group in
+        group.addTask(operation: work)
+        group.addTask {
+            try await Stopwatch(clock).sleep(for: limit)
+            throw timeout()
+        }
+        defer { group.cancelAll() }
+        guard let value = try await group.next() else { throw CancellationError() }
+        return value
+    }
+}
+
+extension Request {
+    /// Runs a wait that no engine watches over, within the call's total time limit.
+    func withinDeadline<Value: Sendable>(
+        on clock: any Clock<Duration>, _ work: @escaping @Sendable () async throws -> Value
+    ) async throws -> Value {
+        try await withTimeLimit(options.deadline?.remaining ?? .never, on: clock, timeout: { timeout(.totalTimeout, mayHaveBeenSent: true) }, work)
+    }
+}

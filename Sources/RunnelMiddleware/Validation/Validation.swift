@@ -1,0 +1,65 @@
+import RunnelCore
+
+/// Passes each call's final reply through ``Validator``s, in order.
+public struct Validation: Middleware {
+    /// Set while a validator runs, so that its own calls through the same client are not validated without end.
+    @TaskLocal private static var isJudging: Bool = false
+
+    /// ``MiddlewareStage/call``
+    public let stage: MiddlewareStage = .call
+
+    fileprivate let validators: [Validator]
+    fileprivate let maxRetries: Int
+
+    /// Sends `request` until the validators accept a reply. Past the cap, the last reply is thrown as a server failure.
+    public func intercept(_ request: Request, next: Next) async throws -> Response {
+        guard !Self.isJudging else { return try await next(request) }
+        var retries: Int = 0
+        while true {
+            let response: Response = try await next(request)
+            if request.options.callerRetries, Self.isCallersBusiness(response.head.status) { return response }
+            let staysUnread: Bool = request.options.purpose != .collected && response.head.status.isSuccess
+            let seen: RawResponse = staysUnread ? RawResponse(head: response.head) : try await response.gathered(for: request)
+            let verdict: Validator.Verdict = try await Self.$isJudging.withValue(true) { try await judge(seen, for: request) }
+            if case .accept = verdict { return staysUnread ? response : Response(seen) }
+            response.body.discard()
+            switch verdict {
+            case .replace(let other): return Response(other)
+            case .fail(let error): throw error
+            case .retry(let delay) where retries < maxRetries && request.isReplayable:
+                try await request.pause(for: delay, on: next.clock)
+            case .retryAfterSending(let other) where retries < maxRetries && request.isReplayable:
+                var other: Request = try next.prepared(other)
+                other.options.deadline = request.options.deadline
+                _ = try await next(other).gathered(for: other).validated()
+            default:
+                throw HTTPError.server(ServerFailure(head: seen.head, body: seen.data))
+            }
+            retries += 1
+        }
+    }
+
+    /// Turning these into other errors would keep a stream from reconnecting, or a download from resuming.
+    private static func isCallersBusiness(_ status: HTTPStatus) -> Bool {
+        status == .rangeNotSatisfiable || RetryPolicy().statuses.contains(status)
+    }
+
+    private func judge(_ response: RawResponse, for request: Request) async throws -> Validator.Verdict {
+        var replacement: RawResponse?
+        for validator in validators {
+            switch try await validator.judge(replacement ?? response, request) {
+            case .accept: continue
+            case .replace(let other): replacement = other
+            case let verdict: return verdict
+            }
+        }
+        return replacement.map(Validator.Verdict.replace) ?? .accept
+    }
+}
+
+extension Middleware where Self == Validation {
+    /// Runs `validators` in order. They may ask for `maxRetries` further tries of one call.
+    public static func validate(_ validators: Validator..., maxRetries: Int = 3) -> Validation {
+        Validation(validators: validators, maxRetries: maxRetries)
+    }
+}

@@ -1,0 +1,65 @@
+import RunnelKit
+import RunnelTesting
+import TestSupport
+import Testing
+
+struct ReachabilityTests {
+    private static let offline: HTTPError = .transport(TransportFailure(.offline, "No route.", mayHaveBeenSent: false))
+    private static let unshare: String = "unshare --map-root-user --net"
+
+    private static func canMakeNamespace() async throws -> Bool {
+        try await Child(script: "\(unshare) ip link add a type veth peer name b").finish().code == 0
+    }
+
+    @Test func aCallWaitsForTheNetworkToComeBack() async throws {
+        let watcher: Locked<AsyncThrowingStream<NetworkStatus, any Error>.Continuation?> = Locked(nil)
+        let isBack: Gate = Gate()
+        let stub: StubTransport = StubTransport { _ in
+            guard isBack.isOpen else { throw Self.offline }
+            return Response(body: Data("ok"))
+        }
+        let network: Reachability = Reachability { continuation in
+            continuation.yield(NetworkStatus(isReachable: false))
+            watcher.replace(with: continuation)
+        }
+        async let data: Data = stub.client(.waitForConnectivity(reachability: network)).data(for: .post("/")).data
+        // Until the reader has taken a status, a new one pushes it out.
+        try await waitUntil("the first status has been read") {
+            if case .enqueued = watcher.current?.yield(NetworkStatus(isReachable: false)) { true } else { false }
+        }
+        isBack.open()
+        watcher.current?.yield(NetworkStatus(isReachable: true))
+        #expect(try await data.text == "ok" && stub.requests.count == 2)
+    }
+
+    @Test(arguments: [true, false])
+    func theFailureStandsIfTheNetworkIsThereOrStaysAway(isReachable: Bool) async throws {
+        let clock: ManualClock = ManualClock()
+        let stub: StubTransport = StubTransport { _ in throw Self.offline }
+        var api: Client = stub.client(.waitForConnectivity(reachability: Reachability { $0.yield(NetworkStatus(isReachable: isReachable)) }))
+        api.clock = clock
+        async let error: (any Error)? = thrown { [api] in try await api.text("/") }
+        if !isReachable { #expect(try await clock.advanceToNextWake() == .seconds(300)) }
+        #expect(await error?.kind == .offline && stub.requests.count == 1)
+    }
+
+    @Test(.enabled("no network namespace can be made here") { try await canMakeNamespace() })
+    func netlinkFollowsRoutesAndLinks() async throws {
+        try await inProcessOfItsOwn(under: Self.unshare, changeTheNetwork)
+    }
+
+    private func changeTheNetwork() async throws {
+            // Even loopback is down in a new namespace.
+            #expect(await thrown { try await CurlTransport.isolated().send(.get("http://127.0.0.1:9/")) }?.kind == .offline)
+            var statuses: Reachability.AsyncIterator = Reachability().makeAsyncIterator()
+            #expect(try await statuses.next()?.isReachable == false)
+            let steps: [(script: String, isReachable: Bool)] = [
+                ("ip link add a type veth peer name b && ip link set a up && ip link set b up && ip route add default dev a", true),
+                ("ip link set b down", false), ("ip link set b up", true), ("ip link set a down", false),
+            ]
+            for (script, isReachable) in steps {
+                #expect(try await Child(script: script).finish().code == 0)
+                #expect(try await statuses.next()?.isReachable == isReachable)
+            }
+    }
+}
