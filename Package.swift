@@ -14,7 +14,9 @@ package.targets += [
     .target(name: "RunnelFiles", dependencies: ["RunnelCore"]),
     // As with libcurl, the toolchain's own Foundation needs this libcrypto.
     .target(name: "CCrypto", linkerSettings: [.linkedLibrary(":libcrypto.so.3", .when(platforms: [.linux]))]),
-    .target(name: "RunnelDigest", dependencies: ["RunnelCore", .target(name: "CCrypto", condition: .when(platforms: [.linux]))]),
+    .target(
+        name: "RunnelDigest",
+        dependencies: ["RunnelCore", .target(name: "CCrypto", condition: .when(platforms: [.linux]))]),
 ]
 library("RunnelCore", dependencies: ["CZlib"])
 library("RunnelMiddleware", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
@@ -36,7 +38,8 @@ package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
 package.targets.append(
     .executableTarget(name: "LibraryBenchmark", dependencies: ["RunnelKit"], path: "Benchmarks/Library"))
 
-package.targets.append(.executableTarget(name: "TodoSample", dependencies: ["RunnelKit", "RunnelTesting"], path: "Samples/Todos"))
+package.targets.append(
+    .executableTarget(name: "TodoSample", dependencies: ["RunnelKit", "RunnelTesting"], path: "Samples/Todos"))
 
 // The tests use the libcurl engine and start real servers, so they run on Linux only.
 package.targets.append(
@@ -44,7 +47,8 @@ package.targets.append(
         name: "TestSupport", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"], path: "Tests/TestSupport"))
 let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelCoreTests": [], "EngineTests": ["RunnelURLSession"], "RunnelStreamingTests": [], "RunnelDownloadTests": [],
-    "RunnelMiddlewareTests": [], "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": ["TodoSample"], "RunnelCLITests": ["RunnelCLI"],
+    "RunnelMiddlewareTests": [], "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": ["TodoSample"],
+    "RunnelCLITests": ["RunnelCLI"],
 ]
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }
 #else

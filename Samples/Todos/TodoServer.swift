@@ -9,7 +9,8 @@ func startTodoServer() throws -> LoopbackServer {
         list.withLock { todos in
             switch request.method {
             case .post:
-                guard let title = try? JSONDecoder().decode([String: String].self, from: request.body)["title"], !title.isEmpty
+                guard let title = try? JSONDecoder().decode([String: String].self, from: request.body)["title"],
+                    !title.isEmpty
                 else { return json(["message": "A to-do needs a title."], status: 422) }
                 todos.append(Todo(id: (todos.last?.id ?? 0) + 1, title: title))
                 return json(todos.last, status: .created)

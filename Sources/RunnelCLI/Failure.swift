@@ -68,7 +68,7 @@ extension Failure {
         }
     }
 
-    private static func join(_ sentence: String, _ hint: String?) -> String {
+    static func join(_ sentence: String, _ hint: String?) -> String {
         hint.map { "\(sentence.dropLast()); \($0)." } ?? sentence
     }
 

@@ -7,19 +7,36 @@ enum Main {
         let console: Console = Console()
         let interrupts: Interrupts = Interrupts()
         do {
-            switch try Invocation(Array(CommandLine.arguments.dropFirst())) {
+            switch try Invocation(words()) {
             case .show(let text):
                 try Output().write(Array(text.utf8))
             case .run(let arguments):
                 console.isSilent = arguments.has(.silent) || arguments.has(.quiet)
                 let context: Context = Context(arguments: arguments, console: console, interrupts: interrupts)
-                try await interrupts.run { try await arguments.command.run(context) }
+                try await interrupts.run(limit: arguments.limit(.maxTime), console: console) {
+                    try await arguments.command.run(context)
+                }
             }
             exit(0)
         } catch {
             let failure: Failure = Failure(error)
             console.report(failure)
             exit(failure.exitCode.rawValue)
+        }
+    }
+
+    /// `CommandLine.arguments` would replace bytes that are not UTF-8 without a word. In a URL they can be escaped.
+    private static func words() throws -> [String] {
+        try (0..<Int(CommandLine.argc)).dropFirst().compactMap { CommandLine.unsafeArgv[$0] }.enumerated().map {
+            index, word in
+            if let text = String(validatingCString: word) { return text }
+            let escaped: String = PercentEncoding.encode(UnsafeRawBufferPointer(start: word, count: strlen(word))) {
+                $0 < 0x80
+            }
+            guard Target(escaped).origin != nil else {
+                throw Failure.usage("Argument \(index + 1) is not UTF-8; --data-binary @FILE sends any bytes.")
+            }
+            return escaped
         }
     }
 }

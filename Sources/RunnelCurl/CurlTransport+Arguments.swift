@@ -8,7 +8,9 @@ extension CurlTransport: CurlDescribable {
         case .unverified: words.append("--insecure")
         case .authorities(let path): words += [configuration.authorities.file == nil ? "--capath" : "--cacert", path]
         }
-        if !configuration.pinnedPublicKeys.isEmpty { words += ["--pinnedpubkey", configuration.pinnedPublicKeys.joined(separator: ";")] }
+        if !configuration.pinnedPublicKeys.isEmpty {
+            words += ["--pinnedpubkey", configuration.pinnedPublicKeys.joined(separator: ";")]
+        }
         if let identity = configuration.identity {
             words += ["--cert", identity.certificatePath.pieces(between: ":").joined(separator: "\\:")]
             if let key = identity.keyPath { words += ["--key", key] }
@@ -17,7 +19,11 @@ extension CurlTransport: CurlDescribable {
         switch configuration.route {
         case .environment: break
         case .direct: words += ["--noproxy", "*"]
-        case .proxy(let url): words += ["--proxy", revealsSecrets || url.isEmpty ? url : Target(url.includes("://") ? url : "http://" + url).description]
+        case .proxy(let url):
+            words += [
+                "--proxy",
+                revealsSecrets || url.isEmpty ? url : Target(url.includes("://") ? url : "http://" + url).description,
+            ]
         case .unixSocket(let path): words += ["--unix-socket", path]
         }
         return words

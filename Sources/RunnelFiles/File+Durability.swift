@@ -12,17 +12,24 @@ extension File {
         // The last holder may rename or remove the file between our open and our lock.
         for _ in 0..<8 {
             let file: File = try File(path, .update)
-            do {
-                try call(.unwritable, path) { flock(file.descriptor, LOCK_EX | LOCK_NB) }
-            } catch let error as FileError where error.code == EWOULDBLOCK {
-                break
-            }
-            if try file.status().inode == FileStatus(path: path)?.inode { return file }
+            try file.lock()
+            if try file.isAtItsPath() { return file }
         }
-        throw FileError(.locked, path, because: "another process or task holds it")
+        throw FileError(.locked, path, because: "it keeps being replaced")
     }
 
-    /// Runs `work` under the lock `path.lock`, waiting for its holder for up to `patience`.
+    package func lock() throws {
+        do {
+            try Self.call(.unwritable, path) { flock(descriptor, LOCK_EX | LOCK_NB) }
+        } catch let error as FileError where error.code == EWOULDBLOCK {
+            throw FileError(.locked, path, because: "another process or task holds it")
+        }
+    }
+
+    /// Whether the path still leads to this file.
+    package func isAtItsPath() throws -> Bool { try status().inode == FileStatus(path: path)?.inode }
+
+    /// Runs `work` under the lock of `path`, waiting for its holder for up to `patience`.
     package static func withLock<Result>(
         beside path: String, patience: Duration, _ work: () async throws -> Result
     ) async throws -> Result {
@@ -30,7 +37,7 @@ extension File {
         while true {
             let lock: File
             do {
-                lock = try locked(path + ".lock")
+                lock = try locked(lockPath(for: path))
             } catch let error as FileError where error.kind == .locked && stopwatch.elapsed < patience {
                 // A blocking `flock` could not be cancelled.
                 try await stopwatch.sleep(for: .milliseconds(10))
@@ -53,6 +60,7 @@ extension File {
     /// Gives `path` new contents in one step: after any crash it has the old ones or the new ones.
     /// The caller holds a lock that covers `path`.
     package static func replace(_ path: String, with data: Data, permissions: mode_t = 0o666) throws {
+        let path: String = followingLinks(path)
         let draft: String = draftPath(for: path)
         unlink(draft)
         do {
@@ -128,5 +136,17 @@ extension File {
         return value
     }
 
-    private static func draftPath(for path: String) -> String { path + ".new" }
+    /// A replaced file is locked through a file beside it. The ending is one that no file of the user's has.
+    package static func lockPath(for path: String) -> String { followingLinks(path) + ".runnel-lock" }
+
+    package static func draftPath(for path: String) -> String { path + ".runnel-new" }
+
+    /// Renaming over a symbolic link would replace the link instead of its file.
+    private static func followingLinks(_ path: String) -> String {
+        guard (try? FileManager.default.destinationOfSymbolicLink(atPath: path)) != nil,
+            let resolved = realpath(path, nil)
+        else { return path }
+        defer { free(resolved) }
+        return String(cString: resolved)
+    }
 }

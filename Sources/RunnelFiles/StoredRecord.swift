@@ -33,7 +33,8 @@ extension StoredRecord {
     }
 
     package func save(to path: String, isPrivate: Bool = false) throws {
-        try File.replace(path, with: JSONCoding.standard.encode(self) + [.lineFeed], permissions: isPrivate ? 0o600 : 0o666)
+        try File.replace(
+            path, with: JSONCoding.standard.encode(self) + [.lineFeed], permissions: isPrivate ? 0o600 : 0o666)
     }
 
     private static var sizeLimit: Int { 128 << 20 }

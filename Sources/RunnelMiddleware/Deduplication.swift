@@ -26,7 +26,9 @@ public struct Deduplication: Middleware {
     /// Joins an identical exchange, or starts one. It is cancelled when its last waiter leaves.
     public func intercept(_ request: Request, next: Next) async throws -> Response {
         let options: RequestOptions = request.options
-        guard request.method.isSafe, request.body == nil, options.purpose == .collected else { return try await next(request) }
+        guard request.method.isSafe, request.body == nil, options.purpose == .collected else {
+            return try await next(request)
+        }
         let key: Key = Key(
             method: request.method, target: request.target, headers: request.headers,
             times: [options.connectTimeout, options.idleTimeout, options.totalTimeout], bodyLimit: options.bodyLimit,
@@ -43,6 +45,7 @@ extension Middleware where Self == Deduplication {
 extension Response {
     /// The whole of a successful reply, and as much of a failed one as its error would keep.
     func gathered(for request: Request) async throws -> RawResponse {
-        head.status.isSuccess ? try await collected(for: request) : RawResponse(head: head, data: try await errorBody(for: request))
+        head.status.isSuccess
+            ? try await collected(for: request) : RawResponse(head: head, data: try await errorBody(for: request))
     }
 }

@@ -71,7 +71,11 @@ final class SessionTransfer: Sendable {
     private static func separateCookies(_ joined: String) -> [String] {
         joined.pieces(between: ",").reduce(into: []) { cookies, piece in
             let (name, value): (String, String?) = piece.trimmed.cut(at: "=")
-            if cookies.isEmpty || (name.isToken && value != nil) { cookies.append(piece) } else { cookies[cookies.count - 1] += "," + piece }
+            if cookies.isEmpty || (name.isToken && value != nil) {
+                cookies.append(piece)
+            } else {
+                cookies[cookies.count - 1] += "," + piece
+            }
         }
     }
 

@@ -37,7 +37,8 @@ public final class StubbedSession: Sendable {
     /// A protocol cannot see its session, only its own class. So the bits of `number` are spelt out as a generic type.
     private static func protocolClass<Tag>(for number: Int, tag: Tag.Type) -> AnyClass {
         if number == 0 { return StubProtocol<Tag>.self }
-        return number & 1 == 0 ? protocolClass(for: number >> 1, tag: Tag?.self) : protocolClass(for: number >> 1, tag: [Tag].self)
+        return number & 1 == 0
+            ? protocolClass(for: number >> 1, tag: Tag?.self) : protocolClass(for: number >> 1, tag: [Tag].self)
     }
 }
 
@@ -49,7 +50,8 @@ private final class StubProtocol<Tag>: URLProtocol {
     override class func canonicalRequest(for request: URLRequest) -> URLRequest { request }
 
     override func startLoading() {
-        let loader: StubLoader = StubLoader(owner: self, transport: StubbedSession.transports.current[ObjectIdentifier(Self.self)])
+        let loader: StubLoader = StubLoader(
+            owner: self, transport: StubbedSession.transports.current[ObjectIdentifier(Self.self)])
         loading.replace(with: Task { await loader.load() })
     }
 
@@ -65,8 +67,12 @@ private struct StubLoader: @unchecked Sendable {
         do {
             guard let transport, let url = owner.request.url else { throw URLError(.resourceUnavailable) }
             let response: Response = try await transport.send(request(for: url))
-            let fields: [String: String] = response.head.headers.reduce(into: [:]) { $0[$1.name.lowercased] = response.head.headers[$1.name] }
-            guard let head = HTTPURLResponse(url: url, statusCode: response.head.status.code, httpVersion: "HTTP/1.1", headerFields: fields)
+            let fields: [String: String] = response.head.headers.reduce(into: [:]) {
+                $0[$1.name.lowercased] = response.head.headers[$1.name]
+            }
+            guard
+                let head = HTTPURLResponse(
+                    url: url, statusCode: response.head.status.code, httpVersion: "HTTP/1.1", headerFields: fields)
             else { throw URLError(.badServerResponse) }
             try Task.checkCancellation()
             owner.client?.urlProtocol(owner, didReceive: head, cacheStoragePolicy: .notAllowed)
@@ -79,8 +85,12 @@ private struct StubLoader: @unchecked Sendable {
 
     private func request(for url: URL) -> Request {
         var request: Request = Request(method: HTTPMethod(owner.request.httpMethod ?? "GET"), url.absoluteString)
-        for (name, value) in (owner.request.allHTTPHeaderFields ?? [:]).sorted(by: <) { request.headers.append(HeaderName(name), value) }
-        request.body = (owner.request.httpBody ?? owner.request.httpBodyStream.map(Self.read)).map { .bytes($0, type: nil) }
+        for (name, value) in (owner.request.allHTTPHeaderFields ?? [:]).sorted(by: <) {
+            request.headers.append(HeaderName(name), value)
+        }
+        request.body = (owner.request.httpBody ?? owner.request.httpBodyStream.map(Self.read)).map {
+            .bytes($0, type: nil)
+        }
         return request
     }
 
@@ -99,9 +109,11 @@ private struct StubLoader: @unchecked Sendable {
             return error as? URLError ?? URLError(.unknown, userInfo: [NSLocalizedDescriptionKey: "\(error)"])
         }
         let codes: [TransportFailure.Kind: URLError.Code] = [
-            .offline: .notConnectedToInternet, .dns: .cannotFindHost, .cannotConnect: .cannotConnectToHost, .timeout: .timedOut,
+            .offline: .notConnectedToInternet, .dns: .cannotFindHost, .cannotConnect: .cannotConnectToHost,
+            .timeout: .timedOut,
             .tls: .serverCertificateUntrusted,
         ]
-        return URLError(codes[failure.kind] ?? .networkConnectionLost, userInfo: [NSLocalizedDescriptionKey: failure.reason])
+        return URLError(
+            codes[failure.kind] ?? .networkConnectionLost, userInfo: [NSLocalizedDescriptionKey: failure.reason])
     }
 }

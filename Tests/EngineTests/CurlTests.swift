@@ -24,7 +24,9 @@ struct CurlTests {
     }
 
     @Test(arguments: [
-        "SSH-2.0-OpenSSH\r\n\r\n", "HTTP/1.1 200 \r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab",
+        "SSH-2.0-OpenSSH\r\n\r\n", "HTTP/1.1 200 \r\nContent-Length : 9\r\n\r\nab",
+        "HTTP/1.1 200 \r\nTransfer-Encoding : chunked\r\n\r\n0\r\n\r\n",
+        "HTTP/1.1 200 \r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab",
         "HTTP/1.1 200 \r\nContent-Length: 99999999999999999999\r\n\r\nab",
         "HTTP/1.1 200 \r\nContent-Length: -1\r\n\r\n",
         "HTTP/1.1 200 \r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",

@@ -24,6 +24,14 @@ struct RequestCommandTests {
         #expect(try await shell.run("request", server.url("/"), "-d", "@absent").fails(26, saying: "absent"))
     }
 
+    @Test func bytesThatAreNotUTF8AreEscapedOrRefused() async throws {
+        let server: LoopbackServer = try LoopbackServer { .text($0.target) }
+        #expect(try await shell.run(script: "runnel request $1$(printf '\\351')", server.url("/")).prints("/%E9"))
+        #expect(
+            try await shell.run(script: "runnel request $1 -d $(printf '\\351')", server.url("/")).fails(
+                2, saying: "UTF-8"))
+    }
+
     @Test func standardInputIsSentAgainAfterA307() async throws {
         let server: LoopbackServer = try LoopbackServer(.redirect(to: "/b", status: 307), .text("ok"))
         #expect(

@@ -40,12 +40,18 @@ struct StreamCommandTests {
         let server: LoopbackServer = try LoopbackServer(.events(["data: a\n\n"]).fault(.stall, at: .end))
         #expect(try await shell.run(script: "(runnel sse $1; echo $? >code) | head -1", server.url("/")).prints("a\n"))
         #expect(try shell.scratch.text("code") == "0\n")
-        #expect(try await shell.run("sse", server.url("/"), "--event", "b", "--duration", "50ms").prints(""))
+        #expect(try await shell.run(script: "runnel sse $1 --event b | true", server.url("/")).prints(""))
+        #expect(try await shell.run(script: "mkfifo quiet && runnel sse - --duration 50ms <>quiet").prints(""))
         for (signal, code) in [(SIGINT, 130), (SIGTERM, 143)] {
             let child: Child = try shell.start(["sse", server.url("/")])
             try await waitUntil("the event is printed") { !child.output.isEmpty }
             #expect(try await child.finish(signal: signal).code == code)
         }
+    }
+
+    @Test func aDurationDoesNotHideAFeedThatNeverOpened() async throws {
+        let server: LoopbackServer = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
+        #expect(try await shell.run("sse", server.url("/"), "--duration", "1s").fails(28, saying: "--duration"))
     }
 
     @Test func aCountSavesThePositionOfTheLastEventPrinted() async throws {

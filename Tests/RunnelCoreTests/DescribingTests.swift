@@ -29,7 +29,8 @@ struct DescribingTests {
     @Test func requestablesAndResources() async throws {
         let stub: StubTransport = StubTransport(body: #"{"item_name":"oar"}"#)
         let api: Client = stub.client()
-        #expect(try await api.send(Resource(Create(body: Item(itemName: "new")), as: Item.self)) == Item(itemName: "oar"))
+        #expect(
+            try await api.send(Resource(Create(body: Item(itemName: "new")), as: Item.self)) == Item(itemName: "oar"))
         try await api.send(Resource(Create(body: nil)))
         #expect(try await api.send(Resource(List()) { $0.data.count }) == 19)
         #expect(stub.requests.map(\.method) == [.post, .post, .get] && stub.requests[0].target.query == "dry=1")
@@ -53,15 +54,33 @@ struct DescribingTests {
     }
 
     @Test func environmentsComeFromAPlistOrFromVariables() async throws {
-        let plist: [String: Any] = ["Environments": ["sandbox": ["BaseURL": "https://s.test/v1", "Headers": ["X-Key": "1"]], "bare": [String: Any]()]]
-        let variables: [String: String] = ["API_SANDBOX_BASE_URL": "https://s.test/v1\r", "API_SANDBOX_HEADER_X_KEY": "1", "API_BAD_BASE_URL": "s.test"]
-        for environment in try [APIEnvironment(named: "sandbox", in: plist), APIEnvironment(named: "sandbox", prefix: "API", variables: variables)] {
+        let plist: [String: Any] = [
+            "Environments": [
+                "sandbox": ["BaseURL": "https://s.test/v1", "Headers": ["X-Key": "1"]], "bare": [String: Any](),
+            ]
+        ]
+        let variables: [String: String] = [
+            "API_SANDBOX_BASE_URL": "https://s.test/v1\r", "API_SANDBOX_HEADER_X_KEY": "1",
+            "API_BAD_BASE_URL": "s.test",
+        ]
+        for environment in try [
+            APIEnvironment(named: "sandbox", in: plist),
+            APIEnvironment(named: "sandbox", prefix: "API", variables: variables),
+        ] {
             let api: Client = Client(environment)
             #expect(api.baseURL?.absoluteString == "https://s.test/v1" && api.headers == ["X-Key": "1"])
         }
-        #expect(await thrown { try APIEnvironment(named: "live", in: plist) }?.text.includes("Environments.live is missing; the environments are: bare, sandbox") == true)
-        #expect(await thrown { try APIEnvironment(named: "bare", in: plist) }?.text == "The setting Environments.bare.BaseURL is missing.")
-        #expect(await thrown { try APIEnvironment(named: "live", prefix: "API", variables: variables) }?.text.includes("API_LIVE_BASE_URL") == true)
-        #expect(await thrown { try APIEnvironment(named: "bad", prefix: "API", variables: variables) }?.text.includes("not an http") == true)
+        #expect(
+            await thrown { try APIEnvironment(named: "live", in: plist) }?.text.includes(
+                "Environments.live is missing; the environments are: bare, sandbox") == true)
+        #expect(
+            await thrown { try APIEnvironment(named: "bare", in: plist) }?.text
+                == "The setting Environments.bare.BaseURL is missing.")
+        #expect(
+            await thrown { try APIEnvironment(named: "live", prefix: "API", variables: variables) }?.text.includes(
+                "API_LIVE_BASE_URL") == true)
+        #expect(
+            await thrown { try APIEnvironment(named: "bad", prefix: "API", variables: variables) }?.text.includes(
+                "not an http") == true)
     }
 }

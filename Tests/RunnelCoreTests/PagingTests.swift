@@ -22,21 +22,30 @@ struct PagingTests {
     @Test(arguments: [true, false])
     func linksAreFollowedWithoutSecretsToOtherOrigins(hasBase: Bool) async throws {
         let links: [String: String] = [
-            "/v1/items": #"<a,b>; title="x, <y>; rel=next"; rel=prev, <more?p=2>; REL="last next""#, "/v1/more": "<//other.test/end>; rel=next",
+            "/v1/items": #"<a,b>; title="x, <y>; rel=next"; rel=prev, <more?p=2>; REL="last next""#,
+            "/v1/more": "<//other.test/end>; rel=next",
         ]
-        let stub: StubTransport = StubTransport { Response(headers: links[$0.target.path].map { ["Link": $0] } ?? [:], body: Data("[]")) }
+        let stub: StubTransport = StubTransport {
+            Response(headers: links[$0.target.path].map { ["Link": $0] } ?? [:], body: Data("[]"))
+        }
         var api: Client = stub.client(base: hasBase ? "https://api.test/v1" : nil)
         api.headers[.authorization] = "s3"
         var first: Endpoint<[String]> = first
         first.path = "https://api.test/v1/items"
         _ = try await api.pages(from: first, by: .link).all()
-        #expect(stub.requests.dropFirst().map(\.target.text) == ["https://api.test/v1/more?p=2", "https://other.test/end"])
-        #expect(stub.requests.map { [$0.headers[.authorization], $0.headers["X-Token"]] } == [["s3", "own"], ["s3", "own"], [nil, nil]])
+        #expect(
+            stub.requests.dropFirst().map(\.target.text) == ["https://api.test/v1/more?p=2", "https://other.test/end"])
+        #expect(
+            stub.requests.map { [$0.headers[.authorization], $0.headers["X-Token"]] } == [
+                ["s3", "own"], ["s3", "own"], [nil, nil],
+            ])
     }
 
     @Test func aCursorThatRepeatsThrowsAfterItsPage() async throws {
         let stub: StubTransport = StubTransport { try .json([$0.target.query?.hasSuffix("=a") == true ? "b" : "a"]) }
-        let (pages, error): ([[String]], (any Error)?) = await stub.client().pages(from: first, by: .cursor("c") { $0.last }).outcome()
+        let (pages, error): ([[String]], (any Error)?) = await stub.client().pages(
+            from: first, by: .cursor("c") { $0.last }
+        ).outcome()
         #expect(pages == [["a"], ["b"], ["a"]] && error?.kind == .protocolViolation)
     }
 

@@ -69,7 +69,8 @@ struct TargetTests {
     @Test func descriptionsHoldNoSecrets() {
         #expect("\(Target("https://me:pw@h.test/a?sig=s3&bare"))" == "https://h.test/a?sig=<redacted>&<redacted>")
         let headers: Headers = [
-            .authorization: "s3", "X-Api-Key": "s3", .setCookie: "s3", .location: "/a?k=s3", .accept: "*/*",
+            .authorization: "s3", "X-Api-Key": "s3", .setCookie: "s3", .location: "/a?k=s3",
+            "Link": "</a?k=s3>; rel=next, </b?k=s3>", "X-Functions-Key": "s3", .accept: "*/*",
         ]
         #expect(!headers.description.includes("s3") && headers.description.includes("*/*"))
     }

@@ -15,7 +15,7 @@ struct NamingTests {
         ("attachment; filename*=UTF-8''a%0A%1B%00%E2%80%AEb", "/u", "a____b"),
         (
             "attachment; filename=\(String(repeating: "é", count: 200)).tar.gz", "/u",
-            String(repeating: "é", count: 117) + ".tar.gz"
+            String(repeating: "é", count: 113) + ".tar.gz"
         ),
     ])
     func theNameIsOneSafeComponent(disposition: String, target: String, expected: String) async throws {

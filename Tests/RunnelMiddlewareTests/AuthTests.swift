@@ -9,11 +9,15 @@ struct AuthTests {
     private let refreshes: Locked<Int> = Locked(0)
     /// Accepts any token but the old one.
     private let stub: StubTransport = StubTransport { request in
-        Response(status: request.headers[.authorization] == "Bearer old" ? 401 : 200, body: Data(request.headers[.authorization] ?? "none"))
+        Response(
+            status: request.headers[.authorization] == "Bearer old" ? 401 : 200,
+            body: Data(request.headers[.authorization] ?? "none"))
     }
 
     /// Counts its refreshes, which wait for the gate. The first `failures` of them fail.
-    private func refresher(store: any TokenStore = MemoryTokenStore(Token(access: "old")), failures: Int = 0) -> TokenRefresher {
+    private func refresher(store: any TokenStore = MemoryTokenStore(Token(access: "old")), failures: Int = 0)
+        -> TokenRefresher
+    {
         TokenRefresher(store: store) { _ in
             let number: Int = refreshes.withLock { count in
                 count += 1
@@ -26,10 +30,17 @@ struct AuthTests {
     }
 
     @Test func credentialsAreBoundToAnOrigin() async throws {
-        let away: StubTransport = StubTransport { $0.target.path == "/v1/away" ? Response(status: 302, headers: [.location: "//b.test/"]) : Response() }
-        for (middleware, header) in [(.basic(user: "me", password: "pw"), "Basic bWU6cHc="), (.bearer { "t" }, "Bearer t")] as [(Authentication, String)] {
+        let away: StubTransport = StubTransport {
+            $0.target.path == "/v1/away" ? Response(status: 302, headers: [.location: "//b.test/"]) : Response()
+        }
+        for (middleware, header) in [
+            (.basic(user: "me", password: "pw"), "Basic bWU6cHc="), (.bearer { "t" }, "Bearer t"),
+        ] as [(Authentication, String)] {
             let api: Client = away.client(middleware)
-            _ = try await (api.text("/away"), api.text("https://b.test/"), api.data(for: .get("/", headers: [.authorization: "own"])))
+            _ = try await (
+                api.text("/away"), api.text("https://b.test/"),
+                api.data(for: .get("/", headers: [.authorization: "own"]))
+            )
             #expect(away.requests.suffix(4).map { $0.headers[.authorization] } == [header, nil, nil, "own"])
         }
         let api: Client = stub.client(.bearer(origin: URL(string: "https://b.test")) { "b" })
@@ -84,7 +95,9 @@ struct AuthTests {
     @Test func aRefreshMayUseTheSameClient() async throws {
         let box: Locked<Client?> = Locked(nil)
         let expired: MemoryTokenStore = MemoryTokenStore(Token(access: "expired", expiry: .distantPast))
-        let api: Client = stub.client(.deduplicate(), .bearer(TokenRefresher(store: expired) { _ in Token(access: try await box.current?.text("/token") ?? "") }))
+        let api: Client = stub.client(
+            .deduplicate(),
+            .bearer(TokenRefresher(store: expired) { _ in Token(access: try await box.current?.text("/token") ?? "") }))
         box.replace(with: api)
         #expect(try await api.text("/") == "Bearer none" && stub.requests.count == 2)
         box.replace(with: nil)
@@ -93,7 +106,9 @@ struct AuthTests {
     @Test func aRefusedTokenIsRefreshedOnceAndAStuckRefreshEnds() async throws {
         gate.open()
         let refusing: StubTransport = StubTransport(status: 401)
-        #expect(await thrown { try await refusing.client(.bearer(refresher())).text("/") }?.server?.status == 401 && refusing.requests.count == 2)
+        #expect(
+            await thrown { try await refusing.client(.bearer(refresher())).text("/") }?.server?.status == 401
+                && refusing.requests.count == 2)
         let stuck: TokenRefresher = TokenRefresher(timeout: .milliseconds(1)) { _ in
             try await ManualClock().sleep(for: .seconds(1))
             return Token(access: "")
@@ -103,8 +118,12 @@ struct AuthTests {
 
     @Test func aStreamRefreshesWhenItReconnects() async throws {
         gate.open()
-        let server: LoopbackServer = try LoopbackServer(.events(["retry: 0\ndata: a\n\n"]), .text(status: 401), .events(["data: b\n\n"]))
-        #expect(try await server.client(.bearer(refresher())).events(for: .get("/")).prefix(2).all().map(\.data) == ["a", "b"])
+        let server: LoopbackServer = try LoopbackServer(
+            .events(["retry: 0\ndata: a\n\n"]), .text(status: 401), .events(["data: b\n\n"]))
+        #expect(
+            try await server.client(.bearer(refresher())).events(for: .get("/")).prefix(2).all().map(\.data) == [
+                "a", "b",
+            ])
         #expect(server.requests.last?.headers[.authorization] == "Bearer new1")
     }
 
@@ -113,9 +132,11 @@ struct AuthTests {
         try await FileTokenStore(path: scratch["token"]).save(Token(access: "old", refresh: "r1"))
         // They share nothing but the file and its lock, as two processes would.
         let holders: [TokenRefresher] = (0..<2).map { _ in refresher(store: FileTokenStore(path: scratch["token"])) }
-        let tasks: [Task<String, any Error>] = holders.map { tokens in Task { try await stub.client(.bearer(tokens)).text("/") } }
+        let tasks: [Task<String, any Error>] = holders.map { tokens in
+            Task { try await stub.client(.bearer(tokens)).text("/") }
+        }
         try await waitUntil("both wait") { holders.allSatisfy { $0.waiterCount == 1 } && refreshes.current == 1 }
-        #expect(try await Child(script: "flock -n token.lock true", in: scratch.root).finish().code == 1)
+        #expect(try await Child(script: "flock -n token.runnel-lock true", in: scratch.root).finish().code == 1)
         gate.open()
         for task in tasks { #expect(try await task.value == "Bearer new1") }
         #expect(refreshes.current == 1 && scratch.files == ["token"])
@@ -124,7 +145,8 @@ struct AuthTests {
 
     @Test func tokenFormatOneOpensAndNothingShowsIt() async throws {
         let scratch: Scratch = try Scratch()
-        let store: FileTokenStore = FileTokenStore(path: try scratch.write("t", #"{"access":"s3a","expiry":1800000000.5,"refresh":"s3r","version":1}"#))
+        let store: FileTokenStore = FileTokenStore(
+            path: try scratch.write("t", #"{"access":"s3a","expiry":1800000000.5,"refresh":"s3r","version":1}"#))
         let token: Token = try #require(try store.load())
         #expect(token == Token(access: "s3a", refresh: "s3r", expiry: Date(timeIntervalSince1970: 1_800_000_000.5)))
         var shown: String = "\(token) \(String(reflecting: token))"

@@ -14,14 +14,24 @@ struct CookieTests {
     }
 
     @Test(arguments: [
-        ("a=1", "https://www.site.test/dir/x", true), ("a=1", "https://www.site.test/dir", true), ("a=1", "https://www.site.test/dirt", false),
-        ("a=1", "https://www.site.test/", false), ("a=1; PATH=/", "http://WWW.site.test:81", true), ("a=1; Path=/", "https://sub.www.site.test/", false),
-        ("a=1; Path=/; Domain=.Site.test", "https://x.site.test/", true), ("a=1; Path=/; Domain=site.test", "https://notsite.test/", false),
-        ("a=1; Path=/; Domain=other.test", "https://other.test/", false), ("a=1; Path=/; Domain=test", "https://other.test/", false),
-        ("a=1; Path=/; Secure", "http://www.site.test/", false), ("a=1; Path=/; Max-Age=0", "https://www.site.test/", false),
-        ("a=1; Path=/; Max-Age=99999999999999999999; Expires=Thu, 01 Jan 1970 00:00:00 GMT", "https://www.site.test/", true),
-        ("a=1; Path=/; Expires=Thu, 01-Jan-98 00:00:00 GMT", "https://www.site.test/", false), ("a=1; Path=/; Expires=never", "https://www.site.test/", true),
-        ("__Host-a=1; Path=/; Secure; Domain=site.test", "https://www.site.test/", false), ("__Secure-a=1; Path=/", "https://www.site.test/", false),
+        ("a=1", "https://www.site.test/dir/x", true), ("a=1", "https://www.site.test/dir", true),
+        ("a=1", "https://www.site.test/dirt", false),
+        ("a=1", "https://www.site.test/", false), ("a=1; PATH=/", "http://WWW.site.test:81", true),
+        ("a=1; Path=/", "https://sub.www.site.test/", false),
+        ("a=1; Path=/; Domain=.Site.test", "https://x.site.test/", true),
+        ("a=1; Path=/; Domain=site.test", "https://notsite.test/", false),
+        ("a=1; Path=/; Domain=other.test", "https://other.test/", false),
+        ("a=1; Path=/; Domain=test", "https://other.test/", false),
+        ("a=1; Path=/; Secure", "http://www.site.test/", false),
+        ("a=1; Path=/; Max-Age=0", "https://www.site.test/", false),
+        (
+            "a=1; Path=/; Max-Age=99999999999999999999; Expires=Thu, 01 Jan 1970 00:00:00 GMT",
+            "https://www.site.test/", true
+        ),
+        ("a=1; Path=/; Expires=Thu, 01-Jan-98 00:00:00 GMT", "https://www.site.test/", false),
+        ("a=1; Path=/; Expires=never", "https://www.site.test/", true),
+        ("__Host-a=1; Path=/; Secure; Domain=site.test", "https://www.site.test/", false),
+        ("__Secure-a=1; Path=/", "https://www.site.test/", false),
         ("a; Path=/", "https://www.site.test/", false), ("a=1\t2; Path=/", "https://www.site.test/", false),
     ])
     func scope(header: String, url: String, isSent: Bool) async throws {
@@ -40,7 +50,8 @@ struct CookieTests {
     @Test func orderReplacementAndExpiry() async throws {
         let time: Locked<Date> = Locked(Date())
         let jar: CookieJar = CookieJar(capacity: 3) { time.current }
-        try await set(["pushed=out", "a=1", "b=2; Max-Age=10", "deep=3; Path=/x", "a=4"], from: "https://s.test/", in: jar)
+        try await set(
+            ["pushed=out", "a=1", "b=2; Max-Age=10", "deep=3; Path=/x", "a=4"], from: "https://s.test/", in: jar)
         #expect(try await sent(to: "https://s.test/x", from: jar) == "deep=3; a=4; b=2")
         time.withLock { $0 += 10 }
         try await set(["a=; Max-Age=-1"], from: "https://s.test/", in: jar)
@@ -48,7 +59,8 @@ struct CookieTests {
     }
 
     @Test func aCookieFromARedirectReachesTheNextHop() async throws {
-        let server: LoopbackServer = try LoopbackServer(.text(status: 302, headers: [.location: "/b", .setCookie: "a=1"]), .text())
+        let server: LoopbackServer = try LoopbackServer(
+            .text(status: 302, headers: [.location: "/b", .setCookie: "a=1"]), .text())
         _ = try await server.client(.cookies()).data(for: .get("/", headers: [.cookie: "own=0"]))
         #expect(server.requests.map { $0.headers[.cookie] } == ["own=0", "own=0; a=1"])
     }
@@ -71,15 +83,21 @@ struct CookieTests {
 
             """
         #expect(try scratch.text("jar") == saved && scratch.files == ["jar"])
-        #expect(try await sent(to: "https://s.test/", from: CookieJar(path: scratch.write("fixture", saved))) == "a=x y; b=2; empty=; c=3")
-        #expect(await thrown { try CookieJar(path: scratch.write("notes", "# fine\nshopping list")) }?.text.includes("line 2") == true)
+        #expect(
+            try await sent(to: "https://s.test/", from: CookieJar(path: scratch.write("fixture", saved)))
+                == "a=x y; b=2; empty=; c=3")
+        #expect(
+            await thrown { try CookieJar(path: scratch.write("notes", "# fine\nshopping list")) }?.text.includes(
+                "line 2") == true)
     }
 
     @Test func jarsThatShareAFileKeepEachOthersCookies() async throws {
         let scratch: Scratch = try Scratch()
         let jars: [CookieJar] = try (0..<8).map { _ in try CookieJar(path: scratch["jar"]) }
         try await withThrowingTaskGroup(of: Void.self) { group in
-            for (index, jar) in jars.enumerated() { group.addTask { try await set(["c\(index)=1"], from: "https://s.test/", in: jar) } }
+            for (index, jar) in jars.enumerated() {
+                group.addTask { try await set(["c\(index)=1"], from: "https://s.test/", in: jar) }
+            }
             try await group.waitForAll()
         }
         #expect(try CookieJar(path: scratch["jar"]).cookies.count == 8)
@@ -88,7 +106,9 @@ struct CookieTests {
     @Test(.enabled(if: Installed.has("curl"), "curl is not installed"))
     func curlReadsOurJarAndWeReadItsJar() async throws {
         let scratch: Scratch = try Scratch()
-        let server: LoopbackServer = try LoopbackServer { .text(headers: [.setCookie: "c\($0.index)=1; HttpOnly; Max-Age=99"]) }
+        let server: LoopbackServer = try LoopbackServer {
+            .text(headers: [.setCookie: "c\($0.index)=1; HttpOnly; Max-Age=99"])
+        }
         _ = try await server.client(CookieJar(path: scratch["jar"])).text("/")
         try await Child(script: "curl -b jar -c jar $1", [server.url("/")], in: scratch.root).finish()
         #expect(server.requests.last?.headers[.cookie] == "c0=1")

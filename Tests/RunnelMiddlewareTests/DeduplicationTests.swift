@@ -11,7 +11,9 @@ struct DeduplicationTests {
     private let server: LoopbackServer
 
     init() throws {
-        server = try LoopbackServer { [gate] in .text($0.headers[.authorization] ?? "ok").fault(.wait(gate), at: .head(after: 0)) }
+        server = try LoopbackServer { [gate] in
+            .text($0.headers[.authorization] ?? "ok").fault(.wait(gate), at: .head(after: 0))
+        }
     }
 
     @Test func identicalRequestsShareOneExchangeWhileItIsInFlight() async throws {
@@ -27,8 +29,12 @@ struct DeduplicationTests {
 
     @Test func credentialsAndUnsafeMethodsNeverShareWhateverTheOrder() async throws {
         let api: Client = server.client(sharing, .bearer { Self.user })
-        let calls: [(user: String, request: Request)] = [("a", .get("/")), ("b", .get("/")), ("c", .post("/")), ("c", .post("/"))]
-        let tasks: [Task<Data, any Error>] = calls.map { call in Task { try await Self.$user.withValue(call.user) { try await api.data(for: call.request).data } } }
+        let calls: [(user: String, request: Request)] = [
+            ("a", .get("/")), ("b", .get("/")), ("c", .post("/")), ("c", .post("/")),
+        ]
+        let tasks: [Task<Data, any Error>] = calls.map { call in
+            Task { try await Self.$user.withValue(call.user) { try await api.data(for: call.request).data } }
+        }
         try await waitUntil("each has its own exchange") { server.requests.count == 4 }
         gate.open()
         for (call, task) in zip(calls, tasks) { #expect(try await task.value.text == "Bearer \(call.user)") }

@@ -8,7 +8,7 @@ struct ReachabilityTests {
     private static let unshare: String = "unshare --map-root-user --net"
 
     private static func canMakeNamespace() async throws -> Bool {
-        try await Child(script: "\(unshare) ip link add a type veth peer name b").finish().code == 0
+        try await Child(script: "\(unshare) ip link add v0 type veth peer name v1").finish().code == 0
     }
 
     @Test func aCallWaitsForTheNetworkToComeBack() async throws {
@@ -36,7 +36,8 @@ struct ReachabilityTests {
     func theFailureStandsIfTheNetworkIsThereOrStaysAway(isReachable: Bool) async throws {
         let clock: ManualClock = ManualClock()
         let stub: StubTransport = StubTransport { _ in throw Self.offline }
-        var api: Client = stub.client(.waitForConnectivity(reachability: Reachability { $0.yield(NetworkStatus(isReachable: isReachable)) }))
+        var api: Client = stub.client(
+            .waitForConnectivity(reachability: Reachability { $0.yield(NetworkStatus(isReachable: isReachable)) }))
         api.clock = clock
         async let error: (any Error)? = thrown { [api] in try await api.text("/") }
         if !isReachable { #expect(try await clock.advanceToNextWake() == .seconds(300)) }
@@ -49,17 +50,20 @@ struct ReachabilityTests {
     }
 
     private func changeTheNetwork() async throws {
-            // Even loopback is down in a new namespace.
-            #expect(await thrown { try await CurlTransport.isolated().send(.get("http://127.0.0.1:9/")) }?.kind == .offline)
-            var statuses: Reachability.AsyncIterator = Reachability().makeAsyncIterator()
-            #expect(try await statuses.next()?.isReachable == false)
-            let steps: [(script: String, isReachable: Bool)] = [
-                ("ip link add a type veth peer name b && ip link set a up && ip link set b up && ip route add default dev a", true),
-                ("ip link set b down", false), ("ip link set b up", true), ("ip link set a down", false),
-            ]
-            for (script, isReachable) in steps {
-                #expect(try await Child(script: script).finish().code == 0)
-                #expect(try await statuses.next()?.isReachable == isReachable)
-            }
+        // Even loopback is down in a new namespace.
+        #expect(await thrown { try await CurlTransport.isolated().send(.get("http://127.0.0.1:9/")) }?.kind == .offline)
+        var statuses: Reachability.AsyncIterator = Reachability().makeAsyncIterator()
+        #expect(try await statuses.next()?.isReachable == false)
+        let steps: [(script: String, isReachable: Bool)] = [
+            (
+                "ip link add v0 type veth peer name v1 && ip link set v0 up && ip link set v1 up && ip route add default dev v0",
+                true
+            ),
+            ("ip link set v1 down", false), ("ip link set v1 up", true), ("ip link set v0 down", false),
+        ]
+        for (script, isReachable) in steps {
+            #expect(try await Child(script: script).finish().code == 0)
+            #expect(try await statuses.next()?.isReachable == isReachable)
+        }
     }
 }

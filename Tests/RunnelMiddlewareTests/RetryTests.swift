@@ -10,9 +10,11 @@ struct RetryTests {
         let clock: ManualClock = ManualClock()
         let dated: Headers = [.retryAfter: "Tue, 09 Mar 2021 08:07:36 GMT", .date: "Tue, 09 Mar 2021 08:07:06 GMT"]
         let server: LoopbackServer = try LoopbackServer(
-            lost, .text(status: 500), .text(status: 429, headers: [.retryAfter: "9"]), .text(status: 503, headers: dated),
+            lost, .text(status: 500), .text(status: 429, headers: [.retryAfter: "9"]),
+            .text(status: 503, headers: dated),
             .text("ok").fault(.cut, at: .body(after: 1)), .text("ok"))
-        let api: Client = server.client(.retry(RetryPolicy(limit: 5, backoff: Backoff(maximum: .seconds(4)) { 1 })), clock: clock)
+        let api: Client = server.client(
+            .retry(RetryPolicy(limit: 5, backoff: Backoff(maximum: .seconds(4)) { 1 })), clock: clock)
         async let text: String = api.text("/")
         var waits: [Double] = []
         for _ in 0..<5 { waits.append(try await clock.advanceToNextWake().inSeconds) }
@@ -20,10 +22,15 @@ struct RetryTests {
     }
 
     @Test func givingUpKeepsTheLastReplyAndStatesALongWait() async throws {
-        let server: LoopbackServer = try LoopbackServer { $0.path == "/long" ? .text(status: 429, headers: [.retryAfter: "3600"]) : .text("try \($0.index)", status: 502) }
+        let server: LoopbackServer = try LoopbackServer {
+            $0.path == "/long"
+                ? .text(status: 429, headers: [.retryAfter: "3600"]) : .text("try \($0.index)", status: 502)
+        }
         let api: Client = server.client(.retry(.quick(2)))
         #expect(await thrown { try await api.text("/") }?.server?.body.text == "try 2")
-        #expect(await thrown { try await api.text("/long") }?.text.includes("a wait of 1 h") == true && server.requests.count == 4)
+        #expect(
+            await thrown { try await api.text("/long") }?.text.includes("a wait of 1 h") == true
+                && server.requests.count == 4)
     }
 
     @Test func onlyWhatIsSafeIsRepeated() async throws {
@@ -34,21 +41,33 @@ struct RetryTests {
             _ = try? await server.client(.retry(policy)).data(for: request)
             return server.requests.count
         }
-        #expect(try await [tries(.post("/"), lost), tries(.post("/"), .text(status: 503)), tries(.get("/"), .text(status: 404))] == [1, 1, 1])
-        #expect(try await [tries(.post("/", headers: [.idempotencyKey: "1"]), lost), tries(.post("/"), lost, repeatsAnyMethod: true)] == [3, 3])
+        #expect(
+            try await [
+                tries(.post("/"), lost), tries(.post("/"), .text(status: 503)), tries(.get("/"), .text(status: 404)),
+            ] == [1, 1, 1])
+        #expect(
+            try await [
+                tries(.post("/", headers: [.idempotencyKey: "1"]), lost),
+                tries(.post("/"), lost, repeatsAnyMethod: true),
+            ] == [3, 3])
         #expect(try await tries(Request(method: .put, "/", body: .oneShot(chunks([Data("x")]))), lost) == 1)
     }
 
     @Test(arguments: [(TransportFailure.Kind.cannotConnect, 3), (.tls, 1)])
     func anUnsentPostIsRepeatedUnlessTLSRefused(kind: TransportFailure.Kind, tries: Int) async {
-        let stub: StubTransport = StubTransport { _ in throw HTTPError.transport(TransportFailure(kind, "No.", mayHaveBeenSent: false)) }
-        #expect(await thrown { try await stub.client(.retry(.quick(2))).data(for: .post("/")) }?.kind == kind && stub.requests.count == tries)
+        let stub: StubTransport = StubTransport { _ in
+            throw HTTPError.transport(TransportFailure(kind, "No.", mayHaveBeenSent: false))
+        }
+        #expect(
+            await thrown { try await stub.client(.retry(.quick(2))).data(for: .post("/")) }?.kind == kind
+                && stub.requests.count == tries)
     }
 
     @Test func aPostThatWasRedirectedCountsAsSent() async throws {
         let unused: Socket = try Socket()
         let server: LoopbackServer = try LoopbackServer(.redirect(to: "http://127.0.0.1:\(unused.port)/", status: 303))
-        #expect(await thrown { try await server.client(.retry(.quick(2))).data(for: .post("/")) }?.kind == .cannotConnect)
+        #expect(
+            await thrown { try await server.client(.retry(.quick(2))).data(for: .post("/")) }?.kind == .cannotConnect)
         #expect(server.requests.count == 1 && unused.port > 0)
     }
 
@@ -64,7 +83,8 @@ struct RetryTests {
     @Test func aDownloadsOwnTriesAreNotMultiplied() async throws {
         let scratch: Scratch = try Scratch()
         let server: LoopbackServer = try LoopbackServer(.text(status: 503))
-        _ = try? await server.client(.retry(.quick(3))).download("/", to: scratch["f"], options: DownloadOptions(retry: .quick(1)))
+        _ = try? await server.client(.retry(.quick(3))).download(
+            "/", to: scratch["f"], options: DownloadOptions(retry: .quick(1)))
         #expect(server.requests.count == 2)
     }
 }

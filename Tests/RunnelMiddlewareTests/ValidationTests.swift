@@ -14,12 +14,14 @@ struct ValidationTests {
             seen.withLock { $0.append(response.status.code) }
             return .accept
         }
-        let api: Client = StubTransport(status: 404).client(.validate(note, Validator { _, _ in .replace(RawResponse(data: Data("[]"))) }, note))
+        let api: Client = StubTransport(status: 404).client(
+            .validate(note, Validator { _, _ in .replace(RawResponse(data: Data("[]"))) }, note))
         #expect(try await api.text("/") == "[]" && seen.current == [404, 200])
     }
 
     @Test func errorBodiesBecomeTheUsersType() async throws {
-        let validation: Validation = .validate(.errorBody(Problem.self), .embeddedError(in: [String: Problem].self) { $0["error"] })
+        let validation: Validation = .validate(
+            .errorBody(Problem.self), .embeddedError(in: [String: Problem].self) { $0["error"] })
         func outcome(_ status: HTTPStatus, _ body: String) async -> (any Error)? {
             await thrown { try await StubTransport(status: status, body: body).client(validation).text("/") }
         }
@@ -32,7 +34,8 @@ struct ValidationTests {
     @Test func retriesWaitAndAreCapped() async throws {
         let clock: ManualClock = ManualClock()
         let server: LoopbackServer = try LoopbackServer(.text("pending"))
-        let api: Client = server.client(.validate(Validator { _, _ in .retry(after: .seconds(5)) }, maxRetries: 2), clock: clock)
+        let api: Client = server.client(
+            .validate(Validator { _, _ in .retry(after: .seconds(5)) }, maxRetries: 2), clock: clock)
         async let error: (any Error)? = thrown { try await api.text("/") }
         #expect(try await [clock.advanceToNextWake(), clock.advanceToNextWake()] == [.seconds(5), .seconds(5)])
         #expect(await error?.server?.body.text == "pending" && server.requests.count == 3)
@@ -44,18 +47,24 @@ struct ValidationTests {
             if request.path == "/login", succeeds { return .text(headers: [.setCookie: "in=1"]) }
             return request.headers.contains(.cookie) ? .text("welcome") : .text(status: 403)
         }
-        let login: Validator = Validator { response, _ in response.status == 403 ? .retryAfterSending(.post("/login")) : .accept }
+        let login: Validator = Validator { response, _ in
+            response.status == 403 ? .retryAfterSending(.post("/login")) : .accept
+        }
         let text: String? = try? await server.client(.cookies(), .validate(login)).text("/me")
-        #expect(text == (succeeds ? "welcome" : nil) && server.requests.map(\.path) == ["/me", "/login"] + (succeeds ? ["/me"] : []))
+        #expect(
+            text == (succeeds ? "welcome" : nil)
+                && server.requests.map(\.path) == ["/me", "/login"] + (succeeds ? ["/me"] : []))
     }
 
     @Test func aValidatorsOwnCallsDoNotRecurse() async throws {
         let box: Locked<Client?> = Locked(nil)
         let stub: StubTransport = StubTransport()
-        let api: Client = stub.client(.validate(Validator { _, _ in
-            _ = try await box.current?.text("/audit")
-            return .accept
-        }))
+        let api: Client = stub.client(
+            .validate(
+                Validator { _, _ in
+                    _ = try await box.current?.text("/audit")
+                    return .accept
+                }))
         box.replace(with: api)
         _ = try await api.text("/")
         #expect(stub.requests.count == 2)
@@ -63,9 +72,12 @@ struct ValidationTests {
     }
 
     @Test func aStreamIsNeitherSwallowedNorKeptFromReconnecting() async throws {
-        let server: LoopbackServer = try LoopbackServer(.text(#"{"message":"busy"}"#, status: 503), .events(["data: a\n\n"]).fault(.stall, at: .end))
-        let feed: Feed<ServerSentEvent> = server.client(.validate(.errorBody(Problem.self)), .deduplicate(), .cache(), .retry())
-            .events(for: .get("/"), options: StreamOptions(retry: .quick(1)))
+        let server: LoopbackServer = try LoopbackServer(
+            .text(#"{"message":"busy"}"#, status: 503), .events(["data: a\n\n"]).fault(.stall, at: .end))
+        let feed: Feed<ServerSentEvent> = server.client(
+            .validate(.errorBody(Problem.self)), .deduplicate(), .cache(), .retry()
+        )
+        .events(for: .get("/"), options: StreamOptions(retry: .quick(1)))
         #expect(try await feed.first { _ in true }?.data == "a")
     }
 }

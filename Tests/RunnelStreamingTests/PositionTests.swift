@@ -62,6 +62,7 @@ struct PositionTests {
     @Test func oneHolderAtATime() async throws {
         let position: StreamPosition = try open()
         #expect(await thrown { try open() }?.file?.kind == .locked)
+        #expect(await thrown { try open("other") }?.file?.path == scratch["log"])
         try position.close()
         try open().close()
     }
@@ -71,6 +72,14 @@ struct PositionTests {
         try scratch.write("state", contents)
         #expect(await thrown { try open() }?.file?.kind == .unreadable)
         #expect(try scratch.text("state") == contents && scratch.files == ["state"])
+    }
+
+    @Test func neighboursAndLinksSurvive() throws {
+        for name in ["state.lock", "state.new", "real"] { try scratch.write(name, "") }
+        try FileManager.default.createSymbolicLink(atPath: scratch["state"], withDestinationPath: scratch["real"])
+        try open(output: nil).close()
+        #expect(
+            try scratch.files == ["real", "state", "state.lock", "state.new"] && scratch.text("real").includes("first"))
     }
 
     @Test func formatOneOpens() throws {

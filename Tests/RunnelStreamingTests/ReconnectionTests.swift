@@ -55,6 +55,13 @@ struct ReconnectionTests {
         #expect(error?.text.includes("24 h") == true)
     }
 
+    @Test func brokenChunksAreALostConnection() async throws {
+        let broken: Reply = .raw(Data("HTTP/1.1 200 \r\nTransfer-Encoding: chunked\r\n\r\n9\r\ndata: a\n\n\r\nzz\r\n"))
+        let (data, _, error): ([String], [Duration], (any Error)?) = await follow(
+            try LoopbackServer(broken, .text(status: 204)))
+        #expect(data == ["a"] && error == nil)
+    }
+
     @Test func aFirstFailureIsFinalUnlessAPolicyIsGiven() async throws {
         let server: LoopbackServer = try LoopbackServer(.text(status: 503))
         #expect(await follow(server).error?.server?.status == 503 && server.requests.count == 1)

@@ -14,7 +14,9 @@ struct StubTests {
         let api: Client = Client(baseURL: URL(string: "https://a.test"), transport: routes)
         #expect(try await api.text("/items/\(component: "a/b")?x=1") == #"["a/b"]"#)
         #expect(await thrown { try await api.text("/items/gone") }?.server?.status == 410)
-        #expect(await thrown { try await api.data(for: .post("/items/1")) }?.text.includes("No route answers POST /items/1") == true)
+        #expect(
+            await thrown { try await api.data(for: .post("/items/1")) }?.text.includes("No route answers POST /items/1")
+                == true)
         #expect(routes.calls.count == 2 && routes.calls(.get, "/items/:id").map(\.request.target.query) == ["x=1"])
     }
 
@@ -24,7 +26,8 @@ struct StubTests {
                 group.addTask {
                     let stub: StubTransport = StubTransport(body: "[\(number)]")
                     let stubbed: StubbedSession = StubbedSession(stub)
-                    let api: URLSessionHTTPClient = URLSessionHTTPClient(session: stubbed.session, baseURL: URL(string: "https://same.test"))
+                    let api: URLSessionHTTPClient = URLSessionHTTPClient(
+                        session: stubbed.session, baseURL: URL(string: "https://same.test"))
                     let answer: [Int] = try await api.send(.post("/", body: .text("\(number)")))
                     #expect(answer == [number] && stub.requests.map { $0.body?.data?.text } == ["\(number)"])
                     withExtendedLifetime(stubbed) {}
@@ -36,10 +39,11 @@ struct StubTests {
 
     @Test func aStubbedSessionPassesFailuresAndCookiesOn() async throws {
         let cookies: Headers = [.setCookie: "a=1; Expires=Wed, 01 Jan 2070 00:00:00 GMT", .setCookie: "b=2"]
-        let stubbed: StubbedSession = StubbedSession(StubTransport { request in
-            guard request.method == .get else { throw HTTPError.transport(TransportFailure(.offline, "No route.")) }
-            return Response(headers: cookies)
-        })
+        let stubbed: StubbedSession = StubbedSession(
+            StubTransport { request in
+                guard request.method == .get else { throw HTTPError.transport(TransportFailure(.offline, "No route.")) }
+                return Response(headers: cookies)
+            })
         let api: Client = URLSessionHTTPClient(session: stubbed.session).client
         #expect(try await api.data(for: .get("https://a.test/")).head.headers == cookies)
         #expect(await thrown { try await api.data(for: .post("https://a.test/")) }?.kind == .offline)

@@ -11,7 +11,11 @@ struct TodoListModelTests {
     @Test func loadingUpdatesObservers() async {
         let model: TodoListModel = TodoListModel(api: ClosureClient { _ in try .json([Todo(id: 7, title: "Row")]) })
         let changed: Gate = Gate()
-        withObservationTracking { _ = model.todos } onChange: { changed.open() }
+        withObservationTracking {
+            _ = model.todos
+        } onChange: {
+            changed.open()
+        }
         await model.load()
         #expect(model.todos == [Todo(id: 7, title: "Row")] && changed.isOpen && !model.isBusy)
     }

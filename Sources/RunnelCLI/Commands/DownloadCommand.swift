@@ -11,7 +11,7 @@ extension Command {
         groups: [
             OptionGroup(
                 title: "The file",
-                options: [.output, .folder, .overwrite, .connections, .progress, .remoteName, .continueAt]),
+                options: [.output, .folder, .overwrite, .connections, .progress, .remoteName, .continueAt])
         ] + OptionGroup.connecting,
         run: { try await DownloadCommand(context: $0).run() })
 }
@@ -25,7 +25,8 @@ private struct DownloadCommand {
         let request: Request = try await arguments.request(for: arguments.url())
         var described: Request = request
         described.options.decompresses = false
-        let flags: [String] = ["--continue-at", "-"] + (arguments.text(.output).map { ["--output", $0] } ?? ["--remote-name"])
+        let flags: [String] =
+            ["--continue-at", "-"] + (arguments.text(.output).map { ["--output", $0] } ?? ["--remote-name"])
         let folder: [String] = arguments.text(.folder).map { ["--create-dirs", "--output-dir", $0] } ?? []
         try await context.connect(for: described, curlFlags: flags + folder) { try await download(request, by: $0) }
     }

@@ -10,7 +10,8 @@ extension Command {
             "runnel request https://example.com/items --json '{\"name\":\"oar\"}' --bearer \"$TOKEN\"",
             "runnel request https://example.com/ --timing -o /dev/null",
         ],
-        groups: [OptionGroup(title: "Output", options: [.output, .include, .head, .timing, .cache])] + OptionGroup.connecting,
+        groups: [OptionGroup(title: "Output", options: [.output, .include, .head, .timing, .cache])]
+            + OptionGroup.connecting,
         run: { try await RequestCommand(context: $0).run() })
 }
 
@@ -24,7 +25,8 @@ private struct RequestCommand {
         request.options.purpose = .stream
         request.options.cachePolicy = .standard
         try checkOutput()
-        let flags: [String] = (arguments.has(.include) ? ["--include"] : []) + (arguments.text(.output).map { ["--output", $0] } ?? [])
+        let flags: [String] =
+            (arguments.has(.include) ? ["--include"] : []) + (arguments.text(.output).map { ["--output", $0] } ?? [])
         try await context.connect(for: request, curlFlags: flags) { client in
             var client: Client = client
             client.middleware.append(.retry(arguments.retryPolicy(defaultLimit: 0)))
@@ -43,6 +45,10 @@ private struct RequestCommand {
         guard response.head.status.isSuccess || response.head.status == .notModified else {
             if showsHead, !arguments.has(.output) { try? Output().write(Self.text(of: response.head)) }
             throw try await response.failure(for: request)
+        }
+        guard response.head.status != .partialContent || request.headers.contains(.range) else {
+            throw HTTPError.protocolViolation(
+                "\(response.head.target.peer) sent only a part, though all was asked for.")
         }
         // Opened only now, so that a failure leaves an existing file as it was.
         let output: Output = try context.output(path: arguments.text(.output), mode: .replace)

@@ -31,7 +31,12 @@ extension Command {
 }
 
 private struct StreamCommand: Sendable {
+    /// How much output is gathered before it is written, even within one batch.
+    private static let bufferLimit: Int = 256 << 10
+
     let context: Context
+    /// Whether a connection has ever opened, or else why not.
+    let opening: Locked<Result<Void, any Error>?> = Locked(nil)
 
     private var arguments: Arguments { context.arguments }
 
@@ -41,12 +46,14 @@ private struct StreamCommand: Sendable {
             var options: StreamOptions = options()
             options.lastEventID = arguments.text(.lastEventID) ?? remote?.request.headers[.lastEventID]
             if arguments.has(.failEvent) {
-                options.failureEvents = Set(arguments.values(.failEvent) + (remote?.request.method ?? .get == .get ? [] : ["error"]))
+                options.failureEvents = Set(
+                    arguments.values(.failEvent) + (remote?.request.method ?? .get == .get ? [] : ["error"]))
             }
             let sink: StreamSink = try StreamSink(context, firstEventID: options.lastEventID)
             options.lastEventID = sink.savedEventID ?? options.lastEventID
             let feed: Feed<ServerSentEvent> =
-                remote.map { $0.client.events(for: $0.request, options: options) } ?? FileChunks(.standardInput).events(options)
+                remote.map { $0.client.events(for: $0.request, options: options) }
+                ?? FileChunks(.standardInput).events(options)
             try await copy(feed, by: printer, to: sink) { printer, event in
                 printer.print(event)
                 return event.id
@@ -58,7 +65,8 @@ private struct StreamCommand: Sendable {
         let printer: StreamPrinter = try StreamPrinter(context)
         try await withSource(defaults: [:]) { remote in
             let feed: Feed<String> =
-                remote.map { $0.client.lines(for: $0.request, options: options()) } ?? FileChunks(.standardInput).lines(options())
+                remote.map { $0.client.lines(for: $0.request, options: options()) }
+                ?? FileChunks(.standardInput).lines(options())
             try await copy(feed, by: printer, to: StreamSink(context, firstEventID: nil)) { printer, line in
                 if !line.isEmpty { printer.print(ServerSentEvent(data: line)) }
                 return ""
@@ -68,7 +76,9 @@ private struct StreamCommand: Sendable {
 
     /// Runs `work` with the request and its client, or with `nil` for standard input.
     /// `defaults` are headers that the library will add, for `--print-curl` to show.
-    private func withSource(defaults: Headers, _ work: ((client: Client, request: Request)?) async throws -> Void) async throws {
+    private func withSource(defaults: Headers, _ work: ((client: Client, request: Request)?) async throws -> Void)
+        async throws
+    {
         let url: String = try arguments.url()
         guard url != "-" else {
             if let option = [Option.state, .printCurl].first(where: arguments.has) {
@@ -94,12 +104,26 @@ private struct StreamCommand: Sendable {
         options.defaultRetry = arguments.retryPolicy(defaultLimit: 0)
         options.retry = arguments.has(.retry) ? options.defaultRetry : nil
         options.maxEventSize = arguments.size(.maxEventSize) ?? options.maxEventSize
-        options.onStateChange = { [console = context.console] state in
-            // A stream that ends cleanly and comes back is no trouble.
-            guard case .waiting(let delay, let error?) = state else { return }
-            console.note("\(Failure(error).sentence ?? "") Connecting again in \(delay.asText).")
-        }
+        options.onStateChange = note
         return options
+    }
+
+    @Sendable private func note(_ state: StreamState) {
+        switch state {
+        case .connecting:
+            let silence: Failure = Failure(
+                exitCode: .timeout, sentence: "No stream had opened by the end of --duration.")
+            opening.withLock { $0 = $0 ?? .failure(silence) }
+        case .open:
+            opening.replace(with: .success(()))
+            if arguments.text(.appendedOutput) ?? "-" == "-" { context.interrupts.watchReader() }
+        // A stream that ends cleanly and comes back is no trouble.
+        case .waiting(let delay, let error?):
+            opening.withLock { if case .failure = $0 { $0 = .failure(error) } }
+            context.console.note("\(Failure(error).sentence ?? "") Connecting again in \(delay.asText).")
+        case .waiting, .closed:
+            break
+        }
     }
 
     /// Writes after each batch, since that is when the command may have to wait. `print` returns the element's ID.
@@ -116,9 +140,9 @@ private struct StreamCommand: Sendable {
                     for element in batch.elements where !printer.isDone {
                         let id: String = print(&printer, element)
                         if printer.isDone { position = id }
+                        if printer.buffer.count > Self.bufferLimit { try sink.drain(&printer.buffer, position: id) }
                     }
-                    try sink.write(printer.buffer, position: position)
-                    printer.buffer.removeAll(keepingCapacity: true)
+                    try sink.drain(&printer.buffer, position: position)
                 }
             }
         } catch {
@@ -136,7 +160,12 @@ private struct StreamCommand: Sendable {
             group.addTask { try await Task.sleep(for: limit) }
             try await group.next()
             group.cancelAll()
-            do { try await group.next() } catch is CancellationError {}
+            do {
+                try await group.next()
+            } catch is CancellationError {
+                // A feed that was never reached was not listened to.
+                try opening.current?.get()
+            }
         }
     }
 }

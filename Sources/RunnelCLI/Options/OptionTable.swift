@@ -13,8 +13,10 @@ extension Option {
     static let json: Option = Option("json", takes: .text("DATA"), help: "Send JSON, or that in @FILE or @-")
     static let user: Option = Option("user", "u", takes: .text("USER:PASSWORD"), help: "Basic credentials")
     static let bearer: Option = Option("bearer", takes: .text("TOKEN"), help: "A bearer token")
-    static let tokenCommand: Option = Option("token-command", takes: .path("CMD"), help: "A shell command that prints the token; run again after a 401")
-    static let cookieJar: Option = Option("cookie-jar", takes: .path("FILE"), help: "Load and save cookies, in the Netscape format")
+    static let tokenCommand: Option = Option(
+        "token-command", takes: .path("CMD"), help: "A shell command that prints the token; run again after a 401")
+    static let cookieJar: Option = Option(
+        "cookie-jar", takes: .path("FILE"), help: "Load and save cookies, in the Netscape format")
     static let netrc: Option = Option("netrc", "n", help: "Take credentials from ~/.netrc, or from $NETRC")
     static let userAgent: Option = Option("user-agent", "A", takes: .text("NAME"), help: "The User-Agent")
 
@@ -43,13 +45,15 @@ extension Option {
     static let silent: Option = Option("silent", "s", help: "Show errors only")
     static let quiet: Option = Option("quiet", "q", help: "The same as --silent")
     static let verbose: Option = Option("verbose", "v", help: "Show each exchange, without its secrets")
-    static let printCurl: Option = Option("print-curl", help: "Print the equal curl command, secrets included, and send nothing")
+    static let printCurl: Option = Option(
+        "print-curl", help: "Print the equal curl command, secrets included, and send nothing")
     static let help: Option = Option("help", "h", help: "Show this help")
 
     static let include: Option = Option("include", "i", help: "Print the reply's head first")
     static let head: Option = Option("head", "I", help: "Send HEAD, and print the reply's head")
     static let output: Option = Option("output", "o", takes: .path("FILE"), help: "Write to FILE")
-    static let cache: Option = Option("cache", takes: .path("DIR"), help: "Keep replies in DIR, and use them as HTTP allows")
+    static let cache: Option = Option(
+        "cache", takes: .path("DIR"), help: "Keep replies in DIR, and use them as HTTP allows")
     static let timing: Option = Option("timing", help: "Show the time for DNS, connect, TLS, first byte and all of it")
 
     static let appendedOutput: Option = Option("output", "o", takes: .path("FILE"), help: "Append to FILE")
@@ -91,7 +95,10 @@ extension OptionGroup {
     static let connecting: [OptionGroup] = [
         OptionGroup(
             title: "The request",
-            options: [.header, .method, .data, .dataRaw, .dataBinary, .json, .user, .bearer, .tokenCommand, .netrc, .cookieJar, .userAgent]),
+            options: [
+                .header, .method, .data, .dataRaw, .dataBinary, .json, .user, .bearer, .tokenCommand, .netrc,
+                .cookieJar, .userAgent,
+            ]),
         OptionGroup(
             title: "The connection",
             options: [.insecure, .cacert, .cert, .key, .pinnedKey, .proxy, .unixSocket, .http1]),

@@ -16,7 +16,7 @@ extension Arguments {
 
     /// As with curl, a URL without a scheme is http.
     static func absolute(_ url: String) -> String {
-        Target(url).scheme != nil || url.lowercased().hasPrefix("file:") ? url : "http://" + url
+        Target(url).scheme != nil || url.cut(at: "/").before.hasSuffix(":") ? url : "http://" + url
     }
 
     private func addHeaders(to request: inout Request) throws {

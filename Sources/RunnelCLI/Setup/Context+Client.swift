@@ -13,7 +13,14 @@ extension Context {
         }
         // Once before, so that a jar that cannot be written is found before the request has had its effect.
         try await jar?.save()
-        try await work(client)
+        do {
+            try await work(client)
+        } catch let error as HTTPError where arguments.wouldRetryAllHelp(request, after: error) {
+            var failure: Failure = Failure(error)
+            failure.sentence = Failure.join(
+                failure.sentence ?? "", "a \(request.method) is sent again only with --retry-all")
+            throw failure
+        }
         try await jar?.save()
     }
 
@@ -63,6 +70,13 @@ extension Context {
 }
 
 extension Arguments {
+    fileprivate func wouldRetryAllHelp(_ request: Request, after error: HTTPError) -> Bool {
+        var policy: RetryPolicy = retryPolicy(defaultLimit: 0)
+        guard policy.limit > 0, !policy.allowsRepeating(request, after: error) else { return false }
+        policy.repeatsAnyMethod = true
+        return policy.allowsRepeating(request, after: error)
+    }
+
     func retryPolicy(defaultLimit: Int) -> RetryPolicy {
         var policy: RetryPolicy = RetryPolicy(limit: number(.retry) ?? defaultLimit)
         policy.backoff.initial = time(.retryDelay) ?? policy.backoff.initial

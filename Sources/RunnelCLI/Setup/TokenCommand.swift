@@ -13,7 +13,9 @@ struct TokenCommand: Sendable {
         do {
             for try await chunk in FileChunks(output) {
                 printed += chunk
-                guard printed.count <= Self.outputLimit else { throw failure("printed more than \(Self.outputLimit.asSize)") }
+                guard printed.count <= Self.outputLimit else {
+                    throw failure("printed more than \(Self.outputLimit.asSize)")
+                }
             }
         } catch {
             kill(child, SIGKILL)

@@ -18,14 +18,15 @@ struct StreamSink: Sendable {
     var savedEventID: String? { position?.lastEventID }
 
     /// The position moves only once the bytes before it are out.
-    func write(_ bytes: [UInt8], position eventID: String?) throws {
+    func drain(_ bytes: inout [UInt8], position eventID: String?) throws {
+        defer { bytes.removeAll(keepingCapacity: true) }
         try output?.write(bytes)
         guard let position else { return }
         try position.advance(to: eventID ?? position.lastEventID, appending: output == nil ? Data(bytes) : Data())
     }
 
     func close() throws {
+        defer { try? output?.finish() }
         try position?.close()
-        try output?.finish()
     }
 }

@@ -1,3 +1,4 @@
+import Dispatch
 import Glibc
 import RunnelCore
 
@@ -9,6 +10,7 @@ final class Interrupts: Sendable {
     private static let patience: Duration = .seconds(10)
 
     private let cause: Locked<Failure?> = Locked(nil)
+    private let isWatchingReader: Locked<Bool> = Locked(false)
 
     init() {
         // A closed standard stream would lend its number to the next file that is opened.
@@ -18,13 +20,22 @@ final class Interrupts: Sendable {
         signal(SIGXFSZ, SIG_IGN)
     }
 
-    /// Runs `work` until it ends or is interrupted.
-    func run(_ work: @escaping @Sendable () async throws -> Void) async throws {
+    /// Runs `work` until it ends or is interrupted. The library enforces `limit`, except while a write is blocked.
+    func run(limit: Duration?, console: Console, _ work: @escaping @Sendable () async throws -> Void) async throws {
         var ends: [Int32] = [-1, -1]
         guard pipe(&ends) == 0 else { return try await work() }
         for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
         Self.pipeEnds = (ends[0], ends[1])
         let task: Task<Void, any Error> = Task(operation: work)
+        if let limit, limit < .never {
+            DispatchQueue(label: "runnel.limit").asyncAfter(deadline: .now() + limit.inSeconds + 1) {
+                guard Self.isOutputBlocked else { return }
+                let sentence: String =
+                    "Standard output was not read within \(limit.asText); --max-time raises the limit."
+                console.report(Failure(exitCode: .timeout, sentence: sentence))
+                _exit(ExitCode.timeout.rawValue)
+            }
+        }
         if Blocking.startThread({ self.watch(cancelling: task) }) {
             for number in [SIGINT, SIGTERM] { signal(number) { Interrupts.post(UInt8(truncatingIfNeeded: $0)) } }
         }
@@ -38,7 +49,9 @@ final class Interrupts: Sendable {
     /// From now on, ends the command when the reader of standard output goes, even while a feed is silent.
     /// Not earlier: `runnel request -X POST … | true` must still send its request.
     @Sendable func watchReader() {
-        if (try? File.standardOutput.status().isPipe) == true { Self.post(0) }
+        if !isWatchingReader.replace(with: true), (try? File.standardOutput.status().isPipeOrSocket) == true {
+            Self.post(0)
+        }
     }
 
     private static func post(_ byte: UInt8) {
@@ -71,7 +84,11 @@ final class Interrupts: Sendable {
     private func waitForOrderlyEnd() {
         let stopwatch: Stopwatch = Stopwatch()
         var signals: pollfd = pollfd(fd: Self.pipeEnds.read, events: Int16(POLLIN), revents: 0)
+        while poll(&signals, 1, 1000) <= 0, !Self.isOutputBlocked, stopwatch.elapsed < Self.patience {}
+    }
+
+    private static var isOutputBlocked: Bool {
         var output: pollfd = pollfd(fd: STDOUT_FILENO, events: Int16(POLLOUT), revents: 0)
-        while poll(&signals, 1, 1000) <= 0, poll(&output, 1, 0) != 0, stopwatch.elapsed < Self.patience {}
+        return poll(&output, 1, 0) == 0
     }
 }

@@ -14,6 +14,9 @@ final class Output: Sendable {
         escaper = file.isTerminal ? Locked(ControlEscaper()) : nil
     }
 
+    /// After a failure too, so that the error or the prompt starts on a line of its own.
+    deinit { try? finish() }
+
     func write(_ bytes: some ContiguousBytes & Collection<UInt8>) throws {
         guard !bytes.isEmpty else { return }
         if let escaper {

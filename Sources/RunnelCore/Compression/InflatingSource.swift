@@ -38,8 +38,8 @@ struct InflatingSource: ChunkSource {
         guard let stream else { return nil }
         while !input.isEmpty || mayHoldOutput {
             if stream.hasEnded {
-                // Tape-style padding may follow, and in gzip another member.
-                input = input.drop { $0 == 0 }
+                // Padding or a stray newline may follow, and in gzip another member.
+                input = input.drop { $0 == 0 || $0.isWhitespace }
                 if input.isEmpty { return nil }
                 guard isGzip else { throw HTTPError.protocolViolation("Stray bytes follow the reply's deflate data.") }
                 try stream.reset()

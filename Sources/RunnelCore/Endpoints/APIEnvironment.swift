@@ -31,7 +31,8 @@ public struct APIEnvironment: Sendable {
         let path: String = "Environments.\(name)"
         guard let all = dictionary["Environments"] as? [String: Any] else { throw Failure(key: "Environments") }
         guard let entry = all[name] as? [String: Any] else {
-            throw Failure(key: path, problem: "is missing; the environments are: \(all.keys.sorted().joined(separator: ", "))")
+            throw Failure(
+                key: path, problem: "is missing; the environments are: \(all.keys.sorted().joined(separator: ", "))")
         }
         guard let fields = entry["Headers", default: [String: String]()] as? [String: String] else {
             throw Failure(key: "\(path).Headers", problem: "is not a dictionary of strings")
@@ -40,7 +41,9 @@ public struct APIEnvironment: Sendable {
     }
 
     /// Reads `PREFIX_NAME_BASE_URL`, and each `PREFIX_NAME_HEADER_X_API_KEY` as a header such as `X-API-KEY`.
-    public init(named name: String, prefix: String, variables: [String: String] = ProcessInfo.processInfo.environment) throws {
+    public init(named name: String, prefix: String, variables: [String: String] = ProcessInfo.processInfo.environment)
+        throws
+    {
         let start: String = "\(prefix)_\(name)_".uppercased().pieces(between: "-").joined(separator: "_")
         var fields: [String: String] = [:]
         for (key, value) in variables where key.hasPrefix(start + "HEADER_") {

@@ -34,7 +34,9 @@ public struct Endpoint<Output>: Sendable {
 
     /// Makes an endpoint of a request, which decodes its reply by a closure.
     public init(_ request: Request, decode: @escaping @Sendable (Data, ResponseHead) throws -> Output) {
-        self.init(method: request.method, path: request.target.text, headers: request.headers, body: request.body, decode: decode)
+        self.init(
+            method: request.method, path: request.target.text, headers: request.headers, body: request.body,
+            decode: decode)
         (options, accepted) = (request.options, request.options.accepted)
     }
 

@@ -41,7 +41,7 @@ package struct HeadParser {
         } else if first.isBlank, let last = fields.indices.last {
             fields[last].value += [.space] + line.trimmed
         } else if let colon = line.firstIndex(of: UInt8(ascii: ":")) {
-            fields.append((HeaderName(String(utf8: line[..<colon].trimmed)), Array(line[(colon + 1)...])))
+            fields.append((HeaderName(String(utf8: line[..<colon])), Array(line[(colon + 1)...])))
         }
     }
 }

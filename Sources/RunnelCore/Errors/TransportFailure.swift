@@ -39,6 +39,8 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
     package let setting: Setting?
     /// Whether a kept connection died before any reply, as one does when the server has just closed it.
     package var isStaleConnection: Bool = false
+    /// Whether the framing broke on the way, which another connection may well not repeat.
+    package var isBrokenFraming: Bool = false
 
     /// Makes a failure, as an engine or a stub does. `reason` is a sentence that names the cause.
     public init(_ kind: Kind, _ reason: String, mayHaveBeenSent: Bool = true) {

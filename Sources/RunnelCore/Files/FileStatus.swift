@@ -32,5 +32,5 @@ package struct FileStatus: Equatable, Sendable {
 
     package var isRegular: Bool { format == S_IFREG }
     package var isDirectory: Bool { format == S_IFDIR }
-    package var isPipe: Bool { format == S_IFIFO }
+    package var isPipeOrSocket: Bool { format == S_IFIFO || format == S_IFSOCK }
 }

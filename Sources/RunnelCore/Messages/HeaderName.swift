@@ -20,11 +20,13 @@ public struct HeaderName: Hashable, Sendable, ExpressibleByStringLiteral, Custom
     public func hash(into hasher: inout Hasher) { hasher.combine(lowercased) }
 
     /// Whether the header usually carries a credential. Such a header stays with its origin and out of logs.
-    package var isSecret: Bool { Self.secretWords.contains { lowercased.includes($0) } }
+    package var isSecret: Bool {
+        guard !lowercased.hasSuffix("idempotency-key"), !lowercased.hasPrefix("sec-websocket-") else { return false }
+        return lowercased.hasSuffix("-key") || Self.secretWords.contains { lowercased.includes($0) }
+    }
 
     private static let secretWords: [String] = [
         "authorization", "x-auth", "cookie", "token", "secret", "password", "api-key", "apikey", "api_key",
-        "access-key", "subscription-key",
     ]
 }
 

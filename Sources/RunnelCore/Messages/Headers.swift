@@ -118,7 +118,14 @@ extension Headers.Field: CustomStringConvertible {
     /// The line for a log, with secrets left out.
     public var description: String {
         if name.isSecret { return "\(name): <redacted>" }
-        return "\(name): \(name == .location || name == "Referer" ? Target(value).description : value)"
+        guard [.location, "Content-Location", "Referer", "Link", "Refresh"].contains(name) else {
+            return "\(name): \(value)"
+        }
+        // Each of these holds URLs, whose queries end at a bracket or with the value.
+        let pieces: [String] = value.pieces(between: ">").map {
+            $0.includes("?") || $0.includes("@") ? Target($0).description : $0
+        }
+        return "\(name): \(pieces.joined(separator: ">"))"
     }
 }
 

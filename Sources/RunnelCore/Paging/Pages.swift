@@ -25,7 +25,9 @@ public struct Pages<Page>: AsyncSequence, Sendable {
         public mutating func next() async throws -> Page? {
             guard let request = try upcoming.moveOut()?.get() else { return nil }
             try Task.checkCancellation()
-            let endpoint: Endpoint<(Page, ResponseHead)> = Endpoint(request) { [first = pages.first] in (try first.decode($0, head: $1), $1) }
+            let endpoint: Endpoint<(Page, ResponseHead)> = Endpoint(request) { [first = pages.first] in
+                (try first.decode($0, head: $1), $1)
+            }
             let (page, head): (Page, ResponseHead) = try await pages.client.send(endpoint)
             seen.formUnion([request.target, head.target])
             do {
@@ -39,7 +41,8 @@ public struct Pages<Page>: AsyncSequence, Sendable {
         private func following(_ request: Request, page: Page, head: ResponseHead) throws -> Request? {
             guard let target = try pages.paging.next(request.target, page, head) else { return nil }
             guard !seen.contains(target) else {
-                throw HTTPError.protocolViolation("\(head.target.peer) named a page that it has sent already as the next one.")
+                throw HTTPError.protocolViolation(
+                    "\(head.target.peer) named a page that it has sent already as the next one.")
             }
             var next: Request = request
             next.target = target

@@ -26,7 +26,8 @@ public struct Paging<Page>: Sendable {
         Paging { _, _, head in
             guard let reference = head.headers["Link"].flatMap(nextLink) else { return nil }
             guard let target = head.target.resolving(reference) else {
-                throw HTTPError.protocolViolation("The next page's link from \(head.target.peer) is not an http or https URL.")
+                throw HTTPError.protocolViolation(
+                    "The next page's link from \(head.target.peer) is not an http or https URL.")
             }
             return target
         }
@@ -34,7 +35,9 @@ public struct Paging<Page>: Sendable {
 
     private static func nextLink(in header: String) -> [UInt8]? {
         var rest: ArraySlice<UInt8> = Array(header.utf8)[...]
-        while let open = rest.firstIndex(of: UInt8(ascii: "<")), let close = rest[open...].firstIndex(of: UInt8(ascii: ">")) {
+        while let open = rest.firstIndex(of: UInt8(ascii: "<")),
+            let close = rest[open...].firstIndex(of: UInt8(ascii: ">"))
+        {
             let reference: [UInt8] = Array(rest[open + 1..<close])
             let tail: ArraySlice<UInt8> = rest[(close + 1)...]
             rest = tail

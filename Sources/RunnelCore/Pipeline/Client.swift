@@ -48,7 +48,8 @@ public struct Client: Sendable {
 
     /// Sends `request` and returns at the head of a 2xx reply. Any other status throws ``HTTPError/server(_:)``.
     public func bytes(for request: Request) async throws -> (bytes: ResponseBody, head: ResponseHead) {
-        let request: Request = located(request, for: request.options.purpose == .collected ? .stream : request.options.purpose)
+        let request: Request = located(
+            request, for: request.options.purpose == .collected ? .stream : request.options.purpose)
         let response: Response = try await respond(to: request).successful(for: request)
         return (response.body, response.head)
     }
@@ -72,7 +73,9 @@ public struct Client: Sendable {
         defaults.fill(from: [
             .userAgent: "runnel/\(runnelVersion)", .accept: request.options.accepted?.description ?? "*/*",
         ])
-        defaults.fill(from: [.acceptEncoding: request.options.decompresses == false ? "identity" : "gzip, deflate"])
+        // A range of compressed bytes could not be decoded.
+        let wantsStoredBytes: Bool = request.options.decompresses == false || request.headers.contains(.range)
+        defaults.fill(from: [.acceptEncoding: wantsStoredBytes ? "identity" : "gzip, deflate"])
         if let type = request.body?.contentType { defaults.fill(from: [.contentType: type.description]) }
         defaults.remove(where: request.options.omittedHeaders.contains)
         request.headers.fill(from: defaults)

@@ -44,5 +44,7 @@ public struct Next: Sendable {
     }
 
     /// A request of a middleware's own, with the client's base URL, headers and options.
-    package func prepared(_ request: Request) throws -> Request { try pipeline.client.prepared(pipeline.client.located(request)) }
+    package func prepared(_ request: Request) throws -> Request {
+        try pipeline.client.prepared(pipeline.client.located(request))
+    }
 }

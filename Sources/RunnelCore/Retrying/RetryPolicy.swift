@@ -24,7 +24,7 @@ public struct RetryPolicy: Sendable {
         switch error as? HTTPError {
         case .transport(let failure):
             let passing: [TransportFailure.Kind] = [.offline, .dns, .cannotConnect, .connectionLost, .timeout]
-            return passing.contains(failure.kind) && failure.setting != .totalTimeout
+            return (passing.contains(failure.kind) || failure.isBrokenFraming) && failure.setting != .totalTimeout
                 && (isRepeatable || !failure.mayHaveBeenSent)
         case .server(let failure):
             return isRepeatable && statuses.contains(failure.status)

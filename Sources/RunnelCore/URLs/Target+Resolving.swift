@@ -14,7 +14,9 @@ extension Target {
     /// This target with the items of the encoded query `other`, in place of its own of the same names.
     func merging(_ other: String) -> Target {
         let names: Set<String> = Set(other.pieces(between: "&").map { $0.cut(at: "=").before })
-        let kept: [String] = (query?.pieces(between: "&") ?? []).filter { !$0.isEmpty && !names.contains($0.cut(at: "=").before) }
+        let kept: [String] = (query?.pieces(between: "&") ?? []).filter {
+            !$0.isEmpty && !names.contains($0.cut(at: "=").before)
+        }
         var target: Target = self
         target.query = (kept + [other]).joined(separator: "&")
         return target

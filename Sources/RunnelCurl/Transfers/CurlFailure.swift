@@ -31,6 +31,7 @@ struct CurlFailure {
         failure.isStaleConnection =
             kind == .connectionLost && !progress.hasReplyBegun
             && (progress.usedKeptConnection || progress.wantedToResend)
+        failure.isBrokenFraming = kind == .protocolViolation && (progress.hasHead || code == CURLE_HTTP2)
         return HTTPError.transport(failure)
     }
 

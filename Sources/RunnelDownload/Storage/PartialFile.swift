@@ -7,7 +7,7 @@ import RunnelFiles
 /// journal is removed before any byte that it describes changes.
 final class PartialFile: Sendable {
     /// The longest ending that a name gets, which is that of the journal's draft.
-    static let suffixLength: Int = ".part.json.new".utf8.count
+    static let suffixLength: Int = File.draftPath(for: ".part.json").utf8.count
     /// How much is verified between two looks at cancellation.
     private static let verifyStep: Int64 = 64 << 20
 

@@ -30,7 +30,9 @@ public struct Authentication: Middleware {
             let response: Response = try await send("Bearer \(token.access)")
             guard response.head.status == .unauthorized else { return response }
             response.body.discard()
-            let fresh: Token = try await request.withinDeadline(on: next.clock) { try await tokens.token(replacing: token) }
+            let fresh: Token = try await request.withinDeadline(on: next.clock) {
+                try await tokens.token(replacing: token)
+            }
             return try await send("Bearer \(fresh.access)")
         }
     }
@@ -39,11 +41,14 @@ public struct Authentication: Middleware {
 extension Middleware where Self == Authentication {
     /// Basic credentials (RFC 7617).
     public static func basic(user: String, password: String, origin: URL? = nil) -> Authentication {
-        Authentication(source: .header { Headers.basicAuthorization(user: user.utf8, password: password.utf8) }, origin: origin)
+        Authentication(
+            source: .header { Headers.basicAuthorization(user: user.utf8, password: password.utf8) }, origin: origin)
     }
 
     /// A bearer token from `provider`, which is asked for each request.
-    public static func bearer(origin: URL? = nil, _ provider: @escaping @Sendable () async throws -> String) -> Authentication {
+    public static func bearer(origin: URL? = nil, _ provider: @escaping @Sendable () async throws -> String)
+        -> Authentication
+    {
         Authentication(source: .header { "Bearer \(try await provider())" }, origin: origin)
     }
 

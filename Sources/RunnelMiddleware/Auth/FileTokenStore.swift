@@ -30,7 +30,11 @@ public struct FileTokenStore: TokenStore {
             let new: Token? = try await change(old)
             guard new != old else { return new }
             try await Blocking.run {
-                if let new { try TokenRecord(new).save(to: path, isPrivate: true) } else { try File.removeReplaceable(path) }
+                if let new {
+                    try TokenRecord(new).save(to: path, isPrivate: true)
+                } else {
+                    try File.removeReplaceable(path)
+                }
             }
             return new
         }
@@ -47,7 +51,9 @@ struct TokenRecord: StoredRecord {
     /// Seconds since 1970.
     private let expiry: Double?
 
-    init(_ token: Token) { (access, refresh, expiry) = (token.access, token.refresh, token.expiry?.timeIntervalSince1970) }
+    init(_ token: Token) {
+        (access, refresh, expiry) = (token.access, token.refresh, token.expiry?.timeIntervalSince1970)
+    }
 
     var token: Token { Token(access: access, refresh: refresh, expiry: expiry.map(Date.init(timeIntervalSince1970:))) }
 }

@@ -47,12 +47,16 @@ public final class KeychainTokenStore: TokenStore {
     }
 
     private func item(adding extra: [CFString: Any] = [:]) -> CFDictionary {
-        let identity: [CFString: Any] = [kSecClass: kSecClassGenericPassword, kSecAttrService: service, kSecAttrAccount: account]
+        let identity: [CFString: Any] = [
+            kSecClass: kSecClassGenericPassword, kSecAttrService: service, kSecAttrAccount: account,
+        ]
         return identity.merging(extra) { $1 } as CFDictionary
     }
 
     private func check(_ status: OSStatus, _ kind: FileError.Kind) throws {
-        if status != errSecSuccess { throw FileError(kind, "the Keychain item \(service)", because: "the status was \(status)") }
+        if status != errSecSuccess {
+            throw FileError(kind, "the Keychain item \(service)", because: "the status was \(status)")
+        }
     }
 }
 #endif

@@ -49,7 +49,9 @@ public final class TokenRefresher: Sendable {
     private func refreshed(_ current: Token?) async throws -> Token {
         let reason: String = "Refreshing the token took longer than its `timeout` of \(timeout.asText)."
         return try await Self.$refreshing.withValue(Self.refreshing.union([ObjectIdentifier(self)])) {
-            try await withTimeLimit(timeout, on: ContinuousClock(), timeout: { HTTPError.transport(TransportFailure(.timeout, reason)) }) {
+            try await withTimeLimit(
+                timeout, on: ContinuousClock(), timeout: { HTTPError.transport(TransportFailure(.timeout, reason)) }
+            ) {
                 try await self.refresh(current)
             }
         }

@@ -11,7 +11,9 @@ struct CacheEntry: Codable, Equatable, Sendable {
     /// The statuses that may be cached without the server saying so (RFC 9110, section 15.1).
     private static let cacheableByDefault: Set<Int> = [200, 203, 204, 300, 301, 308, 404, 405, 410, 414, 501]
     /// Headers about one connection, and cookies, which must not be set again by each hit.
-    private static let unstored: Set<HeaderName> = ["Connection", "Keep-Alive", "Proxy-Authenticate", .transferEncoding, .setCookie]
+    private static let unstored: Set<HeaderName> = [
+        "Connection", "Keep-Alive", "Proxy-Authenticate", .transferEncoding, .setCookie,
+    ]
     private static let longestGuess: Double = 86400
 
     let status: Int
@@ -24,7 +26,9 @@ struct CacheEntry: Codable, Equatable, Sendable {
 
     init(_ head: ResponseHead, to request: Request, sent: Date, received: Date) throws {
         status = head.status.code
-        fields = head.headers.filter { !Self.unstored.contains($0.name) }.map { Field(name: $0.name.description, value: $0.value) }
+        fields = head.headers.filter { !Self.unstored.contains($0.name) }.map {
+            Field(name: $0.name.description, value: $0.value)
+        }
         variant = try Self.variant(of: request, varying: head.headers.list("Vary"))
         (self.sent, self.received) = (sent.timeIntervalSince1970, received.timeIntervalSince1970)
     }
@@ -33,8 +37,11 @@ struct CacheEntry: Codable, Equatable, Sendable {
 
     /// Section 3, less what could never be used: a reply that is stale at once and has no validator.
     var isStorable: Bool {
-        let isAllowed: Bool = explicitLifetime != nil || control.has("public") || control.has("private") || Self.cacheableByDefault.contains(status)
-        return isAllowed && ![101, 206, 304].contains(status) && !control.has("no-store") && !headers.list("Vary").contains("*")
+        let isAllowed: Bool =
+            explicitLifetime != nil || control.has("public") || control.has("private")
+            || Self.cacheableByDefault.contains(status)
+        return isAllowed && ![101, 206, 304].contains(status) && !control.has("no-store")
+            && !headers.list("Vary").contains("*")
             && headers.contentType != .eventStream && (lifetime > 0 || !conditions.isEmpty)
     }
 
@@ -46,12 +53,16 @@ struct CacheEntry: Codable, Equatable, Sendable {
         return conditions
     }
 
-    func matches(_ request: Request) throws -> Bool { try variant == Self.variant(of: request, varying: headers.list("Vary")) }
+    func matches(_ request: Request) throws -> Bool {
+        try variant == Self.variant(of: request, varying: headers.list("Vary"))
+    }
 
     /// Whether this may be served without asking the server (sections 4.2 and 5.2).
     func isUsable(at now: Date, wishes: CacheControl) -> Bool {
         let age: Double = age(at: now)
-        guard !control.has("no-cache"), !wishes.has("no-cache"), age < wishes.seconds("max-age") ?? .infinity else { return false }
+        guard !control.has("no-cache"), !wishes.has("no-cache"), age < wishes.seconds("max-age") ?? .infinity else {
+            return false
+        }
         let allowance: Double = control.has("must-revalidate") ? 0 : wishes.seconds("max-stale", ifBare: .infinity) ?? 0
         return age + (wishes.seconds("min-fresh") ?? 0) < lifetime + allowance
     }
@@ -103,7 +114,9 @@ struct CacheEntry: Codable, Equatable, Sendable {
 
     private static func variant(of request: Request, varying: [String]) throws -> String {
         let bound: [String] = request.headers.map(\.name).filter { $0.isSecret || $0 == .host }.map(\.lowercased)
-        let lines: [String] = Set(varying + bound).sorted().map { name in request.headers[HeaderName(name)].map { "\(name): \($0)" } ?? name }
+        let lines: [String] = Set(varying + bound).sorted().map { name in
+            request.headers[HeaderName(name)].map { "\(name): \($0)" } ?? name
+        }
         let coding: String = request.options.decompresses == false ? "as sent" : "decoded"
         return try Digest.hash(Data(([coding] + lines).joined(separator: "\n").utf8), by: .sha256).hex
     }

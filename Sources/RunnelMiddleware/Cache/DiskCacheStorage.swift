@@ -52,7 +52,8 @@ final class DiskCacheStorage: CacheStorage {
         let path: String = "\(folder)/\(key)/\(entry.variant)"
         let draft: String = "\(path).\(UUID())"
         do {
-            let preamble: Data = try JSONCoding.standard.encode(Preamble(entry: entry, crc32: crc32(of: body))) + [.lineFeed]
+            let preamble: Data =
+                try JSONCoding.standard.encode(Preamble(entry: entry, crc32: crc32(of: body))) + [.lineFeed]
             try File.makeFolder("\(folder)/\(key)")
             let file: File = try File(draft, .create, permissions: 0o600)
             try file.write(preamble)
@@ -81,7 +82,8 @@ final class DiskCacheStorage: CacheStorage {
             let usages: [CacheUsage] = names(in: folder).flatMap { key in
                 names(in: "\(folder)/\(key)").compactMap { name in
                     FileStatus(path: "\(folder)/\(key)/\(name)").map {
-                        CacheUsage(key: key, variant: name, size: Int($0.size), lastUse: $0.modified.timeIntervalSince1970)
+                        CacheUsage(
+                            key: key, variant: name, size: Int($0.size), lastUse: $0.modified.timeIntervalSince1970)
                     }
                 }
             }

@@ -13,15 +13,20 @@ public final class ResponseCache: Middleware {
     private let epoch: Locked<Int> = Locked(0)
 
     /// Makes a cache of `capacity` bytes in memory, which stores no body larger than `maxEntrySize`.
-    public convenience init(capacity: Int = 32 << 20, maxEntrySize: Int = 8 << 20, now: @escaping @Sendable () -> Date = { Date() }) {
+    public convenience init(
+        capacity: Int = 32 << 20, maxEntrySize: Int = 8 << 20, now: @escaping @Sendable () -> Date = { Date() }
+    ) {
         self.init(storage: MemoryCacheStorage(capacity: capacity), maxEntrySize: min(maxEntrySize, capacity), now: now)
     }
 
     /// Makes a cache of `capacity` bytes in a folder, which processes may share.
     public convenience init(
-        folder: String, capacity: Int = 256 << 20, maxEntrySize: Int = 8 << 20, now: @escaping @Sendable () -> Date = { Date() }
+        folder: String, capacity: Int = 256 << 20, maxEntrySize: Int = 8 << 20,
+        now: @escaping @Sendable () -> Date = { Date() }
     ) throws {
-        self.init(storage: try DiskCacheStorage(folder: folder, capacity: capacity), maxEntrySize: min(maxEntrySize, capacity), now: now)
+        self.init(
+            storage: try DiskCacheStorage(folder: folder, capacity: capacity),
+            maxEntrySize: min(maxEntrySize, capacity), now: now)
     }
 
     private init(storage: any CacheStorage, maxEntrySize: Int, now: @escaping @Sendable () -> Date) {
@@ -54,7 +59,9 @@ public final class ResponseCache: Middleware {
         return try await fetch(request, key: key, stored: stored, next: next)
     }
 
-    private func fetch(_ request: Request, key: String, stored: (entry: CacheEntry, body: Data)?, next: Next) async throws -> Response {
+    private func fetch(_ request: Request, key: String, stored: (entry: CacheEntry, body: Data)?, next: Next)
+        async throws -> Response
+    {
         var asking: Request = request
         asking.headers.fill(from: stored?.entry.conditions ?? [:])
         let (sent, epoch): (Date, Int) = (now(), epoch.current)
@@ -64,7 +71,9 @@ public final class ResponseCache: Middleware {
         let response: Response = try await next(asking)
         // Any answer but a server error supersedes what was stored.
         if let stored, response.head.status.code < 500 { storage.remove(key: key, variant: stored.entry.variant) }
-        guard let stored, response.head.status == .notModified else { return try recording(response, to: request, sent: sent, keep: keep) }
+        guard let stored, response.head.status == .notModified else {
+            return try recording(response, to: request, sent: sent, keep: keep)
+        }
         guard var head = stored.entry.head(updatedBy: response.head) else {
             return try await fetch(request, key: key, stored: nil, next: next)
         }
@@ -85,7 +94,9 @@ public final class ResponseCache: Middleware {
             keep(entry, Data())
             return response
         }
-        let source: RecordingSource = RecordingSource(base: response.body.makeAsyncIterator(), limit: maxEntrySize) { keep(entry, $0) }
+        let source: RecordingSource = RecordingSource(base: response.body.makeAsyncIterator(), limit: maxEntrySize) {
+            keep(entry, $0)
+        }
         return Response(head: response.head, body: ResponseBody(source: source))
     }
 
@@ -117,7 +128,9 @@ public final class ResponseCache: Middleware {
 
     /// A hash, since a URL's query may be a secret.
     private static func key(for target: Target) throws -> String {
-        let url: String = (target.origin?.description ?? "") + (target.path.isEmpty ? "/" : target.path) + (target.query.map { "?" + $0 } ?? "")
+        let url: String =
+            (target.origin?.description ?? "") + (target.path.isEmpty ? "/" : target.path)
+            + (target.query.map { "?" + $0 } ?? "")
         return try Digest.hash(Data(url.utf8), by: .sha256).hex
     }
 }

@@ -8,7 +8,8 @@ extension Cookie {
     /// Reads a `Set-Cookie` from `target` (RFC 6265, section 5.2); `nil` for one that must be ignored.
     init?(header: String, from target: Target, now: Date) {
         let parts: [(before: String, after: String?)] = header.pieces(between: ";").map { $0.cut(at: "=") }
-        guard header.utf8.count <= Self.sizeLimit, let origin = target.origin, let (name, value) = parts.first, let value,
+        guard header.utf8.count <= Self.sizeLimit, let origin = target.origin, let (name, value) = parts.first,
+            let value,
             !name.trimmed.isEmpty
         else { return nil }
         let folder: String = target.path.pieces(between: "/").dropLast().joined(separator: "/")
@@ -20,9 +21,11 @@ extension Cookie {
         for (attribute, text) in parts.dropFirst().map({ ($0.before.trimmed.lowercased(), ($0.after ?? "").trimmed) }) {
             switch attribute {
             case "expires": expiry = HTTPDate.parse(text) ?? expiry
-            case "max-age" where text.hasPrefix("-"): maxAge = CacheControl.seconds(in: String(text.dropFirst())).map { _ in 0 } ?? maxAge
+            case "max-age" where text.hasPrefix("-"):
+                maxAge = CacheControl.seconds(in: String(text.dropFirst())).map { _ in 0 } ?? maxAge
             case "max-age": maxAge = CacheControl.seconds(in: text) ?? maxAge
-            case "domain" where !text.isEmpty: wantedDomain = String(text.lowercased().dropFirst(text.hasPrefix(".") ? 1 : 0))
+            case "domain" where !text.isEmpty:
+                wantedDomain = String(text.lowercased().dropFirst(text.hasPrefix(".") ? 1 : 0))
             case "path": path = text.hasPrefix("/") ? text : defaultPath
             case "secure": isSecure = true
             case "httponly": isHTTPOnly = true

@@ -36,7 +36,8 @@ public struct Cookie: Hashable, Sendable, CustomStringConvertible {
 
     /// Whether it can go into a header and a file without changing their structure.
     var isWellFormed: Bool {
-        !domain.isEmpty && !domain.hasPrefix("#") && !name.utf8.contains { $0.isOne(of: "=;") } && !value.utf8.contains(UInt8(ascii: ";"))
+        !domain.isEmpty && !domain.hasPrefix("#") && !name.utf8.contains { $0.isOne(of: "=;") }
+            && !value.utf8.contains(UInt8(ascii: ";"))
             && ![name, value, domain, path].contains { $0.utf8.contains(where: \.isControl) }
     }
 

@@ -11,7 +11,9 @@ enum CookieFile {
     static func read(_ path: String) throws -> [Cookie] {
         guard FileStatus(path: path) != nil else { return [] }
         return try TextFile.lines(of: File(path, .read)).enumerated().compactMap { index, line in
-            if line.hasPrefix(versionLine), String(line.dropFirst(versionLine.count)).trimmed.decimal ?? 0 > currentVersion {
+            if line.hasPrefix(versionLine),
+                String(line.dropFirst(versionLine.count)).trimmed.decimal ?? 0 > currentVersion
+            {
                 throw FileError(.unreadable, path, because: "it is from a later release of Runnel")
             }
             let text: String = String(line.drop(while: \.isWhitespace))
@@ -34,18 +36,21 @@ enum CookieFile {
                 String(Int64(exactly: seconds) ?? 0), cookie.name, cookie.value,
             ].joined(separator: "\t")
         }
-        let text: String = (["# Netscape HTTP Cookie File", versionLine + String(currentVersion), ""] + lines + [""]).joined(separator: "\n")
+        let text: String = (["# Netscape HTTP Cookie File", versionLine + String(currentVersion), ""] + lines + [""])
+            .joined(separator: "\n")
         try File.replace(path, with: Data(text.utf8), permissions: 0o600)
     }
 
     private static func parse(_ line: String) -> Cookie? {
         // Copying from a terminal turns tabs into spaces, and an editor may trim the tab before an empty value.
-        var fields: [String] = line.includes("\t") ? line.pieces(between: "\t") : line.split(separator: " ", maxSplits: 6).map(String.init)
+        var fields: [String] =
+            line.includes("\t") ? line.pieces(between: "\t") : line.split(separator: " ", maxSplits: 6).map(String.init)
         fields = fields.map(\.trimmed)
         while fields.count > 7, fields.last == "" { fields.removeLast() }
         if fields.count == 6 { fields.append("") }
         let flags: [String: Bool] = ["true": true, "false": false]
-        guard fields.count == 7, let includesSubdomains = flags[fields[1].lowercased()], let isSecure = flags[fields[3].lowercased()],
+        guard fields.count == 7, let includesSubdomains = flags[fields[1].lowercased()],
+            let isSecure = flags[fields[3].lowercased()],
             let seconds = fields[4].isEmpty ? 0 : Double(fields[4]), seconds.isFinite
         else { return nil }
         var cookie: Cookie = Cookie(

@@ -33,7 +33,8 @@ public final class CookieJar: Middleware {
     /// Adds or replaces a cookie; one that has expired removes its namesake.
     public func set(_ cookie: Cookie) throws {
         guard cookie.isWellFormed else {
-            throw HTTPError.invalidRequest("The cookie \(cookie.name.debugDescription) holds a control character or a separator.")
+            throw HTTPError.invalidRequest(
+                "The cookie \(cookie.name.debugDescription) holds a control character or a separator.")
         }
         insert([cookie])
     }
@@ -57,10 +58,16 @@ public final class CookieJar: Middleware {
     /// Adds the matching cookies after the request's own, and stores those of the reply.
     public func intercept(_ request: Request, next: Next) async throws -> Response {
         var request: Request = request
-        let pairs: [String] = state.withLock { $0.store.matching(request.target, at: now()) }.map { $0.name.isEmpty ? $0.value : "\($0.name)=\($0.value)" }
-        if !pairs.isEmpty { request.headers[.cookie] = (request.headers.values(for: .cookie) + pairs).joined(separator: "; ") }
+        let pairs: [String] = state.withLock { $0.store.matching(request.target, at: now()) }.map {
+            $0.name.isEmpty ? $0.value : "\($0.name)=\($0.value)"
+        }
+        if !pairs.isEmpty {
+            request.headers[.cookie] = (request.headers.values(for: .cookie) + pairs).joined(separator: "; ")
+        }
         let response: Response = try await next(request)
-        let received: [Cookie] = response.head.headers.values(for: .setCookie).compactMap { Cookie(header: $0, from: request.target, now: now()) }
+        let received: [Cookie] = response.head.headers.values(for: .setCookie).compactMap {
+            Cookie(header: $0, from: request.target, now: now())
+        }
         if !received.isEmpty {
             insert(received)
             try? await save()

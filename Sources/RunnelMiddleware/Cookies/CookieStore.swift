@@ -19,7 +19,9 @@ struct CookieStore: Sendable {
     }
 
     func all(at now: Date) -> [Cookie] {
-        domains.values.flatMap(\.values).sorted { $0.serial < $1.serial }.map(\.cookie).filter { !$0.hasExpired(at: now) }
+        domains.values.flatMap(\.values).sorted { $0.serial < $1.serial }.map(\.cookie).filter {
+            !$0.hasExpired(at: now)
+        }
     }
 
     /// Longer paths first, and then older cookies.
@@ -34,8 +36,14 @@ struct CookieStore: Sendable {
         guard !cookie.hasExpired(at: now) else { return remove(cookie) }
         guard put(cookie) else { return }
         let siblings: [[String]: Item] = domains[cookie.domain] ?? [:]
-        let crowd: [Item] = siblings.count > Self.domainLimit ? Array(siblings.values) : count > capacity ? domains.values.flatMap(\.values) : []
-        if let victim = crowd.first(where: { $0.cookie.hasExpired(at: now) }) ?? crowd.min(by: { $0.serial < $1.serial }) { remove(victim.cookie) }
+        let crowd: [Item] =
+            siblings.count > Self.domainLimit
+            ? Array(siblings.values) : count > capacity ? domains.values.flatMap(\.values) : []
+        if let victim = crowd.first(where: { $0.cookie.hasExpired(at: now) })
+            ?? crowd.min(by: { $0.serial < $1.serial })
+        {
+            remove(victim.cookie)
+        }
     }
 
     /// Returns whether the cookie is new. A replacement keeps its place in the order.

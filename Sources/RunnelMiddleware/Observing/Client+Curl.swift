@@ -7,10 +7,13 @@ extension Client {
         try await curlCommand(for: request, adding: [], revealsSecrets: revealsSecrets)
     }
 
-    package func curlCommand(for request: Request, adding flags: [String], revealsSecrets: Bool) async throws -> String {
+    package func curlCommand(for request: Request, adding flags: [String], revealsSecrets: Bool) async throws -> String
+    {
         var dry: Client = self
         dry.transport = Interceptor()
-        let steps: [any Middleware] = middleware.filter { (.hop ... .cookies).contains($0.stage) }.sorted { $0.stage < $1.stage }
+        let steps: [any Middleware] = middleware.filter { (.hop ... .cookies).contains($0.stage) }.sorted {
+            $0.stage < $1.stage
+        }
         var final: Request = try prepared(located(request))
         do {
             _ = try await Next(steps, of: dry)(final)

@@ -12,13 +12,17 @@ struct CurlCommand {
     var text: String {
         let (source, body): (String, [String]) = body
         let url: String = revealsSecrets ? request.target.text : request.target.description
-        return source + (["curl"] + settings + extraArguments + method + headers + body + [url]).map(Self.quote).joined(separator: " ")
+        return source
+            + (["curl"] + settings + extraArguments + method + headers + body + [url]).map(Self.quote).joined(
+                separator: " ")
     }
 
     private var settings: [String] {
         let options: RequestOptions = request.options
         var words: [String] = ["--globoff", "--path-as-is", "--fail-with-body"]
-        if case let limit = (options.redirects ?? .follow).limit, limit > 0 { words += ["--location", "--max-redirs", String(limit)] }
+        if case let limit = (options.redirects ?? .follow).limit, limit > 0 {
+            words += ["--location", "--max-redirs", String(limit)]
+        }
         if options.decompresses != false { words.append("--compressed") }
         for (flag, limit) in [("--connect-timeout", options.connectTimeout), ("--max-time", options.totalTimeout)] {
             if let limit, limit < .never { words += [flag, String(limit.inSeconds)] }
@@ -36,7 +40,9 @@ struct CurlCommand {
     private var hasBody: Bool { request.body != nil || [.post, .put, .patch].contains(request.method) }
 
     private var headers: [String] {
-        let own: [String] = request.headers.map { $0.value.isEmpty ? "\($0.name);" : revealsSecrets ? "\($0.name): \($0.value)" : $0.description }
+        let own: [String] = request.headers.map {
+            $0.value.isEmpty ? "\($0.name);" : revealsSecrets ? "\($0.name): \($0.value)" : $0.description
+        }
         let implicit: [HeaderName] = [.userAgent, .accept, .acceptEncoding] + (hasBody ? [.contentType] : [])
         return (own + implicit.filter { !request.headers.contains($0) }.map { "\($0):" }).flatMap { ["-H", $0] }
     }
@@ -45,11 +51,16 @@ struct CurlCommand {
     private var body: (source: String, words: [String]) {
         guard hasBody else { return ("", []) }
         if let path = request.body?.filePath { return ("", ["--data-binary", "@" + (path == "-" ? "./-" : path)]) }
-        guard let data = request.body == nil ? Data() : request.body?.data else { return ("", ["--data-binary", "@-"]) }
+        guard let data = request.body == nil ? Data() : request.body?.data else {
+            return ("", ["--data-binary", "@-"])
+        }
         let text: String = String(utf8: data)
-        if data.count <= Self.argumentLimit, ControlEscaper.escape(text).utf8.elementsEqual(data) { return ("", ["--data-raw", text]) }
+        if data.count <= Self.argumentLimit, ControlEscaper.escape(text).utf8.elementsEqual(data) {
+            return ("", ["--data-raw", text])
+        }
         let format: String = data.map { byte in
-            byte.isControl || byte >= 0x80 || byte.isOne(of: "\\%'-") ? "\\" + byte.padded(to: 3, radix: 8) : String(Unicode.Scalar(byte))
+            byte.isControl || byte >= 0x80 || byte.isOne(of: "\\%'-")
+                ? "\\" + byte.padded(to: 3, radix: 8) : String(Unicode.Scalar(byte))
         }.joined()
         return ("printf '\(format)' | ", ["--data-binary", "@-"])
     }

@@ -10,7 +10,9 @@ public struct Logging: Middleware {
 
     /// Logs the exchange.
     public func intercept(_ request: Request, next: Next) async throws -> Response {
-        log("> ", "\(request.method) \(revealsSecrets ? request.target.text : request.target.description)", request.headers)
+        log(
+            "> ", "\(request.method) \(revealsSecrets ? request.target.text : request.target.description)",
+            request.headers)
         do {
             let response: Response = try await next(request)
             log("< ", response.head.statusLine, response.head.headers)
@@ -29,7 +31,8 @@ public struct Logging: Middleware {
 
 extension Middleware where Self == Logging {
     /// Passes a few lines to `write` for each request and each reply, without secrets unless they are asked for.
-    public static func logging(revealsSecrets: Bool = false, to write: @escaping @Sendable (String) -> Void) -> Logging {
+    public static func logging(revealsSecrets: Bool = false, to write: @escaping @Sendable (String) -> Void) -> Logging
+    {
         Logging(revealsSecrets: revealsSecrets, write: write)
     }
 }

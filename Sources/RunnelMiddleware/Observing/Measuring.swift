@@ -42,7 +42,9 @@ public struct Measuring: Middleware {
         private let stopwatch: Stopwatch
         private let deliver: @Sendable (ExchangeReport) -> Void
 
-        init(_ report: ExchangeReport, clock: any Clock<Duration>, deliver: @escaping @Sendable (ExchangeReport) -> Void) {
+        init(
+            _ report: ExchangeReport, clock: any Clock<Duration>, deliver: @escaping @Sendable (ExchangeReport) -> Void
+        ) {
             (self.report, stopwatch, self.deliver) = (report, Stopwatch(clock), deliver)
         }
 
@@ -66,5 +68,7 @@ public struct Measuring: Middleware {
 
 extension Middleware where Self == Measuring {
     /// Passes a report to `deliver` for each exchange, including each redirect and each try.
-    public static func metrics(_ deliver: @escaping @Sendable (ExchangeReport) -> Void) -> Measuring { Measuring(deliver: deliver) }
+    public static func metrics(_ deliver: @escaping @Sendable (ExchangeReport) -> Void) -> Measuring {
+        Measuring(deliver: deliver)
+    }
 }

@@ -41,7 +41,9 @@ public struct ConnectivityWait: Middleware {
 
 extension Middleware where Self == ConnectivityWait {
     /// Waits up to `timeout` for a network, instead of failing at once without one.
-    public static func waitForConnectivity(timeout: Duration = .seconds(300), reachability: Reachability = Reachability()) -> ConnectivityWait {
+    public static func waitForConnectivity(
+        timeout: Duration = .seconds(300), reachability: Reachability = Reachability()
+    ) -> ConnectivityWait {
         ConnectivityWait(timeout: timeout.clamped, reachability: reachability)
     }
 }

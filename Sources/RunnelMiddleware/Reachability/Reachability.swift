@@ -25,7 +25,9 @@ public struct Reachability: AsyncSequence, Sendable {
     public init() { watch = SystemMonitor.watch }
 
     /// Stands in for the system in a test. `watch` is called for each loop, and yields the statuses.
-    public init(_ watch: @escaping @Sendable (AsyncThrowingStream<NetworkStatus, any Error>.Continuation) -> Void) { self.watch = watch }
+    public init(_ watch: @escaping @Sendable (AsyncThrowingStream<NetworkStatus, any Error>.Continuation) -> Void) {
+        self.watch = watch
+    }
 
     /// Starts watching. A reader that falls behind gets the latest status.
     public func makeAsyncIterator() -> AsyncIterator {

@@ -17,7 +17,8 @@ enum SystemMonitor {
         }
         do {
             let news: Netlink = try Netlink(groups: groups)
-            nonisolated(unsafe) let source: any DispatchSourceRead = DispatchSource.makeReadSource(fileDescriptor: news.descriptor, queue: queue)
+            nonisolated(unsafe) let source: any DispatchSourceRead = DispatchSource.makeReadSource(
+                fileDescriptor: news.descriptor, queue: queue)
             source.setEventHandler {
                 news.drain()
                 queue.asyncAfter(deadline: .now() + settling, execute: report)
@@ -37,7 +38,8 @@ enum SystemMonitor {
         let unicast: UInt8 = 1
         let deadOrLinkDown: UInt32 = 1 | 16
         return try Netlink(groups: 0).containsRoute { route in
-            route[1] == 0 && route[7] == unicast && route.loadUnaligned(fromByteOffset: 8, as: UInt32.self) & deadOrLinkDown == 0
+            route[1] == 0 && route[7] == unicast
+                && route.loadUnaligned(fromByteOffset: 8, as: UInt32.self) & deadOrLinkDown == 0
         }
     }
 }
@@ -57,7 +59,10 @@ private final class Netlink: Sendable {
     init(groups: UInt32) throws {
         try Self.check(descriptor)
         let address: Address = (UInt16(AF_NETLINK), 0, 0, groups)
-        try Self.check(withUnsafeBytes(of: address) { bind(descriptor, $0.baseAddress?.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count)) })
+        try Self.check(
+            withUnsafeBytes(of: address) {
+                bind(descriptor, $0.baseAddress?.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count))
+            })
     }
 
     deinit {
@@ -75,24 +80,27 @@ private final class Netlink: Sendable {
         let request: [UInt8] = withUnsafeBytes(of: header, Array.init) + Array(repeating: 0, count: Self.routeSize)
         try Self.check(send(descriptor, request, request.count, 0))
         while true {
-            let answer: Bool? = try File(borrowing: descriptor, name: "the routing table").read(upTo: 64 << 10).withUnsafeBytes { bytes in
-                var offset: Int = 0
-                while offset + Self.headerSize <= bytes.count {
-                    let header: Header = bytes.loadUnaligned(fromByteOffset: offset, as: Header.self)
-                    let route: UnsafeRawBufferPointer = .init(rebasing: bytes[(offset + Self.headerSize)...])
-                    // Anything else is the dump's end.
-                    guard header.type == Self.newRoute, route.count >= Self.routeSize else { return false }
-                    if matches(route) { return true }
-                    offset += max(Self.headerSize, (Int(header.length) + 3) & ~3)
+            let answer: Bool? = try File(borrowing: descriptor, name: "the routing table").read(upTo: 64 << 10)
+                .withUnsafeBytes { bytes in
+                    var offset: Int = 0
+                    while offset + Self.headerSize <= bytes.count {
+                        let header: Header = bytes.loadUnaligned(fromByteOffset: offset, as: Header.self)
+                        let route: UnsafeRawBufferPointer = .init(rebasing: bytes[(offset + Self.headerSize)...])
+                        // Anything else is the dump's end.
+                        guard header.type == Self.newRoute, route.count >= Self.routeSize else { return false }
+                        if matches(route) { return true }
+                        offset += max(Self.headerSize, (Int(header.length) + 3) & ~3)
+                    }
+                    return bytes.isEmpty ? false : nil
                 }
-                return bytes.isEmpty ? false : nil
-            }
             if let answer { return answer }
         }
     }
 
     private static func check(_ result: some SignedInteger) throws {
-        if result < 0 { throw HTTPError.unsupported("The network's status cannot be watched here: \(systemMessage(for: errno)).") }
+        if result < 0 {
+            throw HTTPError.unsupported("The network's status cannot be watched here: \(systemMessage(for: errno)).")
+        }
     }
 }
 #endif

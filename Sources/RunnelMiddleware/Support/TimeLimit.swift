@@ -23,6 +23,8 @@ extension Request {
     func withinDeadline<Value: Sendable>(
         on clock: any Clock<Duration>, _ work: @escaping @Sendable () async throws -> Value
     ) async throws -> Value {
-        try await withTimeLimit(options.deadline?.remaining ?? .never, on: clock, timeout: { timeout(.totalTimeout, mayHaveBeenSent: true) }, work)
+        try await withTimeLimit(
+            options.deadline?.remaining ?? .never, on: clock,
+            timeout: { timeout(.totalTimeout, mayHaveBeenSent: true) }, work)
     }
 }

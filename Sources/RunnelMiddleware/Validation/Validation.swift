@@ -19,8 +19,11 @@ public struct Validation: Middleware {
             let response: Response = try await next(request)
             if request.options.callerRetries, Self.isCallersBusiness(response.head.status) { return response }
             let staysUnread: Bool = request.options.purpose != .collected && response.head.status.isSuccess
-            let seen: RawResponse = staysUnread ? RawResponse(head: response.head) : try await response.gathered(for: request)
-            let verdict: Validator.Verdict = try await Self.$isJudging.withValue(true) { try await judge(seen, for: request) }
+            let seen: RawResponse =
+                staysUnread ? RawResponse(head: response.head) : try await response.gathered(for: request)
+            let verdict: Validator.Verdict = try await Self.$isJudging.withValue(true) {
+                try await judge(seen, for: request)
+            }
             if case .accept = verdict { return staysUnread ? response : Response(seen) }
             response.body.discard()
             switch verdict {

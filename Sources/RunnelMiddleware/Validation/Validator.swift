@@ -24,19 +24,26 @@ public struct Validator: Sendable {
     }
 
     /// Throws the body of a reply that is not 2xx as your own error type, where it decodes as that.
-    public static func errorBody<Failure: Decodable & Error>(_ type: Failure.Type, using coding: JSONCoding = .standard) -> Validator {
+    public static func errorBody<Failure: Decodable & Error>(_ type: Failure.Type, using coding: JSONCoding = .standard)
+        -> Validator
+    {
         Validator { response, _ in
-            guard !response.status.isSuccess, let error = try? response.decode(as: type, using: coding) else { return .accept }
+            guard !response.status.isSuccess, let error = try? response.decode(as: type, using: coding) else {
+                return .accept
+            }
             return .fail(error)
         }
     }
 
     /// Throws the error that `find` sees in a 2xx reply's body, for APIs that answer 200 to everything.
     public static func embeddedError<Envelope: Decodable & Sendable>(
-        in type: Envelope.Type, using coding: JSONCoding = .standard, _ find: @escaping @Sendable (Envelope) -> (any Error)?
+        in type: Envelope.Type, using coding: JSONCoding = .standard,
+        _ find: @escaping @Sendable (Envelope) -> (any Error)?
     ) -> Validator {
         Validator { response, _ in
-            guard response.status.isSuccess, let envelope = try? response.decode(as: type, using: coding) else { return .accept }
+            guard response.status.isSuccess, let envelope = try? response.decode(as: type, using: coding) else {
+                return .accept
+            }
             return find(envelope).map(Verdict.fail) ?? .accept
         }
     }

@@ -5,6 +5,9 @@ struct ReconnectPlan: Sendable {
     /// The first wait after a connection that brought nothing, so that `retry: 0` cannot make a busy loop.
     private static let fruitlessFloor: Duration = .milliseconds(100)
 
+    /// A feed that reconnects without limit sits out a server's maintenance.
+    private static let longestUnlimitedWait: Duration = .seconds(6 * 3600)
+
     let reconnects: Bool
 
     private var schedule: RetrySchedule
@@ -23,7 +26,7 @@ struct ReconnectPlan: Sendable {
 
     mutating func noteOpened() {
         hasOpened = true
-        if !hasOwnLimit { schedule.policy.limit = .max }
+        if !hasOwnLimit { (schedule.policy.limit, schedule.policy.maxServerDelay) = (.max, Self.longestUnlimitedWait) }
         // Whoever reconnects a POST has asked for it to be sent again.
         schedule.policy.repeatsAnyMethod = true
     }

@@ -5,7 +5,7 @@ import RunnelFiles
 ///
 /// The file is locked while this is open, and saved within a second of each move. After a crash the events since the
 /// last save come again. With an output file that makes them exactly once: what was appended past the saved position
-/// is cut off when the position is opened.
+/// is cut off when the position is opened, so nothing else may write to that file.
 public final class StreamPosition: Sendable {
     private struct Place {
         var lastEventID: String
@@ -40,8 +40,7 @@ public final class StreamPosition: Sendable {
         path: String, output outputPath: String? = nil, firstEventID: String = "",
         clock: any Clock<Duration> = ContinuousClock()
     ) throws {
-        // The record is replaced by renaming, so the lock needs a file of its own.
-        let lock: File = try File.locked(path + ".lock")
+        let lock: File = try File.locked(File.lockPath(for: path))
         let files: Files
         let start: Place
         do {
@@ -91,7 +90,10 @@ public final class StreamPosition: Sendable {
     /// Saves the position and releases the lock. Releasing this object does the same, but cannot report a failure.
     public func close() throws {
         guard let files = files.replace(with: nil) else { return }
-        defer { files.lock.removeAndUnlock() }
+        defer {
+            files.output?.writer.unlock()
+            files.lock.removeAndUnlock()
+        }
         try checkpointer.stop()
         var last: Place = place.current
         if last.isTorn, (try? files.output?.writer.truncate(to: last.outputLength)) != nil { last.isTorn = false }
@@ -119,6 +121,7 @@ public final class StreamPosition: Sendable {
         guard try writer.status().inode != FileStatus(path: recordPath)?.inode else {
             throw FileError(.unwritable, path, because: "the output and the position need a file each")
         }
+        try writer.lock()
         if let output = record.output, try output.describes(reader) { try writer.truncate(to: output.length) }
         return (writer, reader)
     }

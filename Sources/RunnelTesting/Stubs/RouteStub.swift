@@ -26,7 +26,8 @@ public final class RouteStub: Transport {
     public init() {}
 
     /// Answers requests for a pattern such as `/items/:id`. Of two routes that match, the later one counts.
-    public func on(_ method: HTTPMethod, _ pattern: String, answer: @escaping @Sendable (Call) async throws -> Response) {
+    public func on(_ method: HTTPMethod, _ pattern: String, answer: @escaping @Sendable (Call) async throws -> Response)
+    {
         routes.withLock { $0.append(Route(method: method, pattern: pattern, answer: answer)) }
     }
 
@@ -34,7 +35,9 @@ public final class RouteStub: Transport {
     public var calls: [Call] { log.current }
 
     /// The calls that one route answered.
-    public func calls(_ method: HTTPMethod, _ pattern: String) -> [Call] { calls.filter { $0.route == "\(method) \(pattern)" } }
+    public func calls(_ method: HTTPMethod, _ pattern: String) -> [Call] {
+        calls.filter { $0.route == "\(method) \(pattern)" }
+    }
 
     /// Records `request`, and answers it by its route.
     public func send(_ request: Request) async throws -> Response {
@@ -46,7 +49,8 @@ public final class RouteStub: Transport {
             return try await route.answer(call)
         }
         let known: String = routes.map(\.name).joined(separator: ", ")
-        throw TestingError(description: "No route answers \(request.method) \(request.target.path). The routes are: \(known).")
+        throw TestingError(
+            description: "No route answers \(request.method) \(request.target.path). The routes are: \(known).")
     }
 
     private static func match(_ path: String, to pattern: String) -> [String: String]? {
@@ -55,7 +59,11 @@ public final class RouteStub: Transport {
         guard components.count == wanted.count else { return nil }
         var parameters: [String: String] = [:]
         for (component, word) in zip(components, wanted) {
-            if word.hasPrefix(":") { parameters[String(word.dropFirst())] = component } else if word != component { return nil }
+            if word.hasPrefix(":") {
+                parameters[String(word.dropFirst())] = component
+            } else if word != component {
+                return nil
+            }
         }
         return parameters
     }

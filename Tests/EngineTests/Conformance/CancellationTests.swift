@@ -1,3 +1,4 @@
+import Dispatch
 import RunnelCore
 import RunnelTesting
 import TestSupport
@@ -89,7 +90,12 @@ struct CancellationTests {
 
     /// The I/O thread owns descriptors, so their going shows that it has gone too.
     private static func checkForLeaks(_ engine: Engine) async throws {
-        func descriptors() throws -> Int { try FileManager.default.contentsOfDirectory(atPath: "/proc/self/fd").count }
+        // Dispatch opens a timer for each of its clocks whenever it first needs one.
+        func descriptors() throws -> Int {
+            try FileManager.default.contentsOfDirectory(atPath: "/proc/self/fd")
+                .compactMap { try? FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/fd/\($0)") }
+                .filter { !$0.includes("timerfd") }.count
+        }
         let clock: ManualClock = ManualClock()
         func exercise() async throws {
             let transport: any Transport = engine.make(clock: clock)
@@ -97,8 +103,14 @@ struct CancellationTests {
             let server: LoopbackServer = try LoopbackServer(.text("kept alive"))
             _ = try await transport.fetch(.get(server.url("/")))
         }
-        // Dispatch opens its own descriptors at the first timer.
-        try await Task.sleep(for: .milliseconds(1))
+        // Its other descriptors come with its first source.
+        let warmUp: any DispatchSourceTimer = DispatchSource.makeTimerSource()
+        await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
+            warmUp.setEventHandler { continuation.resume() }
+            warmUp.schedule(deadline: .now() + .milliseconds(50))
+            warmUp.resume()
+        }
+        warmUp.cancel()
         let before: Int = try descriptors()
         for _ in 0..<3 { try await exercise() }
         try await waitUntil("the descriptors of \(engine) are closed", timeout: .seconds(10)) {
