@@ -21,7 +21,7 @@ package.targets += [
 library("RunnelCore", dependencies: ["CZlib"])
 library("RunnelMiddleware", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelFiles"])
-library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles"])
+library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelURLSession", dependencies: ["RunnelCore"])
 library("RunnelTesting", dependencies: ["RunnelCore"])
 let features: [Target.Dependency] = ["RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload"]

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +55,11 @@ class Site:
     http: str
     https: str
 
+    def connections(self):
+        """How many there have been, with this one."""
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.http + "/serial") as reply:
+            return int(reply.read())
+
 
 @contextlib.contextmanager
 def nginx():
@@ -72,6 +78,7 @@ def nginx():
                 ssl_certificate cert.pem; ssl_certificate_key key.pem; ssl_protocols TLSv1.3;
                 server {{
                     listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl http2; root {root};
+                    location = /serial {{ return 200 $connection; }}
                     location /slow/ {{ alias {root}/; limit_rate 20m; sendfile_max_chunk 256k; }}
                 }}
             }}""")

@@ -13,6 +13,7 @@ enum ExitCode: Int32, CaseIterable {
     case cannotWrite = 23
     case cannotRead = 26
     case timeout = 28
+    case checksum = 32
     case tooManyRedirects = 47
     case tls = 60
     case tooLarge = 63
@@ -58,6 +59,8 @@ extension Failure {
                 exitCode: codes[error.kind] ?? .badReply,
                 sentence: Self.join(error.reason, isJSON ? "runnel lines reads such a stream" : nil),
                 detail: error.event?.data)
+        case let error as ChecksumError:
+            self.init(exitCode: .checksum, sentence: error.description)
         case let error as FileError:
             let codes: [FileError.Kind: ExitCode] = [.unreadable: .cannotRead, .locked: .locked]
             self.init(

@@ -45,7 +45,7 @@ package final class Digest {
 
     deinit { EVP_MD_CTX_free(context) }
 
-    package func update(_ data: Data) throws {
+    package func update(_ data: some ContiguousBytes) throws {
         try check(data.withUnsafeBytes { EVP_DigestUpdate(context, $0.baseAddress, $0.count) })
     }
 
@@ -71,7 +71,9 @@ package final class Digest {
         }
     }
 
-    package func update(_ data: Data) throws { function.update(data: data) }
+    package func update(_ data: some ContiguousBytes) throws {
+        data.withUnsafeBytes { function.update(bufferPointer: $0) }
+    }
 
     package func finish() throws -> [UInt8] { function.finalize().withUnsafeBytes { Array($0) } }
     #endif

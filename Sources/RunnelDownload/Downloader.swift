@@ -2,10 +2,10 @@ import RunnelCore
 
 /// What app code depends on to download files.
 public protocol Downloader: Sendable {
-    /// Downloads to `NAME.part`, and renames that to `NAME` once it is whole.
+    /// Downloads to `NAME.part`, and renames that to `NAME` once it is whole and verified.
     ///
     /// Cancelling the task is a pause: the same call carries on later, as it does after a crash. Bytes of two versions
-    /// of a file are never joined. `progress` is called on the transfer's path, so keep it short.
+    /// of a file are never joined. A slow `progress` skips reports; it does not slow the transfer.
     func download(
         _ request: Request, to destination: DownloadDestination, options: DownloadOptions,
         progress: @escaping @Sendable (TransferProgress) -> Void
@@ -16,10 +16,19 @@ extension Downloader {
     /// Downloads a URL, or a path under the base URL, to the file at `path`.
     @discardableResult
     public func download(
-        _ url: String, to path: String, options: DownloadOptions = DownloadOptions(),
+        _ url: String, to path: String, checksum: Checksum? = nil, options: DownloadOptions = DownloadOptions(),
         progress: @escaping @Sendable (TransferProgress) -> Void = { _ in }
     ) async throws -> DownloadedFile {
-        try await download(.get(url), to: .file(path), options: options, progress: progress)
+        var options: DownloadOptions = options
+        options.checksum = checksum ?? options.checksum
+        return try await download(.get(url), to: .file(path), options: options, progress: progress)
+    }
+
+    /// A download as a sequence of its progress. The last report has the file's path.
+    public func downloading(
+        _ request: Request, to destination: DownloadDestination, options: DownloadOptions = DownloadOptions()
+    ) -> ProgressUpdates {
+        ProgressUpdates { _ = try await download(request, to: destination, options: options, progress: $0) }
     }
 }
 
@@ -29,20 +38,6 @@ public enum DownloadDestination: Sendable {
     case file(String)
     /// A file in this folder, with a safe form of the name in `Content-Disposition`, or else in the URL.
     case folder(String)
-}
-
-/// How a download deals with failures and with what is on disk. Its time limits are the request's.
-public struct DownloadOptions: Sendable {
-    /// Whether a different file of the same name is replaced, once the new one is whole.
-    public var overwrites: Bool
-    /// The tries. Progress means holding more of the file than ever before.
-    public var retry: RetryPolicy
-
-    /// Makes options.
-    public init(overwrites: Bool = false, retry: RetryPolicy = RetryPolicy(limit: 5)) {
-        self.overwrites = overwrites
-        self.retry = retry
-    }
 }
 
 /// A file that is whole.

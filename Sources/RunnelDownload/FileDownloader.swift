@@ -11,20 +11,28 @@ public struct FileDownloader: Downloader {
         self.clock = clock
     }
 
-    /// Downloads to `NAME.part`, and renames that to `NAME` once it is whole.
+    /// Downloads to `NAME.part`, and renames that to `NAME` once it is whole and verified.
     public func download(
         _ request: Request, to destination: DownloadDestination, options: DownloadOptions,
         progress: @escaping @Sendable (TransferProgress) -> Void
     ) async throws -> DownloadedFile {
-        try await DownloadJob(
-            request, to: destination, options: options, transport: transport, clock: clock, progress: progress
-        )
-        .run()
+        guard !request.headers.contains(.range), request.method != .head else {
+            throw HTTPError.invalidRequest("A download fetches a whole file, so it takes no Range header and no HEAD.")
+        }
+        var request: Request = request
+        request.startDeadline(on: clock)
+        return try await ProgressQueue.relay(to: progress) { report in
+            let context: DownloadContext = DownloadContext(
+                options: options, transport: transport, clock: clock, report: report)
+            return try await DownloadJob(
+                try Source.all(for: request, options: options), to: destination, context: context
+            ).run()
+        }
     }
 }
 
 extension Client: Downloader {
-    /// Downloads to `NAME.part`, and renames that to `NAME` once it is whole.
+    /// Downloads to `NAME.part`, and renames that to `NAME` once it is whole and verified.
     public func download(
         _ request: Request, to destination: DownloadDestination, options: DownloadOptions,
         progress: @escaping @Sendable (TransferProgress) -> Void

@@ -126,14 +126,42 @@ extension File {
     /// Continues the CRC-32 `previous` over `range`; `nil` if the file is shorter.
     package func checksum(of range: Range<Int64>, continuing previous: UInt32 = 0) throws -> UInt32? {
         var value: UInt32 = previous
-        var offset: Int64 = range.lowerBound
-        while offset < range.upperBound {
-            let chunk: Data = try read(upTo: Int(min(range.upperBound - offset, 256 << 10)), at: offset)
-            if chunk.isEmpty { return nil }
-            value = crc32(of: chunk, continuing: value)
-            offset += Int64(chunk.count)
+        return try scan(range) { value = crc32(of: $0, continuing: value) } ? value : nil
+    }
+
+    /// Lends `body` the bytes of `range`, a buffer at a time. Returns `false` if the file is shorter.
+    package func scan(_ range: Range<Int64>, _ body: (UnsafeRawBufferPointer) throws -> Void) throws -> Bool {
+        try withUnsafeTemporaryAllocation(
+            byteCount: Int(min(range.upperBound - range.lowerBound, 120 << 10)), alignment: 16
+        ) { buffer in
+            var offset: Int64 = range.lowerBound
+            while offset < range.upperBound {
+                let wanted: Int = Int(min(range.upperBound - offset, Int64(buffer.count)))
+                let count: Int = try Self.call(.unreadable, path) {
+                    pread(descriptor, buffer.baseAddress, wanted, off_t(offset))
+                }
+                guard count > 0 else { return false }
+                try body(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
+                offset += Int64(count)
+            }
+            return true
         }
-        return value
+    }
+
+    package func setPermissions(_ permissions: mode_t) throws {
+        try Self.call(.unwritable, path) { fchmod(descriptor, permissions) }
+    }
+
+    /// The same open file, lock and all, under the path that it has been moved to.
+    package func duplicate(as path: String) throws -> File {
+        File(owning: try Self.call(.unwritable, path) { fcntl(descriptor, F_DUPFD_CLOEXEC, 0) }, name: path)
+    }
+
+    /// The bytes that this process may still write to the file's disk; `nil` if that does not say.
+    package var freeSpace: Int64? {
+        var info: statvfs = statvfs()
+        guard fstatvfs(descriptor, &info) == 0, info.f_blocks > 0 else { return nil }
+        return Int64(min(Double(geteuid() == 0 ? info.f_bfree : info.f_bavail) * Double(info.f_frsize), 1e18))
     }
 
     /// A replaced file is locked through a file beside it. The ending is one that no file of the user's has.

@@ -37,6 +37,23 @@ struct DownloadCommandTests {
         #expect(try shell.scratch.data("d/f") == data)
     }
 
+    @Test func listsAreReadAsPeopleSaveThemAndFailuresAreNamed() async throws {
+        let sums: String = "\(String(repeating: "0", count: 32))  wrong\n0cc175b9c0f1b6a831c399e269772661  a b\n"
+        let server: LoopbackServer = try LoopbackServer { .text($0.path == "/SUMS" ? sums : "a") }
+        let list: String =
+            "# today\r\n\r\n \"\(server.url("/a b"))\" \r\n\(server.url("/wrong"))  # known bad\r\n\(server.url("/unlisted?k=s3"))"
+        try shell.scratch.write("urls", Data([0xFF, 0xFE]) + list.utf8.flatMap { [$0, 0] })
+        let result: Child.Result = try await shell.run(
+            "download", "--input-file", "urls", "--checksums", server.url("/SUMS"), "--dir", "d")
+        #expect(
+            result.output.text == "d/a b\n" && result.fails(32, saying: "2 of 3") && result.errors.includes("/unlisted")
+                && !result.errors.includes("s3"))
+        try shell.scratch.write("urls", "\(server.url("/x"))\nsee above\n")
+        #expect(
+            try await shell.run("download", "--input-file", "urls").fails(2, saying: "Line 2 of urls")
+                && server.requests.count == 4)
+    }
+
     @Test func aDifferentFileNamesTheFlagThatReplacesIt() async throws {
         let server: LoopbackServer = try LoopbackServer(.text("new"))
         try shell.scratch.write("f", "old")

@@ -66,6 +66,33 @@ struct ResumeTests {
         #expect(try fixture.holds() && fixture.restarts.count == ([3, 5, 7].contains(way) ? 1 : 0))
     }
 
+    @Test(arguments: [true, false])
+    func aDateDoesNotStandInForAnETagOrSpeakForAnotherFile(hasETag: Bool) async throws {
+        let server: LoopbackServer = try LoopbackServer { request in
+            if request.path == "/f" { return .redirect(to: request.index == 0 || hasETag ? "/one" : "/two") }
+            if request.index == 1 {
+                return .file(data, for: request, eTag: hasETag ? "\"v1\"" : nil).cut(after: 300_000)
+            }
+            let date: Headers = [.lastModified: "Sun, 13 Sep 2020 12:26:40 GMT", .eTag: ""]
+            return request.headers.contains(.range) ? .slice(300_000..<400_000, of: other, headers: date) : .data(other)
+        }
+        try await fixture.fetch(server)
+        #expect(try fixture.holds(other))
+    }
+
+    @Test func aReplyWithoutALengthMustReachTheSizeThatIsKnown() async throws {
+        let server: LoopbackServer = try LoopbackServer(
+            .data(data).cut(after: 9000), .raw(Data("HTTP/1.1 200 \r\n\r\n") + data.prefix(5000)))
+        #expect(
+            await thrown { try await fixture.fetch(server) }?.kind == .connectionLost
+                && !fixture.scratch.files.contains("f"))
+    }
+
+    @Test func aServerThatCannotDoRangesIsAskedForTheWholeFile() async throws {
+        try await fixture.fetch(.cutOnce(later: { $0.headers.contains(.range) ? .text(status: 501) : .data(data) }))
+        #expect(try fixture.holds())
+    }
+
     @Test func aWeakETagResumesByDate() async throws {
         let reply: @Sendable (RecordedRequest) -> Reply = { .file(data, for: $0, eTag: "W/\"a\"") }
         let server: LoopbackServer = try .cutOnce(first: reply, later: reply)

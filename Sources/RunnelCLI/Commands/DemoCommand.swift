@@ -86,7 +86,7 @@ private struct Demo: Sendable {
         let display: ProgressDisplay = ProgressDisplay(style: nil, console: context.console)
         _ = try await display.show {
             try await client.download(
-                "/demo.bin", to: path, options: DownloadOptions(retry: retry), progress: display.update)
+                "/demo.bin", to: path, options: DownloadOptions(retry: retry), progress: { display.update($0) })
         }
     }
 

@@ -80,7 +80,17 @@ extension Option {
 
     static let folder: Option = Option("dir", takes: .path("DIR"), help: "Save in DIR, which is made if need be")
     static let connections: Option = Option(
-        "connections", takes: .number(atLeast: 1), help: "Use at most N connections; one is used")
+        "connections", takes: .number(atLeast: 1), help: "The most ranges at once (4, for large files)")
+    static let checksum: Option = Option(
+        "checksum", takes: .text("ALGO:HEX"), help: "What the file must hash to: sha256, sha512, sha1 or md5")
+    static let checksums: Option = Option(
+        "checksums", takes: .path("FILE_OR_URL"), help: "A list such as SHA256SUMS, which must have each file")
+    static let mirror: Option = Option("mirror", takes: .text("URL"), help: "Another source of the file; repeatable")
+    static let inputFile: Option = Option(
+        "input-file", takes: .path("FILE"), help: "URLs, one a line, with # comments; - is standard input")
+    static let jobs: Option = Option("jobs", takes: .number(atLeast: 1), help: "The most files at once (4)")
+    static let takeUp: Option = Option(
+        "continue", "c", help: "Also take up what curl or wget left, and resume without a validator")
     static let overwrite: Option = Option("overwrite", help: "Replace a different file, once the new one is whole")
     static let progress: Option = Option(
         "progress", takes: .choice(["auto", "bar", "plain", "json", "none"]), help: "How to show progress")

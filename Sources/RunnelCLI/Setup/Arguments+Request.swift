@@ -26,9 +26,8 @@ extension Arguments {
                 continue
             }
             let file: File = try Self.open(text)
-            for (index, line) in try TextFile.lines(of: file).map(\.trimmed).enumerated()
-            where !line.isEmpty && !line.hasPrefix("#") {
-                try Self.addHeader(line, to: &request, place: "Line \(index + 1) of \(file.path)")
+            for (number, line) in try TextFile.entries(in: TextFile.contents(of: file)) {
+                try Self.addHeader(line, to: &request, place: "Line \(number) of \(file.path)")
             }
         }
         var implied: Headers = [:]

@@ -52,13 +52,26 @@ final class Console: Sendable {
         redraw(above: "", bars: bars)
     }
 
-    private func redraw(above text: String, bars: [String]? = nil) {
-        state.withLock { state in
-            let erase: String =
-                state.bars.isEmpty ? "" : "\r" + String(repeating: "\u{1B}[A", count: state.bars.count - 1) + "\u{1B}[J"
-            state.bars = bars ?? state.bars
-            // With standard error gone there is nobody left to tell.
-            try? File.standardError.write(Array((erase + text + state.bars.joined(separator: "\n")).utf8))
+    /// Lets standard output, which may be the same terminal, write a line above the bars.
+    func withBarsHidden(_ write: () throws -> Void) rethrows {
+        try state.withLock { state in
+            Self.put(Self.erasing(state.bars))
+            defer { Self.put(state.bars.joined(separator: "\n")) }
+            try write()
         }
     }
+
+    private func redraw(above text: String, bars: [String]? = nil) {
+        state.withLock { state in
+            Self.put(Self.erasing(state.bars) + text + (bars ?? state.bars).joined(separator: "\n"))
+            state.bars = bars ?? state.bars
+        }
+    }
+
+    private static func erasing(_ bars: [String]) -> String {
+        bars.isEmpty ? "" : "\r" + String(repeating: "\u{1B}[A", count: bars.count - 1) + "\u{1B}[J"
+    }
+
+    /// With standard error gone there is nobody left to tell.
+    private static func put(_ text: String) { try? File.standardError.write(Array(text.utf8)) }
 }

@@ -76,9 +76,9 @@ package final class ZStream {
 }
 
 /// Continues the CRC-32 `previous`, which is 0 at first, over `data`.
-package func crc32(of data: Data, continuing previous: UInt32 = 0) -> UInt32 {
-    guard !data.isEmpty else { return previous }
-    return data.withUnsafeBytes { bytes in
-        UInt32(crc32_z(uLong(previous), bytes.bindMemory(to: UInt8.self).baseAddress, bytes.count))
+package func crc32(of data: some ContiguousBytes, continuing previous: UInt32 = 0) -> UInt32 {
+    data.withUnsafeBytes { bytes in
+        bytes.isEmpty
+            ? previous : UInt32(crc32_z(uLong(previous), bytes.bindMemory(to: UInt8.self).baseAddress, bytes.count))
     }
 }

@@ -9,6 +9,9 @@ package struct FileStatus: Equatable, Sendable {
     package let size: Int64
     package let modified: Date
     package let inode: UInt64
+    /// The bytes that the file takes on disk, which for a sparse one are fewer than its size.
+    package let allocatedSize: Int64
+    package let permissions: mode_t
     private let format: mode_t
 
     init(_ info: stat) {
@@ -20,6 +23,8 @@ package struct FileStatus: Equatable, Sendable {
         size = Int64(info.st_size)
         modified = Date(timeIntervalSince1970: Double(time.tv_sec) + Double(time.tv_nsec) / 1e9)
         inode = UInt64(info.st_ino)
+        allocatedSize = Int64(info.st_blocks) * 512
+        permissions = info.st_mode & 0o777
         format = info.st_mode & S_IFMT
     }
 
@@ -27,6 +32,13 @@ package struct FileStatus: Equatable, Sendable {
     package init?(path: String) {
         var info: stat = stat()
         guard stat(path, &info) == 0 else { return nil }
+        self.init(info)
+    }
+
+    /// Does not follow a symbolic link.
+    package init?(linkAt path: String) {
+        var info: stat = stat()
+        guard lstat(path, &info) == 0 else { return nil }
         self.init(info)
     }
 

@@ -4,7 +4,18 @@ package enum TextFile {
 
     /// The lines of `file` without their ends, blank ones too, so that an index gives a line number.
     package static func lines(of file: File) throws -> [String] {
-        lines(in: try file.readAll(limit: sizeLimit))
+        lines(in: try contents(of: file))
+    }
+
+    package static func contents(of file: File) throws -> Data { try file.readAll(limit: sizeLimit) }
+
+    /// The lines of a list that say something: trimmed, without blank lines and `#` comments, with their numbers.
+    package static func entries(in data: Data) -> [(number: Int, text: String)] {
+        lines(in: data).enumerated().compactMap { index, line in
+            // Lists that were joined by `cat` have byte order marks in the middle.
+            let text: String = String(line.drop { $0 == "\u{FEFF}" }).trimmed
+            return text.isEmpty || text.hasPrefix("#") ? nil : (index + 1, text)
+        }
     }
 
     package static func lines(in data: Data) -> [String] {

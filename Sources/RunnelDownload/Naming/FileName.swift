@@ -3,16 +3,23 @@ import RunnelCore
 /// The name of a file that the server names: one safe, visible path component.
 enum FileName {
     /// File systems allow 255 bytes, and the journal's name must fit too.
-    private static let byteLimit: Int = 255 - PartialFile.suffixLength
+    static let byteLimit: Int = 255 - PartialFile.suffixLength
 
     /// The name in `Content-Disposition`, or else in the URL that was asked for, or else in the one that answered.
     static func choose(for target: Target, head: ResponseHead? = nil) -> String {
-        let parameters: HeaderParameters = HeaderParameters(head?.headers.values(for: .contentDisposition).first ?? "")
-        let candidates: [String?] = [
-            parameters["filename*"].flatMap(decodeExtended), parameters["filename"], lastComponent(of: target),
-            head.flatMap { lastComponent(of: $0.target) },
-        ]
-        return candidates.lazy.compactMap { $0.flatMap(sanitize) }.first ?? "index.html"
+        head.flatMap(fromHeader) ?? [target, head?.target].lazy.compactMap {
+            $0.flatMap(lastComponent).flatMap(sanitize)
+        }.first ?? "index.html"
+    }
+
+    static func fromHeader(of head: ResponseHead) -> String? {
+        let parameters: HeaderParameters = HeaderParameters(head.headers.values(for: .contentDisposition).first ?? "")
+        return parameters["filename*"].flatMap(decodeExtended).flatMap(sanitize)
+            ?? parameters["filename"].flatMap(sanitize)
+    }
+
+    static func path(_ name: String, in folder: String) -> String {
+        folder + (folder.isEmpty || folder.hasSuffix("/") ? "" : "/") + name
     }
 
     /// Returns `nil` if nothing of `name` is left.
@@ -20,7 +27,8 @@ enum FileName {
         let last: Substring.UnicodeScalarView? = name.unicodeScalars.split { $0 == "/" || $0 == "\\" }.last
         // A leading dot hides a file, and a leading dash turns its name into a flag.
         var scalars: [Unicode.Scalar] = (last ?? ""[...].unicodeScalars)
-            .drop { $0 == "." || $0 == "-" || $0.properties.isWhitespace }.map { isVisible($0) ? $0 : "_" }
+            .drop { $0 == "." || $0 == "-" || $0.properties.isWhitespace || $0.properties.isDefaultIgnorableCodePoint }
+            .map { isVisible($0) ? $0 : "_" }
         while scalars.last?.properties.isWhitespace == true { scalars.removeLast() }
         return scalars.isEmpty ? nil : shorten(String(String.UnicodeScalarView(scalars)))
     }

@@ -8,6 +8,10 @@ struct FileVersion: Codable, Equatable, Sendable {
     /// Whether `lastModified` was old enough that a second change within its second is ruled out.
     var hasSettledDate: Bool = false
     var encoding: String?
+    /// The server's `Repr-Digest`, as `sha256:HEX`.
+    var digest: String?
+    /// The CRC-32 of the last path component of the URL that answered. A date says nothing of another file's.
+    var place: UInt32?
 
     /// What goes in `If-Range`, which takes no weak ETag (RFC 9110, section 13.1.5).
     var validator: String? { strongETag ?? (hasSettledDate ? lastModified : nil) }
@@ -19,6 +23,7 @@ struct FileVersion: Codable, Equatable, Sendable {
     /// Whether a validator that both have differs.
     func isContradicted(by other: FileVersion) -> Bool {
         Self.differ(eTag, other.eTag) || Self.differ(modificationDate, other.modificationDate)
+            || Self.differ(digest, other.digest)
     }
 
     /// Why `other` cannot be taken for this version; `nil` if it can. Servers may ignore `If-Range`, so the reply
@@ -28,7 +33,8 @@ struct FileVersion: Codable, Equatable, Sendable {
             return "The file has changed on the server."
         }
         let isConfirmed: Bool =
-            (strongETag != nil && other.eTag != nil) || (hasSettledDate && other.modificationDate != nil)
+            strongETag != nil
+            ? other.eTag != nil : hasSettledDate && other.modificationDate != nil && !Self.differ(place, other.place)
         return isConfirmed ? nil : "The server did not confirm that the file is unchanged."
     }
 
@@ -38,11 +44,13 @@ struct FileVersion: Codable, Equatable, Sendable {
 }
 
 extension FileVersion {
-    init(_ head: ResponseHead, size: Int64?, now: Date) {
+    init(_ head: ResponseHead, size: Int64?) {
         self.init(size: size)
+        digest = Checksum(head: head)?.description
+        place = crc32(of: Data((head.target.path.pieces(between: "/").last ?? "").utf8))
         eTag = head.headers.values(for: .eTag).first { !$0.isEmpty }
         lastModified = head.headers.values(for: .lastModified).first
-        hasSettledDate = modificationDate.map { (head.date ?? now).timeIntervalSince($0) > 1 } ?? false
+        hasSettledDate = modificationDate.map { (head.date ?? Date()).timeIntervalSince($0) > 1 } ?? false
         encoding = head.headers.contentCodings.joined(separator: ", ")
     }
 }

@@ -2,10 +2,21 @@ import RunnelCore
 
 /// What to do with a reply, given what was asked for. It does no I/O.
 enum ResumeDecision: Equatable {
-    /// A request for the rest of a known version.
+    /// What allows new bytes to be joined to those on disk.
+    enum Trust {
+        /// The reply must show the validator.
+        case validator
+        /// The size must agree; the final hash decides.
+        case checksum
+        /// Nothing may contradict, and the caller compares an overlap.
+        case overlap
+    }
+
+    /// A request for more of a known version.
     struct Resumption {
         let version: FileVersion
         let offset: Int64
+        let trust: Trust
     }
 
     /// Where a reply's bytes belong.
@@ -14,10 +25,14 @@ enum ResumeDecision: Equatable {
         /// `nil` when the reply runs to the end of a file of unknown size.
         let end: Int64?
         let version: FileVersion
+        /// Whether `Content-Range` placed it.
+        let isRange: Bool
+        /// Whether a cut can be told from the end: by a length, or by chunks.
+        let isDelimited: Bool
     }
 
-    /// The reply is of the version on disk.
-    case carryOn(Placement)
+    /// The reply continues the bytes on disk; if it is not confirmed, only by the resumption's trust.
+    case carryOn(Placement, isConfirmed: Bool)
     /// The reply starts a file from its first byte. The reason says why earlier bytes are dropped.
     case begin(Placement, reason: String?)
     /// Neither the reply nor the bytes on disk can be used: ask for the whole file.
@@ -25,52 +40,67 @@ enum ResumeDecision: Equatable {
     /// Nothing follows the bytes on disk.
     case complete
 
-    /// Decides on a 2xx, or on a 416 to a resumption.
-    init(_ head: ResponseHead, resuming asked: Resumption?, now: Date = Date()) throws {
-        let range: ContentRange? = head.headers[.contentRange].flatMap(ContentRange.init)
-        if head.status == .rangeNotSatisfiable, let asked {
-            let reply: FileVersion = FileVersion(head, size: range?.total, now: now)
-            let isAtEnd: Bool = range?.total == asked.offset && asked.version.doubt(about: reply) == nil
+    /// Decides on a 2xx, or on the refusal of a range.
+    init(_ head: ResponseHead, resuming asked: Resumption?) throws {
+        if let asked, !head.status.isSuccess {
+            let total: Int64? = head.headers[.contentRange].flatMap(ContentRange.init)?.total
+            let isAtEnd: Bool =
+                total == asked.offset && asked.version.size == nil
+                && asked.version.doubt(about: FileVersion(head, size: total)) == nil
             self = isAtEnd ? .complete : .startOver(reason: "The server refused the range that is missing.")
             return
         }
         guard [200, 203, 206].contains(head.status.code) else {
             throw HTTPError.protocolViolation("The reply from \(head.target.peer) was \(head.status), not a file.")
         }
-        let placement: Placement? = Self.placement(of: head, range: range, now: now)
         guard let asked else {
-            guard let placement, placement.start == 0 else {
+            guard let placement = Placement(head), placement.start == 0 else {
                 throw HTTPError.protocolViolation(
                     "The Content-Range from \(head.target.peer) does not fit the request.")
             }
             self = .begin(placement, reason: nil)
             return
         }
-        guard let placement, placement.start <= asked.offset else {
+        guard let placement = Placement(head), placement.start <= asked.offset else {
             self = .startOver(reason: "The server sent a range that does not fit.")
             return
         }
-        guard let doubt = asked.version.doubt(about: placement.version) else {
-            self = .carryOn(placement)
-            return
-        }
-        // An unlabelled slice looks like a whole file of another size, unless a validator shows a real change.
-        let isWhole: Bool =
-            range?.span == nil
-            && (asked.version.isContradicted(by: placement.version)
-                || (placement.end != nil && placement.end == asked.version.size))
-        self = isWhole ? .begin(placement, reason: doubt) : .startOver(reason: doubt)
+        self = Self.compare(placement, with: asked)
     }
 
-    /// `Content-Range` places the bytes, even on a 200. Returns `nil` if the headers contradict each other.
-    private static func placement(of head: ResponseHead, range: ContentRange?, now: Date) -> Placement? {
-        let length: Int64? = head.headers.list(.transferEncoding).contains("chunked") ? nil : head.headers.contentLength
-        guard let span = range?.span else {
-            guard head.status != .partialContent else { return nil }
-            return Placement(start: 0, end: length, version: FileVersion(head, size: length, now: now))
+    private static func compare(_ placement: Placement, with asked: Resumption) -> ResumeDecision {
+        guard let doubt = asked.version.doubt(about: placement.version) else {
+            return .carryOn(placement, isConfirmed: true)
         }
-        guard length == nil || length == span.upperBound - span.lowerBound else { return nil }
-        return Placement(
-            start: span.lowerBound, end: span.upperBound, version: FileVersion(head, size: range?.total, now: now))
+        let isContradicted: Bool = asked.version.isContradicted(by: placement.version)
+        let hasSameSize: Bool = placement.version.size != nil && placement.version.size == asked.version.size
+        switch asked.trust {
+        case .checksum where placement.isRange && (hasSameSize || asked.version.size == nil),
+            .overlap where placement.isRange && !isContradicted && (hasSameSize || asked.version.size == nil):
+            return .carryOn(placement, isConfirmed: false)
+        default:
+            // An unlabelled slice looks like a whole file of another size, unless a validator shows a real change.
+            return !placement.isRange && (isContradicted || hasSameSize)
+                ? .begin(placement, reason: doubt) : .startOver(reason: doubt)
+        }
+    }
+}
+
+extension ResumeDecision.Placement {
+    /// `Content-Range` places the bytes, even on a 200. Returns `nil` if the headers contradict each other.
+    init?(_ head: ResponseHead) {
+        let isChunked: Bool = head.headers.list(.transferEncoding).contains("chunked")
+        let length: Int64? = isChunked ? nil : head.headers.contentLength
+        guard let range = head.headers[.contentRange].flatMap(ContentRange.init), let span = range.span else {
+            guard head.status != .partialContent else { return nil }
+            self.init(
+                start: 0, end: length, version: FileVersion(head, size: length), isRange: false,
+                isDelimited: isChunked || length != nil)
+            return
+        }
+        guard length == nil || length == span.length else { return nil }
+        self.init(
+            start: span.lowerBound, end: span.upperBound, version: FileVersion(head, size: range.total), isRange: true,
+            isDelimited: true)
     }
 }

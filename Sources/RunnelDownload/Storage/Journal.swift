@@ -10,6 +10,11 @@ struct Journal: StoredRecord, Equatable, Sendable {
         var crc32: UInt32
     }
 
+    /// What bytes were joined by, where no validator vouched for them.
+    enum Joining: String, Codable, Sendable {
+        case checksum, overlap
+    }
+
     static let currentVersion: Int = 1
     /// Far more than any download makes, and few enough to check quickly.
     private static let spanLimit: Int = 10_000
@@ -19,6 +24,7 @@ struct Journal: StoredRecord, Equatable, Sendable {
     let source: String
     var file: FileVersion
     var ranges: [Span] = []
+    var joining: Joining?
 
     var held: ByteRanges { ByteRanges(ranges.map { $0.start..<$0.end }) }
 
@@ -40,9 +46,4 @@ struct Journal: StoredRecord, Equatable, Sendable {
             (ranges[index].end, ranges[index].crc32) = (gap.upperBound, value)
         }
     }
-}
-
-extension Target {
-    /// What a journal keeps of a URL. A signed link's query is a secret, and differs from one run to the next.
-    var journalSource: String { (origin?.description ?? "") + path }
 }

@@ -7,75 +7,123 @@ import RunnelFiles
 /// journal is removed before any byte that it describes changes.
 final class PartialFile: Sendable {
     /// The longest ending that a name gets, which is that of the journal's draft.
-    static let suffixLength: Int = File.draftPath(for: ".part.json").utf8.count
+    static let suffixLength: Int = File.draftPath(for: journalPath(for: "")).utf8.count
     /// How much is verified between two looks at cancellation.
     private static let verifyStep: Int64 = 64 << 20
 
     private struct Contents {
-        /// As last saved, but for `file`, which is current. `nil` until a version is known.
+        /// As last saved, but for all except its ranges, which is current. `nil` until a version is known.
         var journal: Journal?
         var held: ByteRanges = ByteRanges()
     }
 
     let destination: String
+    let file: File
 
-    private let file: File
     private let journalPath: String
     private let contents: Locked<Contents> = Locked(Contents())
+    private let willChange: @Sendable (DiskChange) throws -> Void
+    private let save: @Sendable () throws -> Void
     private let checkpointer: Checkpointer
 
-    init(destination: String, clock: any Clock<Duration>) throws {
-        guard FileStatus(path: destination)?.isRegular != false, !destination.isEmpty, !destination.hasSuffix("/")
-        else {
-            throw FileError(.unwritable, destination, because: "it is not a regular file")
+    convenience init(destination: String, context: DownloadContext) throws {
+        let name: String = destination.pieces(between: "/").last ?? ""
+        guard !name.isEmpty else { throw FileError(.unwritable, destination, because: "it is not a regular file") }
+        guard name.utf8.count <= FileName.byteLimit else {
+            throw FileError(
+                .unwritable, destination,
+                because: "a name may have \(FileName.byteLimit) bytes, to leave room for its journal's")
         }
-        try File.makeFolder(File.folder(of: destination))
-        self.destination = destination
-        file = try File.locked(destination + ".part")
+        if FileStatus(path: File.folder(of: destination))?.isDirectory != true {
+            try File.makeFolder(File.folder(of: destination))
+        }
+        self.init(destination: destination, file: try File.locked(destination + ".part"), context: context)
+    }
+
+    private init(destination: String, file: File, context: DownloadContext) {
+        (self.destination, self.file, willChange) = (destination, file, context.options.willChangeDisk)
         journalPath = Self.journalPath(for: destination)
-        checkpointer = Checkpointer(clock: clock) { [contents, file, journalPath] in
-            try Self.save(contents, of: file, to: journalPath)
+        save = { [contents, journalPath, willChange] in
+            let snapshot: Contents = contents.current
+            guard var journal = snapshot.journal else { return }
+            try journal.extend(to: snapshot.held, reading: file)
+            try willChange(.sync)
+            try file.sync()
+            try willChange(.saveJournal)
+            try journal.save(to: journalPath)
+            contents.withLock { $0.journal?.ranges = journal.ranges }
         }
+        checkpointer = Checkpointer(clock: context.clock, save: save)
     }
 
     static func journalPath(for destination: String) -> String { destination + ".part.json" }
 
     var version: FileVersion? { contents.withLock { $0.journal?.file } }
+    var source: String? { contents.withLock { $0.journal?.source } }
+    var joining: Journal.Joining? { contents.withLock { $0.journal?.joining } }
     var held: ByteRanges { contents.withLock { $0.held } }
+    var isWhole: Bool { contents.withLock { $0.journal?.file.size == $0.held.prefixLength } }
 
-    /// Takes up what an earlier run left of `source`. Returns why not, if it left something that cannot be used.
-    func recover(source: String, willVerify: () -> Void) async throws -> String? {
+    /// Takes up what an earlier run left. Returns why not, if it left something that cannot be used.
+    func recover(willVerify: () -> Void) async throws -> String? {
         let journal: Journal
         switch try Journal.load(from: journalPath) {
         case .found(let found) where found.isSound: journal = found
         case .missing: return try file.status().size > 0 ? "The partial file has no journal." : nil
         case .found, .damaged: return "The journal is damaged."
         }
-        guard journal.source == source else { return "The partial file is from another URL." }
+        guard journal.held.count > 0 else { return nil }
         willVerify()
-        for span in journal.ranges where try await !isIntact(span) {
-            return "The partial file is damaged."
-        }
+        for span in journal.ranges where try await !isIntact(span) { return "The partial file is damaged." }
         contents.replace(with: Contents(journal: journal, held: journal.held))
         return nil
     }
 
     /// Drops whatever is on disk, to hold `version` from now on.
     func begin(_ version: FileVersion, source: String) throws {
+        try checkRoom(for: version.size)
+        try discard()
+        contents.replace(with: Contents(journal: Journal(source: source, file: version)))
+    }
+
+    func discard() throws {
         try checkpointer.exclusively {
             contents.replace(with: Contents())
-            if try File.removeReplaceable(journalPath) { File.syncFolder(of: journalPath) }
-            if try file.status().size > 0 { try file.truncate(to: 0) }
-            contents.replace(with: Contents(journal: Journal(source: source, file: version)))
+            try removeJournal()
+            guard try file.status().size > 0 else { return }
+            try willChange(.truncate)
+            try file.truncate(to: 0)
         }
     }
 
-    func learnSize(_ size: Int64) {
-        contents.withLock { $0.journal?.file.size = size }
+    /// Moves `NAME` to `NAME.part`, as the start of `version`. The result takes the place of this object.
+    func adoptDestination(as version: FileVersion, source: String, context: DownloadContext) async throws -> PartialFile
+    {
+        let found: File = try File.locked(destination)
+        try discard()
+        try File.move(destination, to: file.path)
+        let adopted: PartialFile = PartialFile(
+            destination: destination, file: try found.duplicate(as: file.path), context: context)
+        var journal: Journal = Journal(source: source, file: version)
+        journal.joining = .overlap
+        adopted.contents.replace(with: Contents(journal: journal, held: ByteRanges([0..<(try found.status().size)])))
+        try await Blocking.run(adopted.save)
+        return adopted
     }
 
-    /// Writes the part of `chunk` that is new, and compares the rest. Returns `false` if that differs from what is held.
-    func store(_ chunk: Data, at offset: Int64) throws -> Bool {
+    func learnSize(_ size: Int64) throws {
+        contents.withLock { $0.journal?.file.size = size }
+        try checkRoom(for: size)
+    }
+
+    /// Notes that no validator vouches for the bytes that follow. They reach the journal only together with this.
+    func markJoined(_ joining: Journal.Joining) {
+        contents.withLock { $0.journal?.joining = joining }
+    }
+
+    /// Writes the part of `chunk` that is new and within `share`, and compares the part that is held.
+    /// Returns `false` if that differs. One caller at a time.
+    func store(_ chunk: Data, at offset: Int64, writing share: Range<Int64>) throws -> Bool {
         let span: Range<Int64> = offset..<offset + Int64(chunk.count)
         func bytes(_ range: Range<Int64>) -> Data {
             chunk.dropFirst(Int(range.lowerBound - offset)).prefix(range.count)
@@ -84,9 +132,12 @@ final class PartialFile: Sendable {
         for known in ByteRanges(gaps).gaps(in: span) {
             guard try file.read(upTo: known.count, at: known.lowerBound) == bytes(known) else { return false }
         }
-        for gap in gaps { try file.write(bytes(gap), at: gap.lowerBound) }
-        contents.withLock { $0.held.insert(span) }
-        try checkpointer.noteChange()
+        for gap in gaps.map({ $0.clamped(to: share) }) where !gap.isEmpty {
+            try willChange(.write(gap))
+            try file.write(bytes(gap), at: gap.lowerBound)
+            contents.withLock { $0.held.insert(gap) }
+            try checkpointer.noteChange()
+        }
         return true
     }
 
@@ -97,31 +148,52 @@ final class PartialFile: Sendable {
             let size: Int64 = held.prefixLength
             // An earlier run may have written past what its journal claimed.
             if try file.status().size > size { try file.truncate(to: size) }
-            guard try file.status().size == size, try file.status().inode == FileStatus(path: file.path)?.inode else {
+            guard try file.status().size == size, try file.isAtItsPath() else {
                 throw FileError(.unwritable, file.path, because: "something else has changed it")
             }
+            let replaced: FileStatus? = FileStatus(path: destination)
+            guard overwriting || replaced == nil else { throw FileError.different(destination) }
+            if let replaced { try? file.setPermissions(replaced.permissions) }
             if let date = version?.modificationDate { try? file.setModified(date) }
+            try willChange(.sync)
             try file.sync()
-            guard overwriting || FileStatus(path: destination) == nil else { throw FileError.different(destination) }
+            try willChange(.rename)
             try File.move(file.path, to: destination)
             contents.replace(with: Contents())
-            try File.removeReplaceable(journalPath)
-            File.syncFolder(of: destination)
+            // The file is whole and has its name; a journal that stays behind is only litter.
+            if (try? removeJournal()) != true { File.syncFolder(of: destination) }
             return size
         }
     }
 
     /// Leaves what a later run can carry on from, or nothing if there is nothing worth keeping.
     func close(keepingBytes: Bool) async {
+        defer { file.unlock() }
+        guard (try? file.isAtItsPath()) == true else { return _ = try? checkpointer.stop() }
         // The failure that ended the download is the one to report. At worst the journal stays a moment behind.
         try? await Blocking.run { [self] in
             try checkpointer.stop()
-            guard try file.status().inode == FileStatus(path: file.path)?.inode else { return }
-            if try keepingBytes && file.status().size > 0 { return try Self.save(contents, of: file, to: journalPath) }
-            try File.removeReplaceable(journalPath)
+            if try keepingBytes && file.status().size > 0 { return try save() }
+            try removeJournal()
             try File.remove(file.path)
         }
-        file.unlock()
+    }
+
+    /// Returns whether there was one.
+    @discardableResult
+    private func removeJournal() throws -> Bool {
+        try willChange(.removeJournal)
+        guard try File.removeReplaceable(journalPath) else { return false }
+        File.syncFolder(of: journalPath)
+        return true
+    }
+
+    /// Fails now, instead of after most of the transfer. The room that this file takes counts as free.
+    private func checkRoom(for size: Int64?) throws {
+        guard let size, let room = try file.freeSpace.map({ $0 + (try file.status().allocatedSize) }), room < size
+        else { return }
+        throw FileError(
+            .unwritable, file.path, because: "it needs \(size.asSize), and the disk has room for \(room.asSize)")
     }
 
     private func isIntact(_ span: Journal.Span) async throws -> Bool {
@@ -136,20 +208,5 @@ final class PartialFile: Sendable {
             (value, start) = (next, piece.upperBound)
         }
         return value == span.crc32
-    }
-
-    private static func save(_ contents: Locked<Contents>, of file: File, to path: String) throws {
-        let snapshot: Contents = contents.current
-        guard var journal = snapshot.journal else { return }
-        try journal.extend(to: snapshot.held, reading: file)
-        try file.sync()
-        try journal.save(to: path)
-        contents.withLock { $0.journal?.ranges = journal.ranges }
-    }
-}
-
-extension FileError {
-    static func different(_ path: String) -> FileError {
-        FileError(.exists, path, because: "a different file has that name")
     }
 }

@@ -1,0 +1,102 @@
+/// A transfer as a sequence of its progress. The loop starts it, and leaving the loop cancels it.
+///
+/// The transfer never waits for the reader: one that falls behind skips byte counts, but not changes of phase.
+/// The last report has the phase ``TransferProgress/Phase/finished``, and a failure is thrown.
+public struct ProgressUpdates: AsyncSequence, Sendable {
+    private let work: @Sendable (_ report: @escaping @Sendable (TransferProgress) -> Void) async throws -> Void
+
+    package init(
+        _ work: @escaping @Sendable (_ report: @escaping @Sendable (TransferProgress) -> Void) async throws -> Void
+    ) {
+        self.work = work
+    }
+
+    /// Starts the transfer.
+    public func makeAsyncIterator() -> AsyncIterator {
+        let queue: ProgressQueue = ProgressQueue()
+        let task: Task<Void, any Error> = Task { [work] in
+            defer { queue.finish() }
+            try await work(queue.post)
+        }
+        return AsyncIterator(queue: queue, task: task)
+    }
+
+    /// Owns the running transfer.
+    public final class AsyncIterator: AsyncIteratorProtocol {
+        private let queue: ProgressQueue
+        private let task: Task<Void, any Error>
+
+        fileprivate init(queue: ProgressQueue, task: Task<Void, any Error>) { (self.queue, self.task) = (queue, task) }
+
+        deinit { task.cancel() }
+
+        /// The next report; `nil` once the transfer is whole.
+        public func next() async throws -> TransferProgress? {
+            if let progress = await withTaskCancellationHandler(
+                operation: queue.next, onCancel: { [task] in task.cancel() })
+            {
+                return progress
+            }
+            try await task.value
+            return nil
+        }
+    }
+}
+
+/// Reports on their way from a transfer to one reader.
+package final class ProgressQueue: Sendable {
+    private static let limit: Int = 256
+
+    private struct State {
+        var reports: [TransferProgress] = []
+        var isFinished: Bool = false
+        var waiter: CheckedContinuation<Void, Never>?
+    }
+
+    private let state: Locked<State> = Locked(State())
+
+    /// Runs `work`, and passes its reports to `callback` on another task. All have been passed when this returns.
+    package static func relay<Result>(
+        to callback: @escaping @Sendable (TransferProgress) -> Void,
+        _ work: (_ report: @escaping @Sendable (TransferProgress) -> Void) async throws -> Result
+    ) async throws -> Result {
+        let queue: ProgressQueue = ProgressQueue()
+        return try await withThrowingTaskGroup(of: Void.self) { group in
+            group.addTask {
+                while let progress = await queue.next() { callback(progress) }
+            }
+            defer { queue.finish() }
+            return try await work(queue.post)
+        }
+    }
+
+    @Sendable fileprivate func post(_ progress: TransferProgress) {
+        state.withLock { state in
+            if progress.phase == .transferring, state.reports.last?.phase == .transferring {
+                state.reports.removeLast()
+            }
+            if state.reports.count == Self.limit { state.reports.removeFirst() }
+            state.reports.append(progress)
+            return state.waiter.moveOut()
+        }?.resume()
+    }
+
+    fileprivate func finish() {
+        state.withLock { state in
+            state.isFinished = true
+            return state.waiter.moveOut()
+        }?.resume()
+    }
+
+    /// Not cancellable: the transfer is, and its end finishes the queue.
+    fileprivate func next() async -> TransferProgress? {
+        await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
+            let hasNews: Bool = state.withLock { state in
+                if state.reports.isEmpty, !state.isFinished { state.waiter = continuation }
+                return state.waiter == nil
+            }
+            if hasNews { continuation.resume() }
+        }
+        return state.withLock { $0.reports.isEmpty ? nil : $0.reports.removeFirst() }
+    }
+}

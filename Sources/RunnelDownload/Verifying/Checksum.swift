@@ -1,0 +1,92 @@
+import RunnelCore
+import RunnelDigest
+
+/// What a file must hash to.
+public struct Checksum: Hashable, Sendable, CustomStringConvertible {
+    let algorithm: Digest.Algorithm
+    /// In lower case.
+    let hex: String
+
+    /// A SHA-256 digest in hex. Like the other three, one that is malformed is refused when the download starts.
+    public static func sha256(_ hex: String) -> Checksum { Checksum(.sha256, hex: hex) }
+    /// A SHA-512 digest in hex.
+    public static func sha512(_ hex: String) -> Checksum { Checksum(.sha512, hex: hex) }
+    /// A SHA-1 digest in hex.
+    public static func sha1(_ hex: String) -> Checksum { Checksum(.sha1, hex: hex) }
+    /// An MD5 digest in hex.
+    public static func md5(_ hex: String) -> Checksum { Checksum(.md5, hex: hex) }
+
+    /// Reads `sha256:HEX` or `sha-256=HEX`, in any letter case. Bare hex is told by its length.
+    public init(_ text: String) throws {
+        let parts: [String] = text.trimmed.split { $0 == ":" || $0 == "=" }.map(String.init)
+        guard parts.count <= 2, let hex = parts.last, let checksum = Checksum(name: parts.dropLast().first, hex: hex)
+        else {
+            throw HTTPError.invalidRequest(
+                "\"\(String(excerptOf: text.utf8))\" is not a checksum; write sha256:HEX, or sha512, sha1 or md5.")
+        }
+        self = checksum
+        try validate()
+    }
+
+    init(_ algorithm: Digest.Algorithm, hex: String) {
+        (self.algorithm, self.hex) = (algorithm, hex.trimmed.lowercased())
+    }
+
+    init?(name: String?, hex: String) {
+        // OpenSSL 3 calls SHA-256 "SHA2-256".
+        let wanted: String? = name.map {
+            String($0.lowercased().dropFirst($0.lowercased().hasPrefix("sha2-") ? 5 : 0).filter { $0 != "-" })
+        }
+        let algorithm: Digest.Algorithm? = Digest.Algorithm.allCases.first { candidate in
+            wanted.map { [$0, "sha" + $0].contains(candidate.rawValue) } ?? (candidate.byteCount * 2 == hex.utf8.count)
+        }
+        guard let algorithm else { return nil }
+        self.init(algorithm, hex: hex)
+    }
+
+    /// The strongest digest in `Repr-Digest` (RFC 9530).
+    init?(head: ResponseHead) {
+        let digests: HeaderParameters = HeaderParameters(
+            head.headers["Repr-Digest"] ?? "", separator: UInt8(ascii: ","))
+        for (name, algorithm) in [("sha-512", Digest.Algorithm.sha512), ("sha-256", .sha256)] {
+            guard let text = digests[name]?.pieces(between: ":").dropFirst().first,
+                let bytes = Data(base64Encoded: text),
+                bytes.count == algorithm.byteCount
+            else { continue }
+            self.init(algorithm, hex: Array(bytes).hex)
+            return
+        }
+        return nil
+    }
+
+    /// `sha256:HEX`
+    public var description: String { "\(algorithm.rawValue):\(hex)" }
+
+    var isWellFormed: Bool { hex.utf8.count == algorithm.byteCount * 2 && hex.utf8.allSatisfy { $0.hexValue != nil } }
+
+    func validate() throws {
+        guard !isWellFormed else { return }
+        throw HTTPError.invalidRequest(
+            "A \(algorithm.rawValue) checksum has \(algorithm.byteCount * 2) hex digits, which \"\(String(excerptOf: hex.utf8))\" has not."
+        )
+    }
+}
+
+/// A file that does not have its checksum, or that a list has none for. The file has not got its name.
+public struct ChecksumError: Error, Sendable, CustomStringConvertible, LocalizedError {
+    /// The file's path.
+    public let path: String
+    /// What was expected; `nil` if the list lacks the file.
+    public let expected: Checksum?
+    /// What the bytes hash to, if they were fetched.
+    public let actual: Checksum?
+
+    /// A sentence with both digests.
+    public var description: String {
+        guard let expected, let actual else { return "The checksum list has no single entry for \(path)." }
+        return "The download of \(path) has the checksum \(actual), not \(expected)."
+    }
+
+    /// The same sentence as ``description``.
+    public var errorDescription: String? { description }
+}

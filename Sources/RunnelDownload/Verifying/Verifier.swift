@@ -1,0 +1,76 @@
+import Dispatch
+import RunnelCore
+import RunnelDigest
+
+/// Hashes a file on a queue of its own, just behind the bytes that arrive, while they are still in the page cache.
+/// It reads what is on disk, so it vouches for the file and not merely for the transfer.
+final class Verifier: Sendable {
+    private struct State {
+        var isScheduled: Bool = false
+        var isStopped: Bool = false
+    }
+
+    private let expected: Checksum
+    private let path: String
+    private let file: File
+    private let length: @Sendable () -> Int64
+    private let queue: DispatchQueue = DispatchQueue(label: "runnel.verifier")
+    private let state: Locked<State> = Locked(State())
+    private let hash: Locked<(digest: Digest, count: Int64)>
+
+    /// `length` says how much of `file` can be hashed by now.
+    init(_ expected: Checksum, file: File, path: String, length: @escaping @Sendable () -> Int64) throws {
+        try expected.validate()
+        (self.expected, self.file, self.path, self.length) = (expected, file, path, length)
+        hash = Locked((try Digest(expected.algorithm), 0))
+    }
+
+    convenience init(_ expected: Checksum, partial: PartialFile) throws {
+        try self.init(expected, file: partial.file, path: partial.destination) { partial.held.prefixLength }
+    }
+
+    /// Hashes what has arrived, in the background. A failure to read comes again in `finish`.
+    func catchUp() {
+        let isNeeded: Bool = state.withLock { state in
+            defer { state.isScheduled = true }
+            return !state.isScheduled
+        }
+        guard isNeeded else { return }
+        queue.async { [self] in
+            state.withLock { $0.isScheduled = false }
+            try? advance()
+        }
+    }
+
+    func stop() { state.withLock { $0.isStopped = true } }
+
+    /// Hashes the rest, and throws ``ChecksumError`` unless the result is the one expected.
+    func finish() async throws {
+        let bytes: [UInt8] = try await withTaskCancellationHandler {
+            try await Blocking.run { [self] in
+                try advance()
+                return try hash.withLock { try $0.digest.finish() }
+            }
+        } onCancel: {
+            stop()
+        }
+        stop()
+        let actual: Checksum = Checksum(expected.algorithm, hex: bytes.hex)
+        guard actual == expected else { throw ChecksumError(path: path, expected: expected, actual: actual) }
+    }
+
+    private func advance() throws {
+        try hash.withLock { hash in
+            while case let end = length(), hash.count < end {
+                guard !state.current.isStopped else { throw CancellationError() }
+                let isWhole: Bool = try file.scan(hash.count..<min(end, hash.count + (4 << 20))) { bytes in
+                    try hash.digest.update(bytes)
+                    hash.count += Int64(bytes.count)
+                }
+                guard isWhole else {
+                    throw FileError(.unreadable, file.path, because: "something else has shortened it")
+                }
+            }
+        }
+    }
+}

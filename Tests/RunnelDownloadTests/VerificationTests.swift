@@ -1,0 +1,126 @@
+import RunnelDigest
+import RunnelKit
+import RunnelTesting
+import TestSupport
+import Testing
+
+private let data: Data = DownloadFixture.data
+private let other: Data = DownloadFixture.other
+
+/// Checksums, and the mirrors that they allow.
+struct VerificationTests {
+    private let fixture: DownloadFixture
+    private let right: Checksum
+
+    init() throws {
+        fixture = try DownloadFixture()
+        right = .sha256(try Digest.hash(data, by: .sha256).hex)
+    }
+
+    @Test(arguments: [("md5", "MD5:"), ("sha1", "sha-1="), ("sha256", ""), ("sha512", "SHA-512=")])
+    func eachAlgorithmAgreesWithCoreutils(name: String, prefix: String) async throws {
+        let scratch: Scratch = try Scratch()
+        try scratch.write("f", data)
+        let line: Data = try await Child(script: "\(name)sum f", in: scratch.root).finish().output
+        let checksum: Checksum = try Checksum(prefix + line.text.cut(at: " ").before.uppercased())
+        #expect(try ChecksumList(data: line)["f"] == checksum)
+        try await fixture.fetch(LoopbackServer(.data(data))) { $0.checksum = checksum }
+        #expect(try fixture.holds())
+    }
+
+    @Test func aMistypedChecksumCostsNoSecondTransfer() async throws {
+        let server: LoopbackServer = try LoopbackServer { .file(data, for: $0) }
+        for _ in 0..<2 {
+            let error: ChecksumError? =
+                await thrown {
+                    try await fixture.fetch(server) { $0.checksum = .sha256(String(repeating: "0", count: 64)) }
+                } as? ChecksumError
+            #expect(
+                error?.actual == right && error?.description.includes("\(right)") == true
+                    && fixture.scratch.files == ["f.part", "f.part.json"])
+        }
+        #expect(
+            await thrown { try await fixture.fetch(server) { $0.checksum = .sha256("abc") } }?.kind == .invalidRequest)
+        try await fixture.fetch(server) { $0.checksum = right }
+        #expect(try await fixture.fetch(server) { $0.checksum = right }.wasCurrent && fixture.holds())
+        #expect(server.ranges == [nil, "bytes=334464-"])
+    }
+
+    @Test func aChecksumResumesAcrossValidatorsAndStartsOverOnceIfThatWasWrong() async throws {
+        let server: LoopbackServer = try .cutOnce(
+            first: { .file(other, for: $0) }, later: { .file(data, for: $0, eTag: "\"\($0.index)\"") })
+        try await fixture.fetch(server) { $0.checksum = right }
+        #expect(
+            try fixture.holds() && server.ranges == [nil, "bytes=300000-", nil]
+                && server.requests[1].headers[.ifRange] == nil)
+    }
+
+    @Test func bytesJoinedUnderAChecksumAreNotTrustedWithoutIt() async throws {
+        let server: LoopbackServer = try LoopbackServer { request in
+            request.index < 2
+                ? .file(request.index == 0 ? data : other, for: request, eTag: "\"v\(request.index + 1)\"").cut(
+                    after: 100_000) : request.index == 2 ? .text(status: 404) : .file(data, for: request)
+        }
+        _ = try? await fixture.fetch(server) { $0.checksum = right }
+        try await fixture.fetch(server)
+        #expect(try fixture.holds() && server.ranges.last == .some(nil))
+    }
+
+    @Test(arguments: [true, false])
+    func theServersOwnDigestIsChecked(isRight: Bool) async throws {
+        let digest: String = Data(try Digest.hash(data, by: .sha256)).base64EncodedString()
+        let server: LoopbackServer = try LoopbackServer(
+            .data(isRight ? data : other, headers: ["Repr-Digest": "crc32=:AAAA:, SHA-256=:\(digest):"]))
+        let error: (any Error)? = await thrown { try await fixture.fetch(server) }
+        #expect(isRight ? error == nil : error is ChecksumError && fixture.scratch.files.isEmpty)
+    }
+
+    @Test func listsAreReadAsPeopleSaveThem() async throws {
+        let (a, b): (String, String) = (String(repeating: "a", count: 64), String(repeating: "b", count: 64))
+        let text: String =
+            "# made today\r\n\r\n\(a.uppercased()) *./a b.iso \r\nSHA2-256(x (1).iso)= \(b)\r\n\(a)  one/twin\r\n\(b)  two/twin\r\n\\\(a)  back\\\\slash"
+        let signed: String =
+            "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n\(text)\n-----BEGIN PGP SIGNATURE-----\nxyz\n"
+        for bytes in [Data("\u{FEFF}" + text), Data([0xFF, 0xFE]) + text.utf8.flatMap { [$0, 0] }, Data(signed)] {
+            let list: ChecksumList = try ChecksumList(data: bytes)
+            #expect(
+                ["out/a b.iso", "x (1).iso", "two/twin", "twin", "absent"].map { list[$0]?.description.last } == [
+                    "a", "b", "b", nil, nil,
+                ])
+        }
+        #expect(
+            await thrown { try ChecksumList(data: Data("\(a)  x\n\n\(a.dropLast())  y")) }?.text.includes("line 3")
+                == true)
+        let server: LoopbackServer = try LoopbackServer(.data(data))
+        let list: ChecksumList = try ChecksumList(data: Data(text))
+        #expect(
+            await thrown { try await fixture.fetch(server) { $0.checksums = list } } is ChecksumError
+                && server.requests.isEmpty)
+    }
+
+    @Test(arguments: [true, false])
+    func mirrorsWorkTogetherUnderAChecksumAndAloneIfThatFails(isMirrorStale: Bool) async throws {
+        let gate: Gate = Gate()
+        let main: LoopbackServer = try LoopbackServer {
+            .file(data, for: $0).fault(.wait(gate), at: .body(after: 0)).throttled(bytesPerSecond: 1_000_000)
+        }
+        let mirror: LoopbackServer = try LoopbackServer { request in
+            gate.open()
+            return .file(isMirrorStale ? other : data, for: request, eTag: "\"m\"")
+        }
+        var options: DownloadOptions = DownloadOptions(connections: 2)
+        (options.checksum, options.mirrors, options.smallestShare) = (right, [mirror.url("/f")], 50_000)
+        _ = try await main.client(.bearer { "s3" }).download(
+            .get("/f", headers: [.cookie: "s3"]), to: .file(fixture.scratch["f"]), options: options
+        ) { _ in }
+        #expect(try fixture.holds() && mirror.ranges.first == "bytes=200000-")
+        #expect(!mirror.requests.contains { $0.headers.contains { $0.value.includes("s3") } })
+    }
+
+    @Test func withoutAChecksumAMirrorStartsFromZero() async throws {
+        let main: LoopbackServer = try .cutOnce(later: { _ in .text(status: 404) })
+        let mirror: LoopbackServer = try LoopbackServer { .file(other, for: $0) }
+        try await fixture.fetch(main) { $0.mirrors = [main.url("/gone"), mirror.url("/f")] }
+        #expect(try fixture.holds(other) && mirror.ranges == [nil])
+    }
+}
