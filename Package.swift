@@ -22,9 +22,13 @@ library("RunnelCore", dependencies: ["CZlib"])
 library("RunnelMiddleware", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelFiles"])
 library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
-library("RunnelURLSession", dependencies: ["RunnelCore"])
-library("RunnelTesting", dependencies: ["RunnelCore"])
-let features: [Target.Dependency] = ["RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload"]
+library("RunnelUpload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
+library("RunnelWebSocket", dependencies: ["RunnelCore", "RunnelDigest"])
+library("RunnelURLSession", dependencies: ["RunnelCore", "RunnelWebSocket"])
+library("RunnelTesting", dependencies: ["RunnelCore", "RunnelWebSocket"])
+let features: [Target.Dependency] = [
+    "RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload", "RunnelUpload", "RunnelWebSocket",
+]
 
 #if os(Linux)
 // The toolchain's own Foundation needs this libcurl, so it is there without a -dev package.
@@ -47,7 +51,8 @@ package.targets.append(
         name: "TestSupport", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"], path: "Tests/TestSupport"))
 let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelCoreTests": [], "EngineTests": ["RunnelURLSession"], "RunnelStreamingTests": [], "RunnelDownloadTests": [],
-    "RunnelMiddlewareTests": [], "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": ["TodoSample"],
+    "RunnelMiddlewareTests": [], "RunnelUploadTests": [], "RunnelWebSocketTests": ["RunnelURLSession"],
+    "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": ["TodoSample"],
     "RunnelCLITests": ["RunnelCLI"],
 ]
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }

@@ -59,6 +59,8 @@ extension Failure {
                 exitCode: codes[error.kind] ?? .badReply,
                 sentence: Self.join(error.reason, isJSON ? "runnel lines reads such a stream" : nil),
                 detail: error.event?.data)
+        case let error as WebSocketError:
+            self.init(exitCode: error.closure.isNormal ? .endedEarly : .refused, sentence: error.description)
         case let error as ChecksumError:
             self.init(exitCode: .checksum, sentence: error.description)
         case let error as FileError:
@@ -95,7 +97,7 @@ extension Failure {
         }
         let options: [Setting: Option] = [
             .connectTimeout: .connectTimeout, .idleTimeout: .idleTimeout, .totalTimeout: .maxTime,
-            .maxEventSize: .maxEventSize,
+            .maxEventSize: .maxEventSize, .maxMessageSize: .maxMessageSize, .pingTimeout: .pingTimeout,
         ]
         return failure.setting.flatMap { options[$0] }.map { "\($0.flag) raises the limit" }
     }

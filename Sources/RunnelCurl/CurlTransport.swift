@@ -19,6 +19,10 @@ public final class CurlTransport: Transport {
 
     /// Makes one exchange, and returns at the reply's head.
     public func send(_ request: Request) async throws -> Response {
+        try await start(request, outbox: nil)
+    }
+
+    fileprivate func start(_ request: Request, outbox: Outbox?) async throws -> Response {
         try request.validate()
         let mailbox: Mailbox = try mailbox.withLock { mailbox in
             let running: Mailbox = try mailbox ?? EventLoop.start()
@@ -26,7 +30,10 @@ public final class CurlTransport: Transport {
             return running
         }
         let exchange: Exchange = Exchange(request, bufferLimit: request.options.bufferLimit, watchdog: watchdog)
-        let transfer: Transfer = try Transfer(exchange, configuration: configuration, mailbox: mailbox)
+        let transfer: Transfer = try Transfer(exchange, configuration: configuration, mailbox: mailbox, outbox: outbox)
+        outbox?.setBell { [weak transfer] in
+            if let transfer { mailbox.post(.resume(transfer, .sending)) }
+        }
         let controls: Exchange.Controls = Exchange.Controls(
             resume: { mailbox.post(.resume(transfer, .receiving)) }, abort: { mailbox.post(.abort(transfer)) })
         return try await exchange.response(controls: controls) { mailbox.post(.start(transfer)) }
@@ -34,4 +41,14 @@ public final class CurlTransport: Transport {
 
     /// The number of exchanges under way.
     package var exchangeCount: Int { watchdog.count }
+}
+
+extension CurlTransport: DuplexTransport {
+    package func connect(for request: Request) async throws -> (
+        input: ResponseBody, outlet: any ByteOutlet, metrics: Metrics
+    ) {
+        let outbox: Outbox = Outbox(peer: request.target.peer)
+        let response: Response = try await start(request, outbox: outbox)
+        return (response.body, outbox, response.head.metrics)
+    }
 }

@@ -2,6 +2,8 @@
 @_exported import RunnelDownload
 @_exported import RunnelMiddleware
 @_exported import RunnelStreaming
+@_exported import RunnelUpload
+@_exported import RunnelWebSocket
 
 #if os(Linux)
 @_exported import RunnelCurl

@@ -8,7 +8,7 @@ import FoundationNetworking
 /// A request in URLSession's terms. A body that is not in memory goes through a temporary file, since a session
 /// cannot pull from an async producer.
 final class SessionRequest: Sendable {
-    private let request: URLRequest
+    let request: URLRequest
     private let bodyFile: URL?
 
     init(_ request: Request) async throws {

@@ -46,7 +46,7 @@ extension Data {
         let stream: ZStream = try ZStream(deflating: format)
         var input: Data = self
         var output: Data = Data()
-        while !stream.hasEnded { output += try stream.step(&input, limit: 64 << 10, finishing: true) }
+        while !stream.hasEnded { output += try stream.step(&input, limit: 64 << 10, flush: .finish) }
         return output
     }
 }

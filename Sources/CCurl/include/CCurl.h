@@ -12,6 +12,7 @@ CURLcode runnel_easy_set_data_callback(CURL *easy, CURLoption option, curl_write
 CURLcode runnel_easy_set_prereq_callback(CURL *easy, curl_prereq_callback callback);
 CURLcode runnel_easy_set_sockopt_callback(CURL *easy, curl_sockopt_callback callback);
 long runnel_easy_get_long(CURL *easy, CURLINFO info);
+curl_socket_t runnel_easy_get_socket(CURL *easy);
 const char *runnel_easy_get_text(CURL *easy, CURLINFO info);
 void runnel_multi_set_long(CURLM *multi, CURLMoption option, long value);
 void runnel_multi_set_callbacks(CURLM *multi, curl_socket_callback socket, curl_multi_timer_callback timer, void *context);

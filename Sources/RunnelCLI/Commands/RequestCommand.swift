@@ -66,8 +66,7 @@ private struct RequestCommand {
     }
 
     private static func text(of head: ResponseHead) -> [UInt8] {
-        let fields: [UInt8] = head.headers.flatMap { "\($0.name): ".utf8 + $0.bytes + "\r\n".utf8 }
-        return "\(head.statusLine)\r\n".utf8 + fields + "\r\n".utf8
+        "\(head.statusLine)\r\n".utf8 + head.headers.wireLines + "\r\n".utf8
     }
 
     private func showTiming(_ metrics: Metrics, total: Duration) {

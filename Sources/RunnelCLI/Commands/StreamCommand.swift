@@ -31,12 +31,10 @@ extension Command {
 }
 
 private struct StreamCommand: Sendable {
-    /// How much output is gathered before it is written, even within one batch.
-    private static let bufferLimit: Int = 256 << 10
-
     let context: Context
-    /// Whether a connection has ever opened, or else why not.
-    let opening: Locked<Result<Void, any Error>?> = Locked(nil)
+    let watch: ConnectionWatch
+
+    init(context: Context) { (self.context, watch) = (context, ConnectionWatch(context)) }
 
     private var arguments: Arguments { context.arguments }
 
@@ -104,26 +102,15 @@ private struct StreamCommand: Sendable {
         options.defaultRetry = arguments.retryPolicy(defaultLimit: 0)
         options.retry = arguments.has(.retry) ? options.defaultRetry : nil
         options.maxEventSize = arguments.size(.maxEventSize) ?? options.maxEventSize
-        options.onStateChange = note
-        return options
-    }
-
-    @Sendable private func note(_ state: StreamState) {
-        switch state {
-        case .connecting:
-            let silence: Failure = Failure(
-                exitCode: .timeout, sentence: "No stream had opened by the end of --duration.")
-            opening.withLock { $0 = $0 ?? .failure(silence) }
-        case .open:
-            opening.replace(with: .success(()))
-            if arguments.text(.appendedOutput) ?? "-" == "-" { context.interrupts.watchReader() }
-        // A stream that ends cleanly and comes back is no trouble.
-        case .waiting(let delay, let error?):
-            opening.withLock { if case .failure = $0 { $0 = .failure(error) } }
-            context.console.note("\(Failure(error).sentence ?? "") Connecting again in \(delay.asText).")
-        case .waiting, .closed:
-            break
+        options.onStateChange = { [watch] state in
+            switch state {
+            case .connecting: watch.willConnect()
+            case .open: watch.didOpen()
+            case .waiting(let delay, let error): watch.willWait(delay, after: error)
+            case .closed: break
+            }
         }
+        return options
     }
 
     /// Writes after each batch, since that is when the command may have to wait. `print` returns the element's ID.
@@ -132,7 +119,7 @@ private struct StreamCommand: Sendable {
         print: @escaping @Sendable (inout StreamPrinter, Element) -> String
     ) async throws {
         do {
-            try await stopping(after: arguments.limit(.duration)) {
+            try await watch.stoppingAfterDuration {
                 var printer: StreamPrinter = printer
                 let batches: Batches<Element> = feed.makeBatches()
                 while !printer.isDone, let batch = try await batches.next() {
@@ -140,7 +127,9 @@ private struct StreamCommand: Sendable {
                     for element in batch.elements where !printer.isDone {
                         let id: String = print(&printer, element)
                         if printer.isDone { position = id }
-                        if printer.buffer.count > Self.bufferLimit { try sink.drain(&printer.buffer, position: id) }
+                        if printer.buffer.count > StreamPrinter.bufferLimit {
+                            try sink.drain(&printer.buffer, position: id)
+                        }
                     }
                     try sink.drain(&printer.buffer, position: position)
                 }
@@ -150,22 +139,5 @@ private struct StreamCommand: Sendable {
             throw error
         }
         try sink.close()
-    }
-
-    /// Runs `work`, and cancels it as a success once `limit` has passed.
-    private func stopping(after limit: Duration?, _ work: @escaping @Sendable () async throws -> Void) async throws {
-        guard let limit else { return try await work() }
-        try await withThrowingTaskGroup(of: Void.self) { group in
-            group.addTask(operation: work)
-            group.addTask { try await Task.sleep(for: limit) }
-            try await group.next()
-            group.cancelAll()
-            do {
-                try await group.next()
-            } catch is CancellationError {
-                // A feed that was never reached was not listened to.
-                try opening.current?.get()
-            }
-        }
     }
 }

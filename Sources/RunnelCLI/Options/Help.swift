@@ -4,7 +4,7 @@ enum Help {
 
     static var overview: String {
         """
-        runnel follows event streams and fetches files. Exit 0 means complete.
+        runnel follows streams, moves files and talks to WebSockets. Exit 0 means complete.
 
         Usage: runnel COMMAND [OPTIONS]
 

@@ -78,6 +78,34 @@ extension Option {
     static let maxEventSize: Option = Option(
         "max-event-size", takes: .size, help: "The limit for one event or line (64M)")
 
+    static let form: Option = Option(
+        "form", "F", takes: .text("NAME=VALUE"), help: "A part of a form; NAME=@PATH[;type=T][;filename=N] is a file")
+    static let formString: Option = Option(
+        "form-string", takes: .text("NAME=VALUE"), help: "As --form, with no meaning to @")
+    static let uploadFile: Option = Option(
+        "upload-file", "T", takes: .path("FILE"), help: "PUT this file; - is standard input")
+    static let gzip: Option = Option("gzip", help: "Compress the body, and say so in Content-Encoding")
+    static let tus: Option = Option(
+        "tus", takes: .path("FILE"), help: "A resumable upload by tus 1.0; prints the upload's URL")
+    static let chunkSize: Option = Option("chunk-size", takes: .size, help: "With --tus, the most bytes in one request")
+
+    static let send: Option = Option(
+        "send", takes: .text("TEXT"), help: "Send this first, on every connection; repeatable")
+    static let binary: Option = Option("binary", help: "Send input as binary messages")
+    static let echo: Option = Option("echo", help: "Send each message back, and print nothing")
+    static let messageFormat: Option = Option(
+        "format", takes: .choice(["data", "json"]), help: "json prints each message's type, and its data or base64")
+    static let linger: Option = Option("linger", takes: .time, help: "Once input has ended, close after T of quiet (2)")
+    static let subprotocol: Option = Option("protocol", takes: .text("NAME"), help: "Offer a subprotocol; repeatable")
+    static let noCompress: Option = Option("no-compress", help: "Do not offer permessage-deflate")
+    static let pingInterval: Option = Option(
+        "ping-interval", takes: .time, help: "The time between pings (20; 0 is none)")
+    static let pingTimeout: Option = Option(
+        "ping-timeout", takes: .time, help: "The limit for an answer to a ping (20)")
+    static let reopen: Option = Option("reconnect", help: "Connect again after anything but a close with 1000")
+    static let maxMessageSize: Option = Option(
+        "max-message-size", takes: .size, help: "The limit for one message, after inflating (64M)")
+
     static let folder: Option = Option("dir", takes: .path("DIR"), help: "Save in DIR, which is made if need be")
     static let connections: Option = Option(
         "connections", takes: .number(atLeast: 1), help: "The most ranges at once (4, for large files)")

@@ -11,7 +11,7 @@ struct ProgressLine {
     }
 
     static func name(of progress: TransferProgress) -> String {
-        progress.path?.pieces(between: "/").last ?? "the download"
+        progress.path?.pieces(between: "/").last ?? "the transfer"
     }
 
     var plain: String { "\(Self.name(of: progress)): " + figures.joined(separator: ", ") }
@@ -51,7 +51,7 @@ struct ProgressLine {
     }
 
     /// An upper bound: anything past Latin, Greek and Cyrillic may take two columns.
-    private static func columns(_ text: some StringProtocol) -> Int {
+    static func columns(_ text: some StringProtocol) -> Int {
         text.reduce(0) { $0 + ($1.unicodeScalars.contains { $0.value >= 0x1100 } ? 2 : 1) }
     }
 

@@ -87,7 +87,7 @@ extension Arguments {
     }
 
     /// Opens `@FILE`, or standard input for `@-`.
-    private static func open(_ reference: String) throws -> File {
+    static func open(_ reference: String) throws -> File {
         reference == "@-" ? .standardInput : try File(String(reference.unicodeScalars.dropFirst()), .read)
     }
 }

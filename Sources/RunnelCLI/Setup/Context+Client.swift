@@ -3,7 +3,10 @@ import RunnelKit
 extension Context {
     /// Runs `work` with the client that the flags describe, and then saves its cookies.
     /// With `--print-curl` it prints `request` instead, followed by `curlFlags`.
-    func connect(for request: Request, curlFlags: [String] = [], _ work: (Client) async throws -> Void) async throws {
+    func connect(
+        for request: Request, curlFlags: [String] = [], hintsAtRetryAll: Bool = true,
+        _ work: (Client) async throws -> Void
+    ) async throws {
         let jar: CookieJar? = try arguments.text(.cookieJar).map { try CookieJar(path: $0) }
         var client: Client = try client()
         if let jar { client.middleware.append(jar) }
@@ -15,7 +18,7 @@ extension Context {
         try await jar?.save()
         do {
             try await work(client)
-        } catch let error as HTTPError where arguments.wouldRetryAllHelp(request, after: error) {
+        } catch let error as HTTPError where hintsAtRetryAll && arguments.wouldRetryAllHelp(request, after: error) {
             var failure: Failure = Failure(error)
             failure.sentence = Failure.join(
                 failure.sentence ?? "", "a \(request.method) is sent again only with --retry-all")

@@ -2,11 +2,16 @@ import RunnelKit
 
 /// Filters and formats events into a buffer, and counts them.
 struct StreamPrinter: Sendable {
+    /// How much output is gathered before it is written, even while more is at hand.
+    static let bufferLimit: Int = 256 << 10
+
     var buffer: [UInt8] = []
 
     private let types: [String]
     private let path: JSONPath?
     private let isJSON: Bool
+    /// Whether `--format json` describes WebSocket messages, and not events.
+    private let isForMessages: Bool
     private let joins: Bool
     private let console: Console
     private var remaining: Int
@@ -22,7 +27,8 @@ struct StreamPrinter: Sendable {
             return path
         }
         types = arguments.values(.event)
-        isJSON = arguments.text(.format) == "json"
+        isForMessages = arguments.command.options.contains(.messageFormat)
+        isJSON = arguments.text(isForMessages ? .messageFormat : .format) == "json"
         joins = arguments.has(.join)
         remaining = arguments.number(.count) ?? .max
         console = context.console
@@ -50,8 +56,23 @@ struct StreamPrinter: Sendable {
         }
     }
 
+    /// A binary message goes out as it is, with no newline, unless it is selected from.
+    mutating func print(binary data: Data) {
+        guard path == nil else { return print(ServerSentEvent(data: String(utf8: data))) }
+        buffer +=
+            isJSON
+            ? Data("{\"type\":\"binary\",\"base64\":\"\(data.base64EncodedString())\"}\(joins ? "" : "\n")".utf8) : data
+        countOne()
+    }
+
+    mutating func countOne() { remaining -= 1 }
+
     private mutating func append(_ text: UnsafeRawBufferPointer, of event: ServerSentEvent) {
-        if isJSON {
+        if isJSON, isForMessages {
+            buffer += "{\"type\":\"text\",\"data\":".utf8
+            JSONText.appendQuoted(text, to: &buffer)
+            buffer += "}".utf8
+        } else if isJSON {
             buffer += "{\"event\":".utf8
             JSONText.appendQuoted(event.type.utf8, to: &buffer)
             buffer += ",\"data\":".utf8
@@ -63,6 +84,6 @@ struct StreamPrinter: Sendable {
             buffer.append(contentsOf: text)
         }
         if !joins { buffer.append(.lineFeed) }
-        remaining -= 1
+        countOne()
     }
 }

@@ -77,6 +77,7 @@ final class Interrupts: Sendable {
         cause.replace(with: failure)
         task.cancel()
         waitForOrderlyEnd()
+        RawTerminal.restore()
         _exit(failure?.exitCode.rawValue ?? 0)
     }
 

@@ -14,6 +14,11 @@ package final class ZStream {
         }
     }
 
+    package enum Flush {
+        /// `sync` puts out all so far, up to a byte boundary; `finish` ends the stream.
+        case none, sync, finish
+    }
+
     package struct Failure: Error {
         package let reason: String
     }
@@ -31,10 +36,11 @@ package final class ZStream {
         try check(runnel_inflate_init(stream, format.windowBits))
     }
 
-    package init(deflating format: Format) throws {
+    /// `windowBits` narrows the window of a raw stream, from 15 down to 9.
+    package init(deflating format: Format, windowBits: Int32? = nil) throws {
         isInflating = false
         stream.initialize(to: z_stream())
-        try check(runnel_deflate_init(stream, Z_DEFAULT_COMPRESSION, format.windowBits))
+        try check(runnel_deflate_init(stream, Z_DEFAULT_COMPRESSION, windowBits.map { -$0 } ?? format.windowBits))
     }
 
     deinit {
@@ -43,8 +49,8 @@ package final class ZStream {
     }
 
     /// Takes what it can from the front of `input` and returns at most `limit` bytes. A full result means that more
-    /// may follow without new input. When deflating, `finishing` ends the stream once `input` is used up.
-    package func step(_ input: inout Data, limit: Int, finishing: Bool = false) throws -> Data {
+    /// may follow without new input. When deflating, `flush` applies once `input` is used up.
+    package func step(_ input: inout Data, limit: Int, flush: Flush = .none) throws -> Data {
         let offered: Int = min(input.count, Int(Int32.max))
         let output: Data = try withUnsafeTemporaryAllocation(of: UInt8.self, capacity: limit) { buffer in
             try input.withUnsafeBytes { bytes in
@@ -52,8 +58,9 @@ package final class ZStream {
                 stream.pointee.avail_in = uInt(offered)
                 stream.pointee.next_out = buffer.baseAddress
                 stream.pointee.avail_out = uInt(limit)
-                let flush: Int32 = finishing && offered == bytes.count ? Z_FINISH : Z_NO_FLUSH
-                try check(isInflating ? inflate(stream, Z_NO_FLUSH) : deflate(stream, flush))
+                let mode: Int32 =
+                    flush == .none || offered < bytes.count ? Z_NO_FLUSH : flush == .sync ? Z_SYNC_FLUSH : Z_FINISH
+                try check(isInflating ? inflate(stream, Z_NO_FLUSH) : deflate(stream, mode))
             }
             return Data(buffer: UnsafeBufferPointer(rebasing: buffer.prefix(limit - Int(stream.pointee.avail_out))))
         }
@@ -65,6 +72,15 @@ package final class ZStream {
     package func reset() throws {
         hasEnded = false
         try check(isInflating ? inflateReset(stream) : deflateReset(stream))
+    }
+
+    /// Lets a raw stream that has ended go on, with what it has inflated still in reach of back references.
+    package func resume() throws {
+        var window: [UInt8] = Array(repeating: 0, count: 1 << 15)
+        var count: uInt = 0
+        try check(inflateGetDictionary(stream, &window, &count))
+        try reset()
+        try check(inflateSetDictionary(stream, window, count))
     }
 
     private func check(_ status: Int32) throws {

@@ -60,6 +60,7 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
 
 /// The adjustable limits, by their names in the API. The command shows its own flags instead.
 package enum Setting: String, Sendable {
-    case connectTimeout, idleTimeout, totalTimeout, maxBodySize, maxHeadSize, maxEventSize, bufferLimit
+    case connectTimeout, idleTimeout, totalTimeout, maxBodySize, maxHeadSize, maxEventSize, bufferLimit, maxMessageSize,
+        pingTimeout
     case redirectLimit = "RedirectPolicy.follow(limit:)"
 }

@@ -91,7 +91,8 @@ extension Headers {
         values(for: name).flatMap { $0.lowercased().pieces(between: ",") }.map(\.trimmed).filter { !$0.isEmpty }
     }
 
-    package mutating func append(_ field: Field) { fields.append(field) }
+    /// The fields as HTTP/1 writes them.
+    package var wireLines: [UInt8] { fields.flatMap { "\($0.name): ".utf8 + $0.bytes + "\r\n".utf8 } }
 
     package mutating func remove(where isUnwanted: (HeaderName) -> Bool) { fields.removeAll { isUnwanted($0.name) } }
 

@@ -57,12 +57,16 @@ public struct RequestOptions: Sendable {
         public static let stream: Purpose = Purpose(name: "stream")
         /// A file on its way, with large buffers, on a connection of its own.
         public static let transfer: Purpose = Purpose(name: "transfer")
+        /// The handshake of another protocol, such as WebSocket.
+        public static let upgrade: Purpose = Purpose(name: "upgrade")
     }
 }
 
 extension RequestOptions {
     package var connectLimit: Duration { (connectTimeout ?? .seconds(30)).clamped }
-    package var idleLimit: Duration { (idleTimeout ?? .seconds(purpose == .stream ? 300 : 60)).clamped }
+    package var idleLimit: Duration {
+        (idleTimeout ?? .seconds(purpose == .stream || purpose == .upgrade ? 300 : 60)).clamped
+    }
     package var bodyLimit: Int { maxBodySize ?? 64 << 20 }
     package var headLimit: Int { maxHeadSize ?? 256 << 10 }
     package var errorBodyLimit: Int { max(0, maxErrorBodySize ?? 64 << 10) }

@@ -83,7 +83,7 @@ public struct Client: Sendable {
         return request
     }
 
-    private var base: Target? { baseURL.map { Target($0.absoluteString) } }
+    private var base: Target? { baseURL.map { Target($0.absoluteString).overHTTP } }
 
     private func respond(to request: Request) async throws -> Response {
         var request: Request = try prepared(request)

@@ -2,6 +2,9 @@
 struct EngineStep: Middleware {
     func intercept(_ request: Request, next: Next) async throws -> Response {
         try Task.checkCancellation()
+        if request.options.purpose == .upgrade, let engine = next.transport as? any DuplexTransport {
+            return try await UpgradeHandshake(request).perform(over: engine)
+        }
         var response: Response
         do {
             response = try await next(request)

@@ -35,6 +35,8 @@ public struct Next: Sendable {
     /// The client's clock, for a middleware that waits.
     public var clock: any Clock<Duration> { pipeline.client.clock }
 
+    var transport: any Transport { pipeline.client.transport }
+
     /// Passes `request` on.
     public func callAsFunction(_ request: Request) async throws -> Response {
         guard index < pipeline.steps.count else { return try await pipeline.client.transport.send(request) }

@@ -38,9 +38,29 @@ struct RateLimitStep: Middleware {
             }
         }
         var response: Response = try await next(paced)
+        response.outlet = response.outlet.map { PacedOutlet(base: $0, limit: limit) }
         response.body = ResponseBody(
             source: PacedSource(base: response.body.makeAsyncIterator(), limit: limit, request: request))
         return response
+    }
+
+    /// A message is queued whole, so its sender pays for it afterwards.
+    private struct PacedOutlet: ByteOutlet {
+        let base: any ByteOutlet
+        let limit: RateLimit
+        let owed: Locked<Int> = Locked(0)
+
+        var backlog: Int { base.backlog }
+
+        func enqueue(_ bytes: [UInt8]) throws {
+            owed.withLock { $0 += bytes.count }
+            try base.enqueue(bytes)
+        }
+
+        func drain(to count: Int) async throws {
+            try await limit.admit(owed.replace(with: 0))
+            try await base.drain(to: count)
+        }
     }
 
     private struct PacedSource: ChunkSource {

@@ -33,7 +33,10 @@ struct RedirectStep: Middleware {
         guard [301, 302, 303, 307, 308].contains(code),
             let location = head.headers.first(where: { $0.name == .location })
         else { return nil }
-        guard let target = previous.target.resolving(location.bytes) else {
+        guard
+            let target = previous.target.resolving(
+                location.bytes, acceptsWebSocket: previous.options.purpose == .upgrade)
+        else {
             let place: String = String(excerptOf: Target(location.value).description.utf8)
             throw HTTPError.protocolViolation(
                 "The redirect from \(previous.target.peer) leads to \(place), which is not an http or https URL.")

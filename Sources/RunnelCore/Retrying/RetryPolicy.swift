@@ -43,7 +43,8 @@ package struct RetrySchedule: Sendable {
 
     package init(_ policy: RetryPolicy) { self.policy = policy }
 
-    package mutating func noteProgress() { fruitlessTries = 0 }
+    /// `isLate` says that the next try had been counted before this progress came to light.
+    package mutating func noteProgress(isLate: Bool = false) { fruitlessTries = isLate ? min(fruitlessTries, 1) : 0 }
 
     /// Counts another try, if the policy allows one.
     package mutating func countTry(after error: any Error, sending request: Request) -> Bool {

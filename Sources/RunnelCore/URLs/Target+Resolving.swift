@@ -24,10 +24,10 @@ extension Target {
 
     /// Where a reference from a header, such as `Location`, leads from here (RFC 3986, section 5.2).
     /// Returns `nil` unless that is a valid http or https URL.
-    package func resolving(_ reference: [UInt8]) -> Target? {
+    package func resolving(_ reference: [UInt8], acceptsWebSocket: Bool = false) -> Target? {
         var text: String = Self.escaping(reference)
         if text.hasPrefix("//"), let scheme { text = "\(scheme):\(text)" }
-        var target: Target = Target(text)
+        var target: Target = acceptsWebSocket ? Target(text).overHTTP : Target(text)
         if Self.splitScheme(text) == nil {
             (target.scheme, target.userInfo, target.authority) = (scheme, userInfo, authority)
             if target.path.isEmpty {

@@ -52,6 +52,13 @@ public struct Target: Hashable, Sendable, CustomStringConvertible {
         return target
     }
 
+    /// A ws or wss URL as the http or https one of its handshake.
+    package var overHTTP: Target {
+        var target: Target = self
+        target.scheme = scheme == "ws" ? "http" : scheme == "wss" ? "https" : scheme
+        return target
+    }
+
     /// What messages call the other side.
     package var peer: String { authority.isEmpty ? "the server" : authority }
 

@@ -15,6 +15,7 @@ final class EventLoop: @unchecked Sendable {
     private var transfers: [UnsafeMutableRawPointer: Transfer] = [:]
     /// The transfers that have a socket to themselves, so that any byte on it counts as theirs.
     private var soleUsers: [Int32: Transfer] = [:]
+    private var tunnels: [Int32: Tunnel] = [:]
     private var timer: ContinuousClock.Instant?
     private var isRetired: Bool = false
     /// The transfers that delivered something in this round.
@@ -74,8 +75,10 @@ final class EventLoop: @unchecked Sendable {
         let wait: Double = timer.map { (($0 - .now).clamped.inSeconds * 1000).rounded(.up) } ?? -1
         poller.wait(milliseconds: Int32(min(wait, 60_000))) { socket, readiness in
             guard socket != mailbox.bell else { return mailbox.collect().forEach(handle) }
-            if readiness & CURL_CSELECT_IN != 0 { soleUsers[socket]?.exchange.noteActivity() }
-            act(on: socket, readiness)
+            if let tunnel = tunnels[socket] { return pump(tunnel, readiness) }
+            soleUsers[socket]?.exchange.noteActivity()
+            // Reading first finds a refusal that has only just come, before a write trips over the closed socket.
+            act(on: socket, readiness | CURL_CSELECT_IN)
         }
         if let due = timer, due <= .now {
             timer = nil
@@ -106,6 +109,10 @@ final class EventLoop: @unchecked Sendable {
     private func handle(_ message: Mailbox.Message) {
         switch message {
         case .start(let transfer): start(transfer)
+        case .resume(let transfer, let direction) where transfer.outbox != nil:
+            guard let tunnel = tunnel(of: transfer) else { return }
+            if direction == .receiving { tunnel.isPaused = false }
+            pump(tunnel, direction == .receiving ? CURL_CSELECT_IN : CURL_CSELECT_OUT)
         case .resume(let transfer, let direction):
             let code: CURLcode = transfer.resume(direction)
             if code != CURLE_OK { finish(transfer, code: code) }
@@ -125,7 +132,23 @@ final class EventLoop: @unchecked Sendable {
         }
     }
 
+    private func tunnel(of transfer: Transfer) -> Tunnel? { transfer.tunnelSocket.flatMap { tunnels[$0] } }
+
+    private func pump(_ tunnel: Tunnel, _ readiness: Int32) {
+        guard let end = tunnel.pump(readiness) else {
+            if let wish = tunnel.changedWish() { poller.watch(tunnel.socket, for: wish) }
+            return
+        }
+        remove(tunnel.transfer, keepingConnection: false)
+        tunnel.transfer.exchange.finish(with: end)
+    }
+
     private func finish(_ transfer: Transfer, code: CURLcode) {
+        // The handle stays in the multi: removing it would close the connection.
+        if code == CURLE_OK, let tunnel = Tunnel(transfer) {
+            (tunnels[tunnel.socket], transfer.tunnelSocket) = (tunnel, tunnel.socket)
+            return pump(tunnel, CURL_CSELECT_IN)
+        }
         let result: Result<Void, any Error> = Result { try transfer.conclude(with: code) }
         // The connection goes back first, so the reader's next request finds it.
         remove(transfer, keepingConnection: code == CURLE_OK)
@@ -133,6 +156,10 @@ final class EventLoop: @unchecked Sendable {
     }
 
     private func remove(_ transfer: Transfer, keepingConnection: Bool) {
+        if let socket = transfer.tunnelSocket.moveOut() {
+            poller.watch(socket, for: CURL_POLL_REMOVE)
+            tunnels[socket] = nil
+        }
         if let easy = transfer.easy {
             curl_multi_remove_handle(multi, easy.pointer)
             transfers[easy.pointer] = nil

@@ -41,12 +41,17 @@ extension EasyHandle {
         try check(
             runnel_easy_set_sockopt_callback(pointer) { _, socket, _ in
                 _ = fcntl(socket, F_SETFD, FD_CLOEXEC)
+                // Megabytes that wait in the kernel would count as sent, and their slow leaving as the peer's silence.
+                var unsentLimit: Int32 = 512 << 10
+                setsockopt(
+                    socket, Int32(IPPROTO_TCP), TCP_NOTSENT_LOWAT, &unsentLimit, socklen_t(MemoryLayout<Int32>.size))
                 return CURL_SOCKOPT_OK
             })
 
         // A bulk transfer has its connection to itself, so HTTP/2 would only add framing and flow control.
         let isSecure: Bool = request.target.scheme == "https"
-        let offersHTTP2: Bool = isSecure && configuration.allowsHTTP2 && request.options.purpose != .transfer
+        let offersHTTP2: Bool =
+            isSecure && configuration.allowsHTTP2 && ![.transfer, .upgrade].contains(request.options.purpose)
         try set(CURLOPT_HTTP_VERSION, offersHTTP2 ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_1_1)
         try set(CURLOPT_PIPEWAIT, offersHTTP2 && pool == nil)
         if let pool { try set(CURLOPT_SHARE, pointer: pool.share) }

@@ -10,8 +10,11 @@ final class Transfer: @unchecked Sendable {
     }
 
     let exchange: Exchange
+    /// Set for a bare connection, which carries on after libcurl is done.
+    let outbox: Outbox?
     private(set) var easy: EasyHandle?
     private(set) var pool: PrivatePool?
+    var tunnelSocket: Int32?
 
     private let configuration: CurlTransport.Configuration
     private let mailbox: Mailbox
@@ -25,8 +28,9 @@ final class Transfer: @unchecked Sendable {
 
     var request: Request { exchange.request }
 
-    init(_ exchange: Exchange, configuration: CurlTransport.Configuration, mailbox: Mailbox) throws {
+    init(_ exchange: Exchange, configuration: CurlTransport.Configuration, mailbox: Mailbox, outbox: Outbox?) throws {
         self.exchange = exchange
+        self.outbox = outbox
         self.configuration = configuration
         self.mailbox = mailbox
         heads = HeadReader(for: exchange.request)
@@ -38,6 +42,10 @@ final class Transfer: @unchecked Sendable {
         (self.easy, self.pool, self.loop) = (easy, pool, loop)
         try easy.describe(request)
         try easy.connect(for: request, by: configuration, pool: pool)
+        if outbox != nil {
+            try easy.set(CURLOPT_CONNECT_ONLY, true)
+            try easy.set(CURLOPT_HTTPPROXYTUNNEL, true)
+        }
         for option in [CURLOPT_PREREQDATA, CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA] {
             try easy.set(option, pointer: Unmanaged.passUnretained(self).toOpaque())
         }
@@ -74,6 +82,7 @@ final class Transfer: @unchecked Sendable {
     /// Frees the handle, and then hands over the pool that it used.
     func close() -> PrivatePool? {
         upload?.stop()
+        outbox?.close()
         easy = nil
         return pool.moveOut()
     }

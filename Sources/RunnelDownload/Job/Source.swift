@@ -45,19 +45,3 @@ struct Source: Sendable {
         return try await response.successful(for: outgoing)
     }
 }
-
-extension Request {
-    /// This request for another URL. Its credentials, and those of the client, go along only within its origin.
-    package func moved(to url: String) throws -> Request {
-        var other: Request = self
-        other.target = Target(url)
-        try other.target.validate()
-        other.options.homeOrigin = options.homeOrigin ?? target.origin
-        if other.target.origin == target.origin {
-            other.target.userInfo = other.target.userInfo ?? target.userInfo
-        } else {
-            other.headers.remove { $0.isSecret || $0 == .host }
-        }
-        return other
-    }
-}

@@ -25,9 +25,10 @@ public struct Measuring: Middleware {
     public func intercept(_ request: Request, next: Next) async throws -> Response {
         let meter: Meter = Meter(ExchangeReport(request: request), clock: next.clock, deliver: deliver)
         do {
-            let response: Response = try await next(request)
+            var response: Response = try await next(request)
             (meter.report.head, meter.base) = (response.head, response.body.makeAsyncIterator())
-            return Response(head: response.head, body: ResponseBody(source: meter))
+            response.body = ResponseBody(source: meter)
+            return response
         } catch {
             meter.report.error = error
             throw error

@@ -18,7 +18,8 @@ public struct Validation: Middleware {
         while true {
             let response: Response = try await next(request)
             if request.options.callerRetries, Self.isCallersBusiness(response.head.status) { return response }
-            let staysUnread: Bool = request.options.purpose != .collected && response.head.status.isSuccess
+            let staysUnread: Bool =
+                request.options.purpose != .collected && (response.head.status.isSuccess || response.head.status == 101)
             let seen: RawResponse =
                 staysUnread ? RawResponse(head: response.head) : try await response.gathered(for: request)
             let verdict: Validator.Verdict = try await Self.$isJudging.withValue(true) {

@@ -28,7 +28,7 @@ public struct Validator: Sendable {
         -> Validator
     {
         Validator { response, _ in
-            guard !response.status.isSuccess, let error = try? response.decode(as: type, using: coding) else {
+            guard response.status.code >= 300, let error = try? response.decode(as: type, using: coding) else {
                 return .accept
             }
             return .fail(error)

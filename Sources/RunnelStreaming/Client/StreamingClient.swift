@@ -46,7 +46,8 @@ public struct Streamer: StreamingClient {
     private func feed<Parser>(
         _ request: Request, options: StreamOptions, reader: StreamReader<Parser>, type: MediaType?, reconnects: Bool
     ) -> Feed<Parser.Element> {
-        let plan: ReconnectPlan = ReconnectPlan(options, reconnects: options.reconnects ?? reconnects)
+        let plan: ReconnectPlan = ReconnectPlan(
+            retry: options.retry, fallback: options.defaultRetry, reconnects: options.reconnects ?? reconnects)
         return Feed {
             ConnectionSource(
                 request, transport: transport, clock: clock, reader: reader, expectedType: type, plan: plan,

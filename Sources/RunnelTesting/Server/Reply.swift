@@ -33,6 +33,8 @@ public struct Reply: Sendable {
     private(set) var faults: [(phase: Phase, fault: Fault)] = []
     private(set) var bytesPerSecond: Int?
     private(set) var isByteByByte: Bool = false
+    /// Takes over the connection after the head, with the bytes that have been read past the request.
+    var takeOver: (@Sendable (Socket, Data) throws -> Void)?
 
     /// A whole body with its `Content-Length`.
     public static func data(_ body: Data, status: HTTPStatus = .ok, headers: Headers = [:]) -> Reply {

@@ -33,7 +33,7 @@ struct ReplyWriter {
         if reply.status == nil || reply.headers.list("Connection").contains("close") { try commit(.cut) }
     }
 
-    private var isBodiless: Bool { reply.status == .noContent || reply.status == .notModified }
+    private var isBodiless: Bool { [101, .noContent, .notModified].contains(reply.status) }
 
     private var head: Data {
         guard let status = reply.status else { return Data() }

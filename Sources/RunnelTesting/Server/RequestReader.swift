@@ -5,7 +5,7 @@ struct RequestReader {
     private static let headLimit: Int = 1 << 20
 
     private let socket: Socket
-    private var buffer: Data = Data()
+    private(set) var buffer: Data = Data()
 
     init(_ socket: Socket) { self.socket = socket }
 

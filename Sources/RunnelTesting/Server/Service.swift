@@ -79,7 +79,12 @@ final class Service: Sendable {
             log.requests[request.index].isComplete = true
             return log.requests[request.index]
         }
-        try play(reply(whole), for: whole, on: socket)
+        let answer: Reply = reply(whole)
+        try play(answer, for: whole, on: socket)
+        guard let takeOver = answer.takeOver else { return }
+        try takeOver(socket, reader.buffer)
+        socket.finishWriting()
+        throw Socket.Closed()
     }
 
     private func play(_ reply: Reply, for request: RecordedRequest, on socket: Socket) throws {

@@ -1,7 +1,5 @@
-import RunnelCore
-
 /// Runs `work`, and cancels it with the error of `timeout` once `limit` has passed.
-func withTimeLimit<Value: Sendable>(
+package func withTimeLimit<Value: Sendable>(
     _ limit: Duration, on clock: any Clock<Duration>, timeout: @escaping @Sendable () -> any Error,
     _ work: @escaping @Sendable () async throws -> Value
 ) async throws -> Value {
@@ -20,7 +18,7 @@ func withTimeLimit<Value: Sendable>(
 
 extension Request {
     /// Runs a wait that no engine watches over, within the call's total time limit.
-    func withinDeadline<Value: Sendable>(
+    package func withinDeadline<Value: Sendable>(
         on clock: any Clock<Duration>, _ work: @escaping @Sendable () async throws -> Value
     ) async throws -> Value {
         try await withTimeLimit(

@@ -1,7 +1,5 @@
-import RunnelCore
-
-/// Finds the final head among the lines of libcurl's header callback, which has interim replies and trailers too.
-struct HeadReader {
+/// Finds the final head among the lines of a reply, which has interim heads and trailers too.
+package struct HeadReader {
     private let target: Target
     private let limit: Int
     private var parser: HeadParser = HeadParser()
@@ -9,16 +7,19 @@ struct HeadReader {
     private var firstByte: Duration?
     private var isPastHead: Bool = false
 
-    init(for request: Request) {
+    package init(for request: Request) {
         target = request.target
         limit = request.options.headLimit
     }
 
-    mutating func read(_ line: UnsafeRawBufferPointer, at time: Duration) throws -> ResponseHead? {
+    package mutating func read(_ line: UnsafeRawBufferPointer, at time: Duration) throws -> ResponseHead? {
         firstByte = firstByte ?? time
         size += line.count
         guard size <= limit else {
             throw HTTPError.tooLarge("The head of the reply from \(target.peer)", limit: limit, setting: .maxHeadSize)
+        }
+        guard size > line.count || line.starts(with: "HTTP/".utf8) else {
+            throw HTTPError.protocolViolation("The reply from \(target.peer) is not HTTP.")
         }
         var input: Slice<UnsafeRawBufferPointer> = line[...]
         guard !isPastHead, let parsed = parser.parse(&input) else { return nil }

@@ -1,0 +1,118 @@
+import RunnelKit
+
+extension Command {
+    static let upload: Command = Command(
+        name: "upload", operands: "URL", summary: "Upload a form or a file, and print the reply",
+        examples: [
+            "runnel upload https://example.com/photos -F title=Harbour -F photo=@harbour.jpg",
+            "runnel upload https://example.com/logs/today -T today.log --gzip",
+            "runnel upload https://example.com/files --tus film.mp4",
+        ],
+        groups: [
+            OptionGroup(
+                title: "What to send", options: [.form, .formString, .uploadFile, .gzip, .tus, .chunkSize, .progress])
+        ] + OptionGroup.connecting,
+        run: { try await UploadCommand(context: $0).run() })
+}
+
+private struct UploadCommand {
+    let context: Context
+
+    private var arguments: Arguments { context.arguments }
+    private var fields: [(option: Option, value: String)] {
+        arguments.given.filter { [.form, .formString].contains($0.option) }
+    }
+
+    func run() async throws {
+        var request: Request = try await arguments.request(for: arguments.url())
+        let ways: Int =
+            arguments.values(.uploadFile).count + arguments.values(.tus).count + (fields.isEmpty ? 0 : 1)
+            + (request.body == nil ? 0 : 1)
+        guard ways == 1 else {
+            throw Failure.usage("runnel upload needs one of -F, -T, --tus or -d; see runnel upload --help.")
+        }
+        if let option = (arguments.has(.tus) ? [Option.gzip, .printCurl] : [.chunkSize]).first(where: arguments.has) {
+            throw Failure.usage("\(option.flag) \(arguments.has(.tus) ? "cannot be used with" : "needs") --tus.")
+        }
+        let display: ProgressDisplay = ProgressDisplay(style: arguments.text(.progress), console: context.console)
+        if let path = arguments.text(.tus) { return try await sendResumably(path, to: request, display: display) }
+        guard !arguments.has(.printCurl) else { return try await printCurl(request) }
+        try await addBody(to: &request)
+        let label: String = request.body?.filePath ?? arguments.text(.uploadFile) ?? "form"
+        try await context.connect(for: request) { client in
+            var client: Client = client
+            client.middleware.append(.retry(arguments.retryPolicy(defaultLimit: 0)))
+            let response: Response = try await display.show {
+                try await client.uploader.send(request, gzip: arguments.has(.gzip)) { progress in
+                    var named: TransferProgress = progress
+                    named.path = label
+                    display.update(named)
+                }
+            }
+            let output: Output = try context.output(path: nil, mode: .append)
+            for try await chunk in response.body { try output.write(chunk) }
+        }
+    }
+
+    private func sendResumably(_ path: String, to request: Request, display: ProgressDisplay) async throws {
+        let environment: [String: String] = ProcessInfo.processInfo.environment
+        let home: String? =
+            environment["XDG_STATE_HOME"].flatMap { $0.hasPrefix("/") ? $0 : nil }
+            ?? environment["HOME"].map { $0 + "/.local/state" }
+        var options: TusOptions = TusOptions(
+            stateFolder: home.map { $0 + "/runnel" },
+            chunkSize: arguments.size(.chunkSize).flatMap { $0 > 0 ? $0 : nil })
+        options.retry = arguments.retryPolicy(defaultLimit: 5)
+        try await context.connect(for: request, hintsAtRetryAll: false) { client in
+            let url: String = try await display.show {
+                try await client.uploadResumably(file: path, to: request, options: options) { display.update($0) }
+            }
+            try Output().write(Array("\(url)\n".utf8))
+        }
+    }
+
+    private func addBody(to request: inout Request) async throws {
+        if let path = arguments.text(.uploadFile) {
+            request.body = try await Self.contents(of: path)
+            // As with curl, a URL that ends in a slash gets the file's name.
+            if path != "-", request.target.path.isEmpty || request.target.path.hasSuffix("/") {
+                request.target.path =
+                    (request.target.path.isEmpty ? "/" : request.target.path)
+                    + "\(component: path.pieces(between: "/").last ?? "")"
+            }
+        } else if !fields.isEmpty {
+            var form: MultipartForm = []
+            for (option, text) in fields {
+                let field: FormField = try FormField(text, takesFiles: option == .form)
+                form.parts.append(
+                    field.isFile
+                        ? field.part(with: try await Self.contents(of: field.value)) : .text(field.name, field.value))
+            }
+            request.body = try .multipart(form)
+            // A pasted `Content-Type: multipart/form-data` lacks the boundary.
+            if let own = request.headers.contentType, let boundary = request.body?.contentType?[parameter: "boundary"] {
+                request.headers[.contentType] = "\(own.essence); boundary=\(boundary)"
+            }
+        }
+        if !arguments.has(.method) { request.method = arguments.has(.uploadFile) ? .put : .post }
+    }
+
+    /// A regular file is read as it is sent. Standard input and pipes are spooled, for their length and for a redirect.
+    private static func contents(of path: String) async throws -> RequestBody {
+        if path != "-", FileStatus(path: path)?.isPipeOrSocket != true { return try .file(path, type: nil) }
+        var spool: Spool = Spool()
+        for try await chunk in FileChunks(try Arguments.open("@" + path)) { try spool.append(chunk) }
+        return spool.body(type: nil)
+    }
+
+    /// curl has flags of its own for these bodies, which need their awkward characters quoted.
+    private func printCurl(_ request: Request) async throws {
+        guard !arguments.has(.gzip) else { throw Failure.usage("curl has no equal of --gzip.") }
+        let parts: [String] = try fields.flatMap { try FormField($0.value, takesFiles: $0.option == .form).curlFlags }
+        let file: [String] = arguments.text(.uploadFile).map { ["--upload-file", $0] } ?? []
+        var described: Request = request
+        if request.body == nil { described.method = .get }
+        let method: [String] = request.body == nil ? arguments.text(.method).map { ["-X", $0] } ?? [] : []
+        try await context.connect(for: described, curlFlags: method + parts + file) { _ in }
+    }
+}

@@ -1,0 +1,54 @@
+/// A value behind a lock, for whose changes tasks can wait.
+package final class Condition<Value>: Sendable {
+    private struct State {
+        var value: Value
+        var waiters: [(id: Int, isReady: (Value) -> Bool, continuation: CheckedContinuation<Void, Never>)] = []
+        var nextID: Int = 0
+    }
+
+    private let state: Locked<State>
+
+    package init(_ value: Value) { state = Locked(State(value: value)) }
+
+    package func read<Result>(_ body: (Value) -> Result) -> Result { state.withLock { body($0.value) } }
+
+    /// Changes the value, and wakes the tasks that waited for what is now so.
+    package func update<Result>(_ body: (inout Value) throws -> Result) rethrows -> Result {
+        var ready: [CheckedContinuation<Void, Never>] = []
+        defer { for continuation in ready { continuation.resume() } }
+        return try state.withLock { state in
+            let result: Result = try body(&state.value)
+            guard !state.waiters.isEmpty else { return result }
+            state.waiters.removeAll { [value = state.value] waiter in
+                guard waiter.isReady(value) else { return false }
+                ready.append(waiter.continuation)
+                return true
+            }
+            return result
+        }
+    }
+
+    /// Returns once `isReady` has held; by then another task may have changed the value again.
+    package func wait(until isReady: @escaping @Sendable (Value) -> Bool) async throws {
+        let id: Int? = state.withLock { state in
+            state.nextID += 1
+            return isReady(state.value) ? nil : state.nextID
+        }
+        guard let id else { return }
+        await withTaskCancellationHandler {
+            await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
+                let waits: Bool = state.withLock { state in
+                    guard !isReady(state.value), !Task.isCancelled else { return false }
+                    state.waiters.append((id, isReady, continuation))
+                    return true
+                }
+                if !waits { continuation.resume() }
+            }
+        } onCancel: {
+            state.withLock { state in
+                state.waiters.firstIndex { $0.id == id }.map { state.waiters.remove(at: $0).continuation }
+            }?.resume()
+        }
+        try Task.checkCancellation()
+    }
+}

@@ -1,0 +1,93 @@
+/// One HTTP/1.1 request over a bare connection. A 101 hands the connection on; any other reply is an ordinary response.
+struct UpgradeHandshake {
+    private let request: Request
+
+    init(_ request: Request) { self.request = request }
+
+    func perform(over engine: any DuplexTransport) async throws -> Response {
+        guard request.body == nil else { throw HTTPError.invalidRequest("A handshake cannot have a body.") }
+        let stopwatch: Stopwatch = Stopwatch()
+        let (input, outlet, metrics): (ResponseBody, any ByteOutlet, Metrics) = try await engine.connect(for: request)
+        try outlet.enqueue(head)
+        var wire: WireReader = WireReader(base: input.makeAsyncIterator(), peer: request.target.peer)
+        var reader: HeadReader = HeadReader(for: request)
+        while true {
+            let line: Data = try await wire.line(limit: request.options.headLimit)
+            guard var head = try line.withUnsafeBytes({ try reader.read($0, at: stopwatch.elapsed) }) else { continue }
+            (head.metrics.dns, head.metrics.connect, head.metrics.tls) = (metrics.dns, metrics.connect, metrics.tls)
+            let isChunked: Bool = head.headers.contains(.transferEncoding)
+            let body: any ChunkSource =
+                head.status == 101
+                ? wire
+                : FramedSource(wire: wire, isChunked: isChunked, remaining: isChunked ? 0 : head.headers.contentLength)
+            var response: Response = Response(head: head, body: ResponseBody(source: body))
+            response.outlet = head.status == 101 ? outlet : nil
+            return response
+        }
+    }
+
+    private var head: [UInt8] {
+        let target: Target = request.target
+        var headers: Headers = [.host: request.headers[.host] ?? target.authority]
+        headers.fill(from: request.headers)
+        let path: String = (target.path.isEmpty ? "/" : target.path) + (target.query.map { "?" + $0 } ?? "")
+        return "\(request.method) \(path) HTTP/1.1\r\n".utf8 + headers.wireLines + "\r\n".utf8
+    }
+}
+
+/// A connection's bytes, by the line or as they come.
+private struct WireReader: ChunkSource {
+    var base: any ChunkSource
+    let peer: String
+    var held: Data = Data()
+
+    mutating func next() async throws -> Data? {
+        defer { held = Data() }
+        return held.isEmpty ? try await base.next() : held
+    }
+
+    /// Up to `count` bytes, never none.
+    mutating func take(_ count: Int) async throws -> Data {
+        guard let chunk = try await next() else {
+            throw HTTPError.connectionLost("The connection to \(peer) was lost before a whole reply.")
+        }
+        held = chunk.dropFirst(count)
+        return chunk.prefix(count)
+    }
+
+    /// A line with its ending, or more than `limit` bytes without one.
+    mutating func line(limit: Int) async throws -> Data {
+        var line: Data = Data()
+        while line.last != .lineFeed, line.count <= limit {
+            let chunk: Data = try await take(.max)
+            let end: Data.Index = chunk.firstIndex(of: .lineFeed).map { $0 + 1 } ?? chunk.endIndex
+            line += chunk[..<end]
+            held = chunk[end...]
+        }
+        return line
+    }
+}
+
+/// The body of a refusal.
+private struct FramedSource: ChunkSource {
+    var wire: WireReader
+    let isChunked: Bool
+    /// Of the body or of the current chunk; `nil` to read to the connection's end.
+    var remaining: Int64?
+
+    mutating func next() async throws -> Data? {
+        guard var left = remaining else { return try await wire.next() }
+        if left == 0, isChunked {
+            var line: Data = try await wire.line(limit: 4096)
+            if line.allSatisfy(\.isWhitespace) { line = try await wire.line(limit: 4096) }
+            guard let size = Int64(String(utf8: line.prefix { $0.hexValue != nil }), radix: 16) else {
+                throw HTTPError.protocolViolation("The reply from \(wire.peer) has a broken chunk.")
+            }
+            left = size
+        }
+        guard left > 0 else { return nil }
+        let chunk: Data = try await wire.take(Int(clamping: left))
+        remaining = left - Int64(chunk.count)
+        return chunk
+    }
+}

@@ -1,0 +1,85 @@
+import RunnelCore
+
+/// The four requests of tus 1.0: creation, the core's two, and termination.
+struct TusServer {
+    private(set) var creation: Request
+    let clock: any Clock<Duration>
+
+    private let transport: any Transport
+
+    init(creation: Request, transport: any Transport, clock: any Clock<Duration>) {
+        (self.creation, self.transport, self.clock) = (creation, transport, clock)
+        (self.creation.method, self.creation.body) = (.post, nil)
+        (self.creation.options.purpose, self.creation.options.callerRetries) = (.transfer, true)
+        self.creation.headers["Tus-Resumable"] = "1.0.0"
+        self.creation.startDeadline(on: clock)
+    }
+
+    /// Returns the new upload's URL.
+    func create(size: Int64, metadata: [String: String]) async throws -> String {
+        if let key = metadata.keys.first(where: {
+            $0.isEmpty || $0.utf8.contains { $0 <= .space || $0 == UInt8(ascii: ",") }
+        }) {
+            throw HTTPError.invalidRequest(
+                "The metadata key \(key.debugDescription) is empty, or has a space or a comma.")
+        }
+        var request: Request = creation
+        request.headers["Upload-Length"] = String(size)
+        request.headers.fill(from: [
+            "Upload-Metadata": metadata.sorted(by: <).map { "\($0) \(Data($1.utf8).base64EncodedString())".trimmed }
+                .joined(separator: ",")
+        ])
+        let head: ResponseHead = try await send(request)
+        guard let url = head.headers.first(where: { $0.name == .location }).flatMap({ head.target.resolving($0.bytes) })
+        else {
+            throw HTTPError.protocolViolation(
+                "\(head.target.peer) gave the upload no Location; it may not be a tus server.")
+        }
+        return url.text
+    }
+
+    /// How much the server holds; `nil` if that upload is not of this size.
+    func offset(of url: String, size: Int64) async throws -> Int64? {
+        let head: ResponseHead = try await send(request(.head, url))
+        return head.headers["Upload-Length"]?.decimal ?? size == size ? try Self.offset(in: head, atMost: size) : nil
+    }
+
+    /// Returns how much the server holds afterwards.
+    func append(_ body: RequestBody, to url: String, at offset: Int64) async throws -> Int64 {
+        var request: Request = try request(.patch, url)
+        request.body = body
+        request.headers["Upload-Offset"] = String(offset)
+        request.headers[.contentType] = "application/offset+octet-stream"
+        return try Self.offset(in: await send(request), atMost: offset + (body.length ?? 0))
+    }
+
+    func terminate(_ url: String) async throws {
+        do {
+            _ = try await send(request(.delete, url))
+        } catch  where Self.isGone(error) {}
+    }
+
+    static func isGone(_ error: any Error) -> Bool {
+        guard case .server(let failure) = error as? HTTPError else { return false }
+        return failure.status == .notFound || failure.status == 410
+    }
+
+    private func request(_ method: HTTPMethod, _ url: String) throws -> Request {
+        var request: Request = try creation.moved(to: url)
+        request.method = method
+        request.headers["Upload-Metadata"] = nil
+        return request
+    }
+
+    private func send(_ request: Request) async throws -> ResponseHead {
+        try await transport.send(request).successful(for: request).head
+    }
+
+    private static func offset(in head: ResponseHead, atMost limit: Int64) throws -> Int64 {
+        guard let offset = head.headers["Upload-Offset"]?.decimal, offset <= limit else {
+            throw HTTPError.protocolViolation(
+                "The Upload-Offset from \(head.target.peer) is missing, or is more than was sent.")
+        }
+        return offset
+    }
+}

@@ -1,0 +1,130 @@
+import RunnelCore
+
+/// What app code depends on to upload. A slow `progress` skips reports; it does not slow the transfer.
+public protocol Uploader: Sendable {
+    /// Sends `request` with its body, and returns a 2xx reply. A refusal that comes early is thrown with its body too.
+    func upload(
+        _ request: Request, gzip: Bool, progress: @escaping @Sendable (TransferProgress) -> Void
+    ) async throws -> RawResponse
+
+    /// Uploads a file by tus 1.0, and returns the upload's URL. `creation` has the server's URL and any headers.
+    ///
+    /// It carries on after lost connections and, given a state folder, after a cancelled task or a crash.
+    func uploadResumably(
+        file path: String, to creation: Request, options: TusOptions,
+        progress: @escaping @Sendable (TransferProgress) -> Void
+    ) async throws -> String
+
+    /// Asks the server to drop the unfinished upload that the state folder knows for this file, and forgets it.
+    func abandonResumableUpload(file path: String, to creation: Request, options: TusOptions) async throws
+}
+
+extension Uploader {
+    /// POSTs a form to a URL, or to a path under the base URL.
+    @discardableResult
+    public func upload(
+        _ form: MultipartForm, to url: String, progress: @escaping @Sendable (TransferProgress) -> Void = { _ in }
+    ) async throws -> RawResponse {
+        try await upload(.post(url, body: .multipart(form)), gzip: false, progress: progress)
+    }
+
+    /// PUTs a body, such as `.file(path)` or `.bytes(data)`.
+    @discardableResult
+    public func upload(
+        _ body: RequestBody, to url: String, gzip: Bool = false,
+        progress: @escaping @Sendable (TransferProgress) -> Void = { _ in }
+    ) async throws -> RawResponse {
+        try await upload(Request(method: .put, url, body: body), gzip: gzip, progress: progress)
+    }
+
+    /// An upload as a sequence of its progress, for when the reply's body is of no interest.
+    public func uploading(_ request: Request, gzip: Bool = false) -> ProgressUpdates {
+        ProgressUpdates { _ = try await upload(request, gzip: gzip, progress: $0) }
+    }
+}
+
+/// Uploads over any transport. Each request passes through it, and so through a client's middleware.
+public struct FileUploader: Uploader {
+    private let transport: any Transport
+    private let clock: any Clock<Duration>
+
+    /// Makes an uploader. `clock` times the waits between tries, and the reports.
+    public init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
+        self.transport = transport
+        self.clock = clock
+    }
+
+    /// Sends `request` with its body, and returns a 2xx reply.
+    public func upload(_ request: Request, gzip: Bool, progress: @escaping @Sendable (TransferProgress) -> Void)
+        async throws -> RawResponse
+    {
+        try await send(request, gzip: gzip, progress: progress).collected(for: request)
+    }
+
+    /// Returns at the head of a 2xx reply.
+    package func send(_ request: Request, gzip: Bool, progress: @escaping @Sendable (TransferProgress) -> Void)
+        async throws -> Response
+    {
+        try await ProgressQueue.relay(to: progress) { report in
+            let body: RequestBody = request.body ?? .bytes(Data(), type: nil)
+            let meter: Locked<ProgressMeter> = Locked(ProgressMeter(clock: clock, report: report))
+            meter.withLock { ($0.path, $0.total) = (body.filePath, body.length) }
+            var request: Request = request
+            request.options.purpose = .transfer
+            request.body = body.reporting(to: meter)
+            if gzip { (request.body, request.headers[.contentEncoding]) = (request.body?.gzipped(), "gzip") }
+            let response: Response = try await transport.send(request).successful(for: request)
+            meter.withLock { meter in
+                meter.total = meter.total ?? meter.completed
+                meter.enter(.finished)
+            }
+            return response
+        }
+    }
+
+    /// Uploads a file by tus 1.0, and returns the upload's URL.
+    public func uploadResumably(
+        file path: String, to creation: Request, options: TusOptions,
+        progress: @escaping @Sendable (TransferProgress) -> Void
+    ) async throws -> String {
+        try await ProgressQueue.relay(to: progress) { report in
+            let server: TusServer = TusServer(creation: creation, transport: transport, clock: clock)
+            return try await TusUpload(
+                path: path, server: server, options: options, meter: ProgressMeter(clock: clock, report: report)
+            ).run()
+        }
+    }
+
+    /// Asks the server to drop the unfinished upload that the state folder knows for this file, and forgets it.
+    public func abandonResumableUpload(file path: String, to creation: Request, options: TusOptions) async throws {
+        let store: TusStore = try TusStore(folder: options.stateFolder, file: path, creation: creation.target)
+        guard let record = try store.load() else { return }
+        try await TusServer(creation: creation, transport: transport, clock: clock).terminate(record.url)
+        try store.remove()
+    }
+}
+
+extension Client: Uploader {
+    package var uploader: FileUploader { FileUploader(transport: self, clock: clock) }
+
+    /// Sends `request` with its body, and returns a 2xx reply.
+    public func upload(_ request: Request, gzip: Bool, progress: @escaping @Sendable (TransferProgress) -> Void)
+        async throws -> RawResponse
+    {
+        try await uploader.upload(located(request, for: .transfer), gzip: gzip, progress: progress)
+    }
+
+    /// Uploads a file by tus 1.0, and returns the upload's URL.
+    public func uploadResumably(
+        file path: String, to creation: Request, options: TusOptions = TusOptions(),
+        progress: @escaping @Sendable (TransferProgress) -> Void = { _ in }
+    ) async throws -> String {
+        try await uploader.uploadResumably(
+            file: path, to: located(creation, for: .transfer), options: options, progress: progress)
+    }
+
+    /// Asks the server to drop the unfinished upload that the state folder knows for this file, and forgets it.
+    public func abandonResumableUpload(file path: String, to creation: Request, options: TusOptions) async throws {
+        try await uploader.abandonResumableUpload(file: path, to: located(creation, for: .transfer), options: options)
+    }
+}

@@ -1,0 +1,111 @@
+import RunnelCore
+
+/// Turns bytes in any pieces into messages and control frames (RFC 6455, section 5). It does no I/O.
+///
+/// A fault is found at the first byte that shows it, even in the middle of a frame.
+package struct FrameDecoder {
+    private struct Frame {
+        let opcode: Opcode
+        let isFinal: Bool
+        let length: Int
+        let mask: UInt32?
+        var received: Int = 0
+    }
+
+    private let role: WebSocketRole
+    private var assembler: MessageAssembler
+    private var header: [UInt8] = []
+    private var frame: Frame?
+    private var control: [UInt8] = []
+
+    package init(role: WebSocketRole, deflate: DeflateParameters?, maxMessageSize: Int) {
+        self.role = role
+        assembler = MessageAssembler(
+            limit: max(0, maxMessageSize), deflate: deflate?.direction(from: role == .client ? .server : .client))
+    }
+
+    /// Reads on from `offset` up to the next event; `nil` once `bytes` are used up.
+    package mutating func decode(_ bytes: UnsafeRawBufferPointer, offset: inout Int) throws -> WebSocketEvent? {
+        while true {
+            if frame == nil { frame = try readHeader(bytes, offset: &offset) }
+            guard var current = frame else { return nil }
+            let count: Int = min(current.length - current.received, bytes.count - offset)
+            try take(UnsafeRawBufferPointer(rebasing: bytes[offset..<offset + count]), of: current)
+            offset += count
+            current.received += count
+            frame = current.received < current.length ? current : nil
+            guard frame == nil else { return nil }
+            if current.opcode.isControl { return try controlEvent(current.opcode) }
+            if current.isFinal { return .message(try assembler.finish()) }
+        }
+    }
+
+    private mutating func readHeader(_ bytes: UnsafeRawBufferPointer, offset: inout Int) throws -> Frame? {
+        func fill(to count: Int) -> Bool {
+            while header.count < count, offset < bytes.count {
+                header.append(bytes[offset])
+                offset += 1
+            }
+            return header.count >= count
+        }
+        guard fill(to: 2) else { return nil }
+        let (isFinal, isCompressed, isMasked, short): (Bool, Bool, Bool, Int) = (
+            header[0] >= 0x80, header[0] & 0x40 != 0, header[1] >= 0x80, Int(header[1] & 0x7F)
+        )
+        guard let opcode = Opcode(rawValue: header[0] & 0x0F) else { throw FrameViolation(reason: "an unknown opcode") }
+        guard header[0] & 0x30 == 0, !isCompressed || (assembler.canInflate && (opcode == .text || opcode == .binary))
+        else {
+            throw FrameViolation(reason: "a reserved bit")
+        }
+        guard isMasked == (role == .server) else {
+            throw FrameViolation(reason: isMasked ? "a masked frame" : "a frame without a mask")
+        }
+        guard !opcode.isControl || (isFinal && short <= 125) else {
+            throw FrameViolation(reason: "a control frame that is split or too long")
+        }
+        guard opcode.isControl || (opcode == .continuation) == assembler.isInMessage else {
+            throw FrameViolation(reason: "fragments out of order")
+        }
+
+        let lengthEnd: Int = short < 126 ? 2 : short == 126 ? 4 : 10
+        guard fill(to: lengthEnd + (isMasked ? 4 : 0)) else { return nil }
+        defer { header.removeAll(keepingCapacity: true) }
+        guard
+            let length = short < 126
+                ? short : Int(exactly: header[2..<lengthEnd].reduce(UInt64(0)) { $0 << 8 | UInt64($1) })
+        else {
+            throw FrameViolation(reason: "a length with its top bit set")
+        }
+        if opcode == .text || opcode == .binary { assembler.begin(isText: opcode == .text, isCompressed: isCompressed) }
+        if !opcode.isControl { try assembler.expect(length) }
+        let mask: UInt32? =
+            isMasked ? header.withUnsafeBytes { $0.loadUnaligned(fromByteOffset: lengthEnd, as: UInt32.self) } : nil
+        return Frame(opcode: opcode, isFinal: isFinal, length: length, mask: mask)
+    }
+
+    private mutating func take(_ payload: UnsafeRawBufferPointer, of frame: Frame) throws {
+        func pass(_ plain: UnsafeRawBufferPointer) throws {
+            if frame.opcode.isControl { control += plain } else { try assembler.append(plain) }
+        }
+        guard let mask = frame.mask else { return try pass(payload) }
+        var copy: [UInt8] = Array(payload)
+        try copy.withUnsafeMutableBytes { bytes in
+            Masking.apply(mask, phase: frame.received, to: bytes)
+            try pass(UnsafeRawBufferPointer(bytes))
+        }
+    }
+
+    private mutating func controlEvent(_ opcode: Opcode) throws -> WebSocketEvent {
+        defer { control = [] }
+        guard opcode == .close else { return opcode == .ping ? .ping(Data(control)) : .pong(Data(control)) }
+        guard !control.isEmpty else { return .close(WebSocketClosure(code: nil)) }
+        guard control.count > 1, case let code = Int(control[0]) << 8 | Int(control[1]),
+            WebSocketClosure(code: code).isValid
+        else {
+            throw FrameViolation(reason: "an invalid close code")
+        }
+        let reason: String = String(utf8: control.dropFirst(2))
+        guard reason.utf8.elementsEqual(control.dropFirst(2)) else { throw FrameViolation.badText }
+        return .close(WebSocketClosure(code: code, reason: reason))
+    }
+}

@@ -1,0 +1,127 @@
+import RunnelCore
+
+extension Session {
+    /// How long the app gets to answer the last messages, and then the server to hang up, as it should first.
+    private static let courtesy: Duration = .seconds(1)
+    /// Past this many pongs behind a full socket, further pings go unanswered, as RFC 6455 allows for all but the last.
+    private static let pongLimit: Int = 4096
+
+    /// Reads until the connection is over, with the keep-alive beside it.
+    func run(reading input: ResponseBody) async {
+        await withTaskGroup(of: Void.self) { group in
+            group.addTask { await self.read(input) }
+            if options.pingInterval < .never { group.addTask { await self.keepAlive() } }
+            await group.next()
+            group.cancelAll()
+        }
+        state.update { $0.isOver = true }
+    }
+
+    private func end(with result: Result<Void, any Error>, closure: WebSocketClosure? = nil) {
+        state.update { ($0.end, $0.closure) = ($0.end ?? result, closure) }
+    }
+
+    private func read(_ input: ResponseBody) async {
+        var chunks: ResponseBody.AsyncIterator = input.makeAsyncIterator()
+        let answer: WebSocketClosure
+        do {
+            let closure: WebSocketClosure = try await deliver(from: &chunks)
+            end(with: closure.isNormal ? .success(()) : .failure(WebSocketError(closure)), closure: closure)
+            answer = WebSocketClosure(code: closure.code)
+        } catch let violation as FrameViolation {
+            end(with: .failure(error(for: violation)))
+            answer = WebSocketClosure(code: violation.code)
+        } catch {
+            return end(with: .failure(error))
+        }
+        _ = try? await waiting(atMost: Self.courtesy) { $0.isAppDone }
+        try? put(.close(answer))
+        let rest: ResponseBody = ResponseBody(source: chunks)
+        _ = try? await withTimeLimit(options.closeTimeout, on: clock, timeout: { CancellationError() }) { [outlet] in
+            try await outlet.drain(to: 0)
+        }
+        _ = try? await withTimeLimit(Self.courtesy, on: clock, timeout: { CancellationError() }) {
+            for try await _ in rest {}
+        }
+    }
+
+    /// Fills the inbox until the peer's close.
+    private func deliver(from chunks: inout ResponseBody.AsyncIterator) async throws -> WebSocketClosure {
+        var decoder: FrameDecoder = FrameDecoder(
+            role: .client, deflate: deflate, maxMessageSize: options.maxMessageSize)
+        var pongsBehind: Int = 0
+        while var chunk = try await chunks.next() {
+            while !chunk.isEmpty {
+                if let closure = try decode(&chunk, by: &decoder, pongsBehind: &pongsBehind) { return closure }
+                guard !state.read(\.hasRoom) else { continue }
+                try await state.wait { $0.hasRoom }
+                state.update { $0.pulse += 1 }
+            }
+        }
+        throw HTTPError.connectionLost("The connection to \(peer) was lost without a close.")
+    }
+
+    /// Decodes up to an inbox's worth, and hands it over in one step.
+    private func decode(_ chunk: inout Data, by decoder: inout FrameDecoder, pongsBehind: inout Int) throws
+        -> WebSocketClosure?
+    {
+        var messages: [WebSocketMessage] = []
+        var size: Int = 0
+        var used: Int = 0
+        defer {
+            chunk = chunk.dropFirst(used)
+            state.update { state in
+                state.pulse += 1
+                // Once the app is closing, only a bounded amount is kept for it.
+                if !state.isClosing || state.inbox.size < Self.inboxLimit { state.inbox.add(messages, size: size) }
+            }
+        }
+        return try chunk.withUnsafeBytes { bytes in
+            while size < Self.inboxLimit, let event = try decoder.decode(bytes, offset: &used) {
+                switch event {
+                case .message(let message):
+                    messages.append(message)
+                    size += Inbox.size(of: message)
+                case .ping(let payload):
+                    pongsBehind = outlet.backlog > Self.sendLimit ? pongsBehind + 1 : 0
+                    if pongsBehind < Self.pongLimit { try? put(.pong(payload)) }
+                case .pong: continue
+                case .close(let closure): return closure
+                }
+            }
+            return nil
+        }
+    }
+
+    private func error(for violation: FrameViolation) -> HTTPError {
+        guard violation.code != FrameViolation.tooLarge.code else {
+            return .tooLarge("A message from \(peer)", limit: options.maxMessageSize, setting: .maxMessageSize)
+        }
+        return .protocolViolation("\(peer) broke the WebSocket protocol: \(violation.reason).")
+    }
+
+    /// Returns when the peer has stayed silent after a ping. Any byte counts as an answer, since a pong may wait behind
+    /// a long message, and so does a shrinking backlog, behind which the ping itself may wait.
+    private func keepAlive() async {
+        let stopwatch: Stopwatch = Stopwatch(clock)
+        let interval: Duration = max(options.pingInterval, .milliseconds(1))
+        var nextPing: Duration = interval
+        var awaited: (until: Duration, pulse: Int, backlog: Int)?
+        while (try? await stopwatch.sleep(until: min(nextPing, awaited?.until ?? .never))) != nil {
+            let now: Duration = stopwatch.elapsed
+            let (pulse, isExcused): (Int, Bool) = state.read {
+                ($0.pulse, !$0.hasRoom || $0.end != nil || $0.isClosing)
+            }
+            if let last = awaited, isExcused || pulse != last.pulse || outlet.backlog < last.backlog { awaited = nil }
+            if let last = awaited, now >= last.until {
+                let reason: String = "\(peer) did not answer a ping within \(options.pingTimeout.asText)."
+                return end(
+                    with: .failure(HTTPError.transport(TransportFailure(.timeout, reason, setting: .pingTimeout))))
+            }
+            guard now >= nextPing else { continue }
+            nextPing = now + interval
+            awaited = awaited ?? (now + options.pingTimeout.clamped, pulse, outlet.backlog)
+            try? put(.ping(Data()))
+        }
+    }
+}

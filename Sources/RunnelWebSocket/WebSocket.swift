@@ -1,0 +1,105 @@
+import RunnelCore
+
+/// One message.
+public enum WebSocketMessage: Hashable, Sendable {
+    /// UTF-8 text.
+    case text(String)
+    /// Any bytes.
+    case binary(Data)
+
+    /// The message's bytes.
+    public var data: Data {
+        switch self {
+        case .text(let text): Data(text.utf8)
+        case .binary(let data): data
+        }
+    }
+
+    /// Decodes either kind of message as JSON.
+    public func decode<Value: Decodable>(as type: Value.Type, using coding: JSONCoding = .standard) throws -> Value {
+        try coding.decode(type, from: data)
+    }
+}
+
+/// An open connection. Any number of tasks may send at once.
+public protocol WebSocket: Sendable {
+    /// The subprotocol that the server chose.
+    var subprotocol: String? { get }
+
+    /// The server's close, once it has come.
+    var closure: WebSocketClosure? { get }
+
+    /// Sends a message, waiting while the peer is slow. If cancelled, the message goes whole or not at all.
+    func send(_ message: WebSocketMessage) async throws
+
+    /// The next message; `nil` after a normal close. Any other close throws ``WebSocketError``.
+    func receive() async throws -> WebSocketMessage?
+
+    /// Makes the close handshake, within a deadline. Throws if the last messages that were sent may not have arrived.
+    func close(_ closure: WebSocketClosure) async throws
+}
+
+extension WebSocket {
+    /// The messages until the connection ends. Leaving the loop leaves the connection open.
+    public var messages: WebSocketMessages { WebSocketMessages(socket: self) }
+
+    /// Sends text.
+    public func send(_ text: String) async throws { try await send(.text(text)) }
+
+    /// Sends a value as JSON, in a text message.
+    public func send(json value: some Encodable, using coding: JSONCoding = .standard) async throws {
+        try await send(String(utf8: coding.encode(value)))
+    }
+}
+
+/// A connection's messages.
+public struct WebSocketMessages: AsyncSequence, AsyncIteratorProtocol, Sendable {
+    fileprivate let socket: any WebSocket
+
+    /// All iterators draw on the same messages.
+    public func makeAsyncIterator() -> WebSocketMessages { self }
+
+    /// The next message; `nil` after a normal close.
+    public func next() async throws -> WebSocketMessage? { try await socket.receive() }
+}
+
+/// The code and reason of a close frame.
+public struct WebSocketClosure: Hashable, Sendable {
+    /// The code; `nil` if the frame had none.
+    public var code: Int?
+    /// The reason, of at most 123 bytes.
+    public var reason: String
+
+    /// Makes a closure.
+    public init(code: Int? = 1000, reason: String = "") {
+        self.code = code
+        self.reason = reason
+    }
+
+    /// Whether the code is 1000, 1001 or absent.
+    public var isNormal: Bool { code == nil || code == 1000 || code == 1001 }
+
+    /// Whether this may be on the wire (RFC 6455, section 7.4, and IANA's registry).
+    var isValid: Bool {
+        guard let code else { return reason.isEmpty }
+        return reason.utf8.count <= 123 && [1000...1003, 1007...1014, 3000...4999].contains { $0.contains(code) }
+    }
+}
+
+/// The server closed with a failure code, or a message could not be sent because the connection had been closed.
+public struct WebSocketError: Error, Sendable, CustomStringConvertible, LocalizedError {
+    /// The code and reason, as they were sent.
+    public let closure: WebSocketClosure
+
+    /// Makes an error, as a stand-in for a ``WebSocket`` does.
+    public init(_ closure: WebSocketClosure) { self.closure = closure }
+
+    /// A sentence with the code and the reason.
+    public var description: String {
+        let code: String = closure.code.map { " with code \($0)" } ?? ""
+        return "The WebSocket was closed\(code)\(closure.reason.isEmpty ? "" : ": \(closure.reason)")."
+    }
+
+    /// The same sentence as ``description``.
+    public var errorDescription: String? { description }
+}

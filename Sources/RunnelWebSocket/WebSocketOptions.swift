@@ -1,0 +1,30 @@
+import RunnelCore
+
+/// How a WebSocket is opened and kept. Its connect, idle and total limits are the request's.
+public struct WebSocketOptions: Sendable {
+    /// The subprotocols to offer, in order of preference.
+    public var subprotocols: [String]
+    /// Whether permessage-deflate is offered. Messages of 1 KiB or more are then sent compressed.
+    public var compresses: Bool = true
+    /// The most bytes of one message, after inflating. Past it, the connection is closed with 1009.
+    public var maxMessageSize: Int = 64 << 20
+    /// The time between pings; `.never` for none.
+    public var pingInterval: Duration = .seconds(20)
+    /// How long the peer may stay silent after a ping. Time in which the app does not read is not counted.
+    public var pingTimeout: Duration = .seconds(20)
+    /// The limit for the close handshake.
+    public var closeTimeout: Duration = .seconds(5)
+    /// The waits between connections, and the failures that are worth another.
+    ///
+    /// By default a first connection that fails is an error at once, and after one success a reconnecting socket has no
+    /// limit. A policy that is given sets the limit for both. Progress is a message received.
+    public var retry: RetryPolicy?
+    /// Told before each wait for another connection, with the wait and its cause.
+    public var onWait: (@Sendable (Duration, any Error) -> Void)?
+
+    /// The policy when ``retry`` is `nil`; its limit is not used.
+    package var defaultRetry: RetryPolicy = RetryPolicy()
+
+    /// Makes options.
+    public init(subprotocols: [String] = []) { self.subprotocols = subprotocols }
+}

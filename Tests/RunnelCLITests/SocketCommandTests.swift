@@ -1,0 +1,59 @@
+import RunnelKit
+import RunnelTesting
+import TestSupport
+import Testing
+
+@testable import RunnelCLI
+
+struct SocketCommandTests {
+    private let shell: Shell
+    private let server: LoopbackServer
+
+    init() throws {
+        shell = try Shell()
+        server = try LoopbackServer { request in
+            .webSocket(for: request) { peer in
+                guard request.path == "/close" else { return try peer.echo() }
+                try peer.send(.text("{\"n\":1}"))
+                try peer.close(
+                    WebSocketClosure(code: request.target.hasSuffix("?bad") ? 4001 : 1000, reason: "bad key"))
+            }
+        }
+    }
+
+    private func run(_ input: String, _ flags: String, path: String = "/") async throws -> Child.Result {
+        try await shell.run(script: "printf '\(input)' | runnel ws $1 \(flags)", "ws://127.0.0.1:\(server.port)\(path)")
+    }
+
+    @Test func linesGoOutAndMessagesComeBack() async throws {
+        #expect(try await run("a\\r\\n\\nb\\rc", "--send first --count 4").prints("first\na\n\nb\rc\n"))
+        #expect(
+            try await run("\\377\\n", "--binary --format json --count 1").prints(
+                "{\"type\":\"binary\",\"base64\":\"/w==\"}\n"))
+        #expect(
+            try await run("a\\nEND\\nb", "--until END --format json").prints("{\"type\":\"text\",\"data\":\"a\"}\n"))
+        #expect(try await run("a", "--linger 0").code == 0)
+        #expect(try await run("a\\n\\377", "").fails(26, saying: "Line 2"))
+    }
+
+    @Test func endingsHaveTheirCodes() async throws {
+        #expect(try await run("", "--select .n", path: "/close").prints("1\n"))
+        #expect(try await run("", "--until END", path: "/close").fails(18, saying: "end marker"))
+        #expect(try await run("", "", path: "/close?bad").fails(22, saying: "4001: bad key"))
+        #expect(
+            try await run("", "--reconnect --retry-delay 0 --count 2 -s", path: "/close?bad").prints(
+                "{\"n\":1}\n{\"n\":1}\n"))
+    }
+
+    @Test func thePromptEditsAndRemembers() {
+        var editor: LineEditor = LineEditor()
+        let keys: String =
+            "helo\u{1B}[Dl\r" + "é🌊\u{7F} x y\u{17}\u{1}>\n" + "draft\u{1B}[A\u{1B}[A!\r" + "kept\u{10}\u{E}\r\u{4}"
+        #expect(
+            keys.utf8.compactMap { editor.take($0) } == [
+                .line("hello"), .line(">é x "), .line("hello!"), .line("kept"), .end,
+            ])
+        _ = "0123456789".utf8.map { editor.take($0) }
+        #expect(editor.rendered(width: 8) == "> 56789\u{1B}7\u{1B}8")
+    }
+}

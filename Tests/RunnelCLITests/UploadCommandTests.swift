@@ -1,0 +1,38 @@
+import RunnelKit
+import RunnelTesting
+import TestSupport
+import Testing
+
+@testable import RunnelCLI
+
+struct UploadCommandTests {
+    private let shell: Shell
+
+    init() throws { shell = try Shell() }
+
+    @Test func fieldsKeepTheirPunctuation() throws {
+        let file: FormField = try FormField(
+            "a=@x,y;z.txt;filename=\"n;\\\"\";type=text/plain; charset=utf-8", takesFiles: true)
+        #expect(file.value == "x,y;z.txt" && file.fileName == "n;\"" && file.type == "text/plain; charset=utf-8")
+        #expect(
+            try FormField("a=b=c;type=d", takesFiles: true).value == "b=c;type=d"
+                && !FormField("a=@b", takesFiles: false).isFile)
+    }
+
+    @Test func formsAndFiles() async throws {
+        let server: LoopbackServer = try LoopbackServer { .text("\($0.method) \($0.target)") }
+        try shell.scratch.write("a b", "contents")
+        #expect(try await shell.run("upload", server.url("/dir/"), "-T", "a b").prints("PUT /dir/a%20b"))
+        #expect(
+            try await shell.run(
+                script: "echo piped | runnel upload $1 -F f=@- -H 'Content-Type: multipart/form-data'", server.url("/")
+            ).prints("POST /"))
+        let form: RecordedRequest = server.requests[1]
+        #expect(
+            form.text.hasSuffix("piped\n\r\n--\(form.headers.contentType?[parameter: "boundary"] ?? "?")--\r\n")
+                && form.headers.contentLength == form.bodySize)
+        #expect(
+            try await shell.run("upload", server.url("/"), "-F", "a=1", "-F", "f=@absent").fails(26, saying: "absent"))
+        #expect(try await shell.run("upload", server.url("/")).fails(2, saying: "-F") && server.requests.count == 2)
+    }
+}

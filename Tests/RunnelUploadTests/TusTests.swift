@@ -1,0 +1,112 @@
+import RunnelDigest
+import RunnelKit
+import RunnelTesting
+import TestSupport
+import Testing
+
+struct TusTests {
+    private static let data: Data = .noise(300_000)
+
+    private let scratch: Scratch
+    /// By number; `nil` once an upload has gone.
+    private let uploads: Locked<[Data?]> = Locked([])
+
+    init() throws {
+        scratch = try Scratch()
+        try scratch.write("f.png", Self.data)
+    }
+
+    /// A tus server. `keep` says how much of a PATCH it keeps before it drops the connection, if it does.
+    private func server(keep: @escaping @Sendable (RecordedRequest) -> Int? = { _ in nil }) throws -> LoopbackServer {
+        try LoopbackServer { [uploads] request in
+            uploads.withLock { uploads in
+                guard request.headers["Tus-Resumable"] == "1.0.0" else { return .text(status: 412) }
+                if request.method == .post {
+                    uploads.append(Data())
+                    return .text(status: 201, headers: [.location: "files/\(uploads.count - 1)"])
+                }
+                guard let index = Int(request.path.dropFirst("/files/".count)), let held = uploads[index] else {
+                    return .text(status: 404)
+                }
+                if request.method == .delete { uploads[index] = nil }
+                if request.method == .patch {
+                    guard request.headers["Upload-Offset"] == "\(held.count)" else { return .text(status: 409) }
+                    uploads[index]?.append(request.body.prefix(keep(request) ?? .max))
+                    if keep(request) != nil { return .text().fault(.cut, at: .head(after: 0)) }
+                }
+                return .text(status: 204, headers: ["Upload-Offset": "\(uploads[index]?.count ?? 0)"])
+            }
+        }
+    }
+
+    private func options(retries: Int, chunkSize: Int? = nil) -> TusOptions {
+        var options: TusOptions = TusOptions(
+            stateFolder: scratch["state"], chunkSize: chunkSize, metadata: ["empty": ""])
+        options.retry = .quick(retries)
+        return options
+    }
+
+    private func upload(to server: LoopbackServer, retries: Int, chunkSize: Int? = nil) async throws -> String {
+        try await server.client().uploadResumably(
+            file: scratch["f.png"], to: .post("/files"), options: options(retries: retries, chunkSize: chunkSize))
+    }
+
+    @Test func chunksAndMetadata() async throws {
+        let server: LoopbackServer = try server()
+        #expect(try await upload(to: server, retries: 0, chunkSize: 120_000) == server.url("/files/0"))
+        #expect(
+            uploads.current == [Self.data] && server.requests.map(\.bodySize) == [0, 120_000, 120_000, 60_000]
+                && scratch.files == ["f.png"])
+        #expect(server.requests[0].headers["Upload-Metadata"] == "empty,filename Zi5wbmc=,filetype aW1hZ2UvcG5n")
+    }
+
+    @Test func onlyTriesThatGainNothingCount() async throws {
+        let patches: Locked<Set<Int>> = Locked([])
+        let server: LoopbackServer = try server { request in
+            patches.withLock { _ = $0.insert(request.index) }
+            return patches.current.count % 2 == 0 ? 70_000 : 0
+        }
+        _ = try await upload(to: server, retries: 2)
+        #expect(uploads.current == [Self.data])
+        let stuck: LoopbackServer = try self.server { _ in 0 }
+        #expect(
+            await thrown { try await upload(to: stuck, retries: 2) }?.kind == .connectionLost
+                && stuck.requests.count { $0.method == .patch } == 3)
+    }
+
+    @Test(arguments: 0..<3)
+    func aLaterRunCarriesOnUnlessTheFileChangedOrTheUploadWent(way: Int) async throws {
+        let server: LoopbackServer = try server { $0.index == 1 ? 100_000 : nil }
+        #expect(await thrown { try await upload(to: server, retries: 0) }?.kind == .connectionLost)
+        let file: File = try File(scratch["f.png"], .update)
+        if way == 1 { try file.setModified(file.status().modified + 0.001) }
+        if way == 2 { uploads.replace(with: [nil]) }
+        #expect(try await upload(to: server, retries: 0) == server.url(way == 0 ? "/files/0" : "/files/1"))
+        #expect(uploads.current.last == Self.data && server.requests.last?.bodySize == (way == 0 ? 200_000 : 300_000))
+    }
+
+    @Test func aFileThatChangesOnTheWayIsNoSuccess() async throws {
+        let server: LoopbackServer = try server { [scratch] _ in
+            try? File(scratch["f.png"], .update).setModified(.init(timeIntervalSince1970: 1))
+            return nil
+        }
+        #expect(await thrown { try await upload(to: server, retries: 1) }?.text.includes("changed while") == true)
+    }
+
+    @Test func formatOneOpensAndCanBeAbandoned() async throws {
+        let server: LoopbackServer = try server()
+        try File(scratch["f.png"], .update).setModified(Date(timeIntervalSince1970: 1_700_000_000.5))
+        try FileManager.default.createDirectory(atPath: scratch["state"], withIntermediateDirectories: false)
+        let name: String =
+            "state/tus-\(try Digest.hash(Data("\(server.url("/files"))?\n\(scratch["f.png"])"), by: .sha256).hex).json"
+        let record: String = #"{"modified":1700000000.5,"size":300000,"url":"\#(server.url("/files/0"))","version":1}"#
+        uploads.replace(with: [Self.data.prefix(1000)])
+        try scratch.write(name, record)
+        _ = try await upload(to: server, retries: 0)
+        #expect(uploads.current == [Self.data] && server.requests.map(\.method) == [.head, .patch])
+        try scratch.write(name, record)
+        try await server.client().abandonResumableUpload(
+            file: scratch["f.png"], to: .post("/files"), options: options(retries: 0))
+        #expect(uploads.current == [nil] && scratch.files == ["f.png"])
+    }
+}

@@ -1,0 +1,225 @@
+import RunnelKit
+import RunnelTesting
+import RunnelURLSession
+import TestSupport
+import Testing
+
+@testable import RunnelWebSocket
+
+extension LoopbackServer {
+    static func webSocket(
+        deflate: String? = nil, _ script: @escaping @Sendable (WebSocketPeer, _ index: Int) throws -> Void
+    ) throws -> LoopbackServer {
+        try LoopbackServer { request in .webSocket(for: request, deflate: deflate) { try script($0, request.index) } }
+    }
+}
+
+struct SocketTests {
+    private let gate: Gate = Gate()
+    private let large: WebSocketMessage = .binary(Data(count: 1 << 20))
+
+    @Test func theHandshakePassesThePipelineAndLeavingCloses() async throws {
+        let closure: Locked<WebSocketClosure?> = Locked(nil)
+        let server: LoopbackServer = try LoopbackServer { request in
+            guard request.index > 0 else {
+                return .text(
+                    status: 307, headers: [.location: "ws://\(request.headers[.host] ?? "")/b", .setCookie: "a=1"])
+            }
+            return .webSocket(for: request, subprotocol: "v2") { peer in
+                try peer.echo()
+                closure.replace(with: peer.closure)
+            }
+        }
+        let api: Client = server.client(.bearer { "t" }, .cookies(), .retry(), .validate(), .metrics { _ in })
+        let answer: [Int]? = try await api.withWebSocket("/a", options: WebSocketOptions(subprotocols: ["v1", "v2"])) {
+            socket in
+            #expect(socket.subprotocol == "v2")
+            try await socket.send(json: [1])
+            return try await socket.receive()?.decode(as: [Int].self)
+        }
+        #expect(answer == [1] && closure.current?.code == 1000)
+        #expect(
+            [.authorization, .cookie, "Origin"].map { server.requests[1].headers[$0] } == ["Bearer t", "a=1", nil])
+        try await server.waitForClosedConnections()
+    }
+
+    @Test func refusalsKeepTheirBodiesAndFalseAcceptancesFail() async throws {
+        func failure(_ reply: @escaping @Sendable (RecordedRequest) -> Reply) async -> (any Error)? {
+            await thrown {
+                let server: LoopbackServer = try LoopbackServer(reply: reply)
+                defer { server.stop() }
+                try await server.client().withWebSocket("/") { _ in }
+            }
+        }
+        #expect(await failure { _ in .text("no", status: 403) }?.server?.body.text == "no")
+        #expect(
+            await failure { _ in .chunks([Data("n"), Data("ope")], status: 200).byteByByte() }?.server?.body.text
+                == "nope")
+        #expect(
+            await failure { _ in .text(status: 101, headers: ["Upgrade": "websocket", "Connection": "upgrade"]) }?.kind
+                == .protocolViolation)
+        #expect(await failure { .webSocket(for: $0, subprotocol: "unasked") { _ in } }?.kind == .protocolViolation)
+        #expect(await failure { _ in .text().fault(.cut, at: .head(after: 20)) }?.kind == .connectionLost)
+    }
+
+    @Test(arguments: 0..<5)
+    func messagesComeBeforeAnyEnding(way: Int) async throws {
+        let answer: Locked<Int?> = Locked(nil)
+        let server: LoopbackServer = try .webSocket { peer, _ in
+            try peer.send(.text("last"))
+            if way == 2 { return }
+            if way < 2 {
+                try peer.close(way == 0 ? WebSocketClosure(code: nil) : WebSocketClosure(code: 4001, reason: "bad key"))
+            }
+            if way > 2 { try peer.send(raw: Data(way == 3 ? [0x81, 1, 0xFF] : [0x82, 100])) }
+            _ = try peer.receive()
+            answer.replace(with: peer.closure?.code)
+        }
+        var options: WebSocketOptions = WebSocketOptions()
+        options.maxMessageSize = 10
+        let (messages, error): ([WebSocketMessage], (any Error)?) = try await server.client().withWebSocket(
+            "/", options: options
+        ) { await $0.messages.outcome() }
+        try await server.waitForClosedConnections()
+        #expect(messages == [.text("last")] && answer.current == [nil, 4001, nil, 1007, 1009][way])
+        #expect(error?.kind == [nil, nil, .connectionLost, .protocolViolation, .tooLarge][way])
+        #expect(
+            (error as? WebSocketError)?.closure == (way == 1 ? WebSocketClosure(code: 4001, reason: "bad key") : nil))
+    }
+
+    @Test func manyTasksSendCompressedMessagesWhileOneReads() async throws {
+        let server: LoopbackServer = try .webSocket(deflate: "permessage-deflate") { peer, _ in try peer.echo() }
+        let sent: [WebSocketMessage] = (0..<40).map { .binary(.noise(60_000, seed: $0) + Data(count: 40_000)) }
+        let received: [WebSocketMessage] = try await server.client().withWebSocket("/") { socket in
+            try await withThrowingTaskGroup(of: Void.self) { group in
+                for message in sent { group.addTask { try await socket.send(message) } }
+                return try await socket.messages.prefix(sent.count).all()
+            }
+        }
+        #expect(Set(received) == Set(sent))
+    }
+
+    @Test func aSlowPeerHoldsSendsButNotReadingAndCancellingLeavesNoHalfFrame() async throws {
+        let server: LoopbackServer = try .webSocket { [gate] peer, _ in
+            try peer.send(.text("meanwhile"))
+            try peer.stall(until: gate)
+            while let message = try peer.receive() { if case .text = message { try peer.send(message) } }
+        }
+        let count: Locked<Int> = Locked(0)
+        let seen: [WebSocketMessage?] = try await server.client().withWebSocket("/") { socket in
+            let flood: Task<Void, any Error> = Task {
+                for _ in 0..<2000 {
+                    count.withLock { $0 += 1 }
+                    try await socket.send(.binary(Data(count: 100_000)))
+                }
+            }
+            try await waitUntil("sending has begun") { count.current > 2 }
+            let first: WebSocketMessage? = try await socket.receive()
+            flood.cancel()
+            #expect(await thrown { try await flood.value } is CancellationError && count.current < 640)
+            gate.open()
+            try await socket.send("intact")
+            return try await [first, socket.receive()]
+        }
+        #expect(seen == [.text("meanwhile"), .text("intact")])
+    }
+
+    @Test func aBusyAppAnswersPingsLosesNothingAndIsNotTimedOut() async throws {
+        let clock: ManualClock = ManualClock()
+        let sent: Locked<Int> = Locked(0)
+        let server: LoopbackServer = try .webSocket { [gate, large] peer, _ in
+            try peer.send(.text("unread"))
+            try peer.ping()
+            gate.open()
+            for _ in 0..<80 {
+                try peer.send(large)
+                sent.withLock { $0 += 1 }
+            }
+            try peer.close()
+        }
+        let socket: any WebSocket = try await server.client(clock: clock).openWebSocket(
+            .get("/"), options: WebSocketOptions())
+        let session: Session = try #require(socket as? Connection).session
+        try await waitUntil("the ping is answered and the inbox is full") {
+            gate.isOpen && !session.state.read(\.hasRoom)
+        }
+        for _ in 0..<50 { try await clock.advanceToNextWake() }
+        try await waitUntil("the keep-alive sleeps again") { !clock.pendingSleeps.isEmpty }
+        #expect(sent.current < 60)
+        #expect(try await socket.messages.reduce(0) { count, _ in count + 1 } == 81)
+    }
+
+    @Test func aMissedPongIsATimeout() async throws {
+        let clock: ManualClock = ManualClock()
+        let server: LoopbackServer = try .webSocket { peer, _ in try peer.stall() }
+        async let error: (any Error)? = thrown {
+            try await server.client(clock: clock).withWebSocket("/") { try await $0.receive() }
+        }
+        #expect(try await [clock.advanceToNextWake(), clock.advanceToNextWake()] == [.seconds(20), .seconds(20)])
+        #expect(await error?.text.includes("pingTimeout") == true)
+        try await server.waitForClosedConnections()
+    }
+
+    @Test func theCloseHandshakeHasADeadline() async throws {
+        let clock: ManualClock = ManualClock()
+        let server: LoopbackServer = try .webSocket { peer, _ in try peer.stall() }
+        async let result: Int = server.client(clock: clock).withWebSocket("/") { _ in 7 }
+        try await waitUntil("it waits for the close") { clock.pendingSleeps.contains(.seconds(5)) }
+        clock.advance(by: .seconds(5))
+        #expect(try await result == 7)
+        try await server.waitForClosedConnections()
+    }
+
+    @Test func aLastMessageThatWasRefusedIsNoSuccess() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in
+            _ = try peer.receive()
+            try peer.close(WebSocketClosure(code: 1008))
+        }
+        #expect(
+            await thrown { try await server.client().withWebSocket("/") { try await $0.send("order") } }
+                is WebSocketError)
+    }
+
+    @Test func reconnectingSubscribesAgainUntilACloseWith1000() async throws {
+        let server: LoopbackServer = try .webSocket { peer, index in
+            guard try peer.receive() == .text("subscribe"), index > 1 else { return }
+            try peer.send(.text("\(index)"))
+            try peer.close(WebSocketClosure(code: [1001, 1012, 1000][index - 2]))
+        }
+        let waits: Locked<[Int]> = Locked([])
+        var options: WebSocketOptions = WebSocketOptions()
+        options.defaultRetry.backoff = Backoff(initial: .zero) { 0 }
+        options.onWait = { wait, _ in waits.withLock { $0.append(Int((wait.inSeconds * 1000).rounded())) } }
+        var seen: [String] = []
+        try await server.client().withReconnectingWebSocket(
+            .get("/"), options: options, onConnect: { try await $0.send("subscribe") }
+        ) { socket in
+            seen.append("new")
+            for try await message in socket.messages { seen.append(message.data.text) }
+        }
+        #expect(seen == ["new", "new", "new", "2", "new", "3", "new", "4"] && waits.current == [100, 200, 0, 0])
+    }
+
+    @Test func theAppsOwnErrorDoesNotReconnect() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in try peer.echo() }
+        let error: (any Error)? = await thrown {
+            try await server.client().withReconnectingWebSocket(.get("/")) { _ in
+                throw HTTPError.connectionLost("Elsewhere.")
+            }
+        }
+        #expect(error?.text == "Elsewhere." && server.requests.count == 1)
+    }
+
+    @Test func urlSessionWorksOrSaysThatItCannot() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in try peer.echo() }
+        let error: (any Error)? = await thrown {
+            try await URLSessionWebSocketClient(baseURL: server.url).withWebSocket("/") { _ in }
+        }
+        #expect(
+            error == nil ? server.requests.count == 1 : error?.text.includes("has no WebSockets") == true,
+            "\(error?.text ?? "")")
+        #expect(
+            await thrown { try await Client(transport: URLSessionTransport()).withWebSocket(server.url("/")) { _ in } }?
+                .kind == .unsupported)
+    }
+}
