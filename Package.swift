@@ -25,6 +25,7 @@ library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDig
 library("RunnelUpload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelWebSocket", dependencies: ["RunnelCore", "RunnelDigest"])
 library("RunnelURLSession", dependencies: ["RunnelCore", "RunnelWebSocket"])
+library("RunnelBench", dependencies: ["RunnelCore", "RunnelStreaming", "RunnelWebSocket"])
 library("RunnelTesting", dependencies: ["RunnelCore", "RunnelWebSocket"])
 let features: [Target.Dependency] = [
     "RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload", "RunnelUpload", "RunnelWebSocket",
@@ -36,7 +37,7 @@ package.targets.append(.target(name: "CCurl", linkerSettings: [.linkedLibrary(":
 library("RunnelCurl", dependencies: ["CCurl", "RunnelCore"])
 library("RunnelKit", dependencies: features + ["RunnelCurl"])
 package.targets.append(
-    .executableTarget(name: "RunnelCLI", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"]))
+    .executableTarget(name: "RunnelCLI", dependencies: ["RunnelKit", "RunnelBench", "RunnelFiles", "RunnelTesting"]))
 package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
 
 package.targets.append(
@@ -45,13 +46,16 @@ package.targets.append(
 package.targets.append(
     .executableTarget(name: "TodoSample", dependencies: ["RunnelKit", "RunnelTesting"], path: "Samples/Todos"))
 
+package.targets.append(.executableTarget(name: "SessionBenchmark", path: "Benchmarks/Session"))
+
 // The tests use the libcurl engine and start real servers, so they run on Linux only.
 package.targets.append(
     .target(
         name: "TestSupport", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"], path: "Tests/TestSupport"))
 let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelCoreTests": [], "EngineTests": ["RunnelURLSession"], "RunnelStreamingTests": [], "RunnelDownloadTests": [],
-    "RunnelMiddlewareTests": [], "RunnelUploadTests": [], "RunnelWebSocketTests": ["RunnelURLSession"],
+    "RunnelMiddlewareTests": [], "RunnelBenchTests": ["RunnelBench"], "RunnelUploadTests": [],
+    "RunnelWebSocketTests": ["RunnelURLSession"],
     "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": ["TodoSample"],
     "RunnelCLITests": ["RunnelCLI"],
 ]

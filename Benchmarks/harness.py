@@ -1,6 +1,8 @@
 """nginx on loopback, and a way to run a command and read its time and memory."""
 import contextlib
+import hashlib
 import os
+import random
 import socket
 import subprocess
 import tempfile
@@ -34,12 +36,27 @@ def run(*command, cwd=None, kill_when=None):
                 peak = int(Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1].split()[0])
             if kill_when and kill_when():
                 child.kill()
-            time.sleep(0.004)
+            time.sleep(0.002)
             if child.poll() is not None:
                 break
         seconds = time.perf_counter() - start
         output.seek(0)
         return Run(child.returncode, output.read(4096).decode(), seconds, peak / 1024)
+
+
+def make_file(path, mebibytes):
+    digest, source = hashlib.sha256(), random.Random(1)
+    with open(path, "wb") as file:
+        for _ in range(mebibytes):
+            block = source.randbytes(MIB)
+            digest.update(block)
+            file.write(block)
+    return digest.hexdigest()
+
+
+def sha256(path):
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def spare_port():
@@ -50,7 +67,7 @@ def spare_port():
 
 @dataclass
 class Site:
-    """`/slow/` serves the same files at 20 MB/s a connection."""
+    """`/slow/` serves the same files at 20 MiB/s a connection, and `/slower/` at 10 MB/s."""
     root: Path
     http: str
     https: str
@@ -79,6 +96,7 @@ def nginx():
                 server {{
                     listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl http2; root {root};
                     location = /serial {{ return 200 $connection; }}
+                    location /slower/ {{ alias {root}/; limit_rate 10000000; sendfile_max_chunk 256k; }}
                     location /slow/ {{ alias {root}/; limit_rate 20m; sendfile_max_chunk 256k; }}
                 }}
             }}""")

@@ -13,6 +13,8 @@ extension CurlTransport {
         public var route: Route = .environment
         /// Whether HTTP/2 is offered over TLS.
         public var allowsHTTP2: Bool = true
+        /// The most idle connections that are kept for later streams and transfers.
+        public var idleConnectionLimit: Int = 64
         /// Where the proxy variables, `CURL_CA_BUNDLE`, `SSL_CERT_FILE` and `SSL_CERT_DIR` are looked up.
         public var environment: [String: String] = ProcessInfo.processInfo.environment
 

@@ -25,7 +25,7 @@ public final class CurlTransport: Transport {
     fileprivate func start(_ request: Request, outbox: Outbox?) async throws -> Response {
         try request.validate()
         let mailbox: Mailbox = try mailbox.withLock { mailbox in
-            let running: Mailbox = try mailbox ?? EventLoop.start()
+            let running: Mailbox = try mailbox ?? EventLoop.start(idleLimit: configuration.idleConnectionLimit)
             mailbox = running
             return running
         }

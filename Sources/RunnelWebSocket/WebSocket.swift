@@ -15,6 +15,13 @@ public enum WebSocketMessage: Hashable, Sendable {
         }
     }
 
+    package var size: Int {
+        switch self {
+        case .text(let text): text.utf8.count
+        case .binary(let data): data.count
+        }
+    }
+
     /// Decodes either kind of message as JSON.
     public func decode<Value: Decodable>(as type: Value.Type, using coding: JSONCoding = .standard) throws -> Value {
         try coding.decode(type, from: data)

@@ -2,7 +2,7 @@ import RunnelCore
 
 /// One subcommand: its help, its options and its work.
 struct Command: Sendable {
-    static let all: [Command] = [.sse, .lines, .download, .upload, .ws, .request, .demo]
+    static let all: [Command] = [.sse, .lines, .download, .upload, .ws, .request, .bench, .demo]
 
     let name: String
     let operands: String

@@ -78,6 +78,18 @@ extension Option {
     static let maxEventSize: Option = Option(
         "max-event-size", takes: .size, help: "The limit for one event or line (64M)")
 
+    static let benchConnections: Option = Option(
+        "connections", "c", takes: .number(atLeast: 1), help: "How many run at once (1)")
+    static let benchDuration: Option = Option("duration", takes: .time, help: "How long to run (10)")
+    static let benchCount: Option = Option(
+        "count", takes: .number(atLeast: 1), help: "Run N operations in all, in place of a duration")
+    static let rate: Option = Option(
+        "rate", takes: .text("R"), help: "Start R a second, and measure from when each was due")
+    static let size: Option = Option("size", takes: .size, help: "Of a message (64) or an upload (16M)")
+    static let reportFormat: Option = Option(
+        "format", takes: .choice(["table", "json"]), help: "How to print the report")
+    static let html: Option = Option("html", takes: .path("FILE"), help: "Also write a report with plots")
+
     static let form: Option = Option(
         "form", "F", takes: .text("NAME=VALUE"), help: "A part of a form; NAME=@PATH[;type=T][;filename=N] is a file")
     static let formString: Option = Option(

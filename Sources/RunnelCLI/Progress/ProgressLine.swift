@@ -27,7 +27,9 @@ struct ProgressLine {
     /// A line of fewer than `width` columns. As room runs out, the bar goes first and then the last figures.
     func bar(width: Int) -> String {
         let room: Int = max(width - 1, 1)
-        let name: String = Self.fit(ControlEscaper.escape(Self.name(of: progress)), to: max(8, room / 4))
+        let share: Int = min(max(8, room / 4), 30)
+        let fitted: String = Self.fit(ControlEscaper.escape(Self.name(of: progress)), to: share)
+        let name: String = fitted + String(repeating: " ", count: max(0, share - Self.columns(fitted)))
         let text: String = figures.joined(separator: "  ")
         // The figures get a fixed share, so that the bar does not twitch as they change.
         let length: Int = room - Self.columns(name) - max(text.count, 48) - 5

@@ -4,11 +4,11 @@ extension Context {
     /// Runs `work` with the client that the flags describe, and then saves its cookies.
     /// With `--print-curl` it prints `request` instead, followed by `curlFlags`.
     func connect(
-        for request: Request, curlFlags: [String] = [], hintsAtRetryAll: Bool = true,
+        for request: Request, curlFlags: [String] = [], hintsAtRetryAll: Bool = true, isLocal: Bool = false,
         _ work: (Client) async throws -> Void
     ) async throws {
         let jar: CookieJar? = try arguments.text(.cookieJar).map { try CookieJar(path: $0) }
-        var client: Client = try client()
+        var client: Client = try client(isLocal: isLocal)
         if let jar { client.middleware.append(jar) }
         guard !arguments.has(.printCurl) else {
             let line: String = try await client.curlCommand(for: request, adding: curlFlags, revealsSecrets: true)
@@ -27,13 +27,16 @@ extension Context {
         try await jar?.save()
     }
 
-    private func client() throws -> Client {
+    /// The command's own server is reached without a proxy.
+    private func client(isLocal: Bool) throws -> Client {
+        var configuration: CurlTransport.Configuration = try configuration()
+        if isLocal { configuration.route = .direct }
         var options: RequestOptions = RequestOptions(
             connectTimeout: arguments.limit(.connectTimeout), idleTimeout: arguments.limit(.idleTimeout),
             totalTimeout: arguments.limit(.maxTime))
         options.rateLimit = arguments.size(.limitRate).flatMap { $0 > 0 ? RateLimit(bytesPerSecond: $0) : nil }
         return Client(
-            middleware: try tokens + netrc() + logging, options: options, transport: CurlTransport(try configuration()))
+            middleware: try tokens + netrc() + logging, options: options, transport: CurlTransport(configuration))
     }
 
     var logging: [any Middleware] { arguments.has(.verbose) ? [.logging { [console] in console.line($0) }] : [] }
@@ -57,6 +60,8 @@ extension Context {
     private func configuration() throws -> CurlTransport.Configuration {
         var configuration: CurlTransport.Configuration = CurlTransport.Configuration()
         configuration.allowsHTTP2 = !arguments.has(.http1)
+        configuration.idleConnectionLimit = max(
+            configuration.idleConnectionLimit, arguments.number(.benchConnections) ?? 0)
         configuration.pinnedPublicKeys = arguments.text(.pinnedKey).map { [$0] } ?? []
         if let path = arguments.text(.cacert) { configuration.trust = .authorities(path: path) }
         if arguments.has(.insecure) { configuration.trust = .unverified }

@@ -32,6 +32,8 @@ public struct RequestOptions: Sendable {
     package var homeOrigin: Origin?
     /// Set for a replay after a stale connection, whose neighbours in the pool are likely stale too.
     package var needsFreshConnection: Bool = false
+    /// A benchmark turns it off, since it counts every failure.
+    package var replaysOnStaleConnection: Bool = true
     /// Default headers that must not be added.
     package var omittedHeaders: Set<HeaderName> = []
 

@@ -9,7 +9,8 @@ struct EngineStep: Middleware {
         do {
             response = try await next(request)
         } catch HTTPError.transport(let failure)
-            where failure.isStaleConnection && request.isIdempotent && request.isReplayable
+            where failure.isStaleConnection && request.options.replaysOnStaleConnection && request.isIdempotent
+            && request.isReplayable
         {
             var again: Request = request
             again.options.needsFreshConnection = true

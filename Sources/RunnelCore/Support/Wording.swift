@@ -20,6 +20,14 @@ extension BinaryInteger {
 }
 
 extension Double {
+    /// A rate or a count with about three digits that matter, such as "0.25", "12.5" or "1234".
+    package var asFigure: String {
+        guard self < 10, let hundredths = Int64(exactly: (self * 100).rounded()), hundredths % 10 != 0 else {
+            return rounded(toTenths: self < 100)
+        }
+        return "\(hundredths / 100).\((hundredths % 100).padded(to: 2))"
+    }
+
     fileprivate func rounded(toTenths: Bool) -> String {
         let tenths: Int64 = Int64(exactly: (self * 10).rounded()) ?? 0
         return toTenths && tenths % 10 != 0 ? "\(tenths / 10).\(tenths % 10)" : "\((tenths + 5) / 10)"
@@ -31,6 +39,7 @@ extension Duration {
     package var asText: String {
         let time: Double = clamped.inSeconds
         let whole: Int64 = Int64(time.rounded())
+        if time > 0, time < 0.001 { return "\((time * 1e6).rounded(toTenths: time < 1e-5)) µs" }
         if time < 1 { return "\((time * 1000).rounded(toTenths: time < 0.01)) ms" }
         if whole < 120 { return "\(time.rounded(toTenths: time < 10)) s" }
         return whole < 3600 ? "\(whole / 60) min \(whole % 60) s" : "\(whole / 3600) h \(whole % 3600 / 60) min"

@@ -11,7 +11,7 @@ final class EventLoop: @unchecked Sendable {
     private let mailbox: Mailbox
     private let poller: Poller
     private let multi: UnsafeMutableRawPointer
-    private var pools: PrivatePools = PrivatePools()
+    private var pools: PrivatePools
     private var transfers: [UnsafeMutableRawPointer: Transfer] = [:]
     /// The transfers that have a socket to themselves, so that any byte on it counts as theirs.
     private var soleUsers: [Int32: Transfer] = [:]
@@ -21,8 +21,8 @@ final class EventLoop: @unchecked Sendable {
     /// The transfers that delivered something in this round.
     var delivering: [Transfer] = []
 
-    static func start() throws -> Mailbox {
-        let loop: EventLoop = try EventLoop()
+    static func start(idleLimit: Int) throws -> Mailbox {
+        let loop: EventLoop = try EventLoop(idleLimit: idleLimit)
         guard Blocking.startThread({ loop.run() }) else {
             curl_multi_cleanup(loop.multi)
             throw startFailure(EAGAIN)
@@ -35,7 +35,8 @@ final class EventLoop: @unchecked Sendable {
         return .transport(TransportFailure(.cannotConnect, reason, mayHaveBeenSent: false))
     }
 
-    private init() throws {
+    private init(idleLimit: Int) throws {
+        pools = PrivatePools(idleLimit: idleLimit)
         mailbox = try Mailbox()
         poller = try Poller()
         guard Self.libraryStatus == CURLE_OK, let multi = curl_multi_init() else { throw Self.startFailure(ENOMEM) }
@@ -66,7 +67,7 @@ final class EventLoop: @unchecked Sendable {
         pthread_sigmask(SIG_BLOCK, &signals, nil)
 
         while !isRetired || !transfers.isEmpty { runRound() }
-        pools = PrivatePools()
+        pools = PrivatePools(idleLimit: 0)
         curl_multi_cleanup(multi)
         mailbox.close()
     }
@@ -103,7 +104,9 @@ final class EventLoop: @unchecked Sendable {
     private func watch(_ socket: Int32, for wish: Int32, easy: UnsafeMutableRawPointer?) {
         poller.watch(socket, for: wish)
         let transfer: Transfer? = wish == CURL_POLL_REMOVE ? nil : easy.flatMap { transfers[$0] }
+        soleUsers[socket]?.ownSocket = nil
         soleUsers[socket] = transfer?.pool == nil ? nil : transfer
+        soleUsers[socket]?.ownSocket = socket
     }
 
     private func handle(_ message: Mailbox.Message) {

@@ -28,9 +28,10 @@ final class PrivatePool {
 
 /// The private pools whose last transfer ended cleanly, kept for the next one to the same origin.
 struct PrivatePools {
-    private static let idleLimit: Int = 64
-
+    private let idleLimit: Int
     private var idle: [PrivatePool] = []
+
+    init(idleLimit: Int) { self.idleLimit = idleLimit }
 
     /// Returns `nil` for a collected reply, which uses the shared pool.
     mutating func lease(for request: Request) throws -> PrivatePool? {
@@ -42,6 +43,6 @@ struct PrivatePools {
 
     mutating func giveBack(_ pool: PrivatePool) {
         idle.append(pool)
-        if idle.count > Self.idleLimit { idle.removeFirst() }
+        if idle.count > idleLimit { idle.removeFirst() }
     }
 }

@@ -1,4 +1,5 @@
 import CCurl
+import Glibc
 import RunnelCore
 
 /// One exchange as libcurl sees it: an easy handle and its callbacks. After `init`, only the I/O thread uses it.
@@ -14,6 +15,8 @@ final class Transfer: @unchecked Sendable {
     let outbox: Outbox?
     private(set) var easy: EasyHandle?
     private(set) var pool: PrivatePool?
+    /// The socket of a transfer that has one to itself.
+    var ownSocket: Int32?
     var tunnelSocket: Int32?
 
     private let configuration: CurlTransport.Configuration
@@ -104,11 +107,17 @@ final class Transfer: @unchecked Sendable {
 
     private func fill(_ buffer: UnsafeMutableRawBufferPointer) -> Int {
         guard let upload else { return 0 }
-        if let count = upload.fill(buffer, whenReady: { [mailbox] in mailbox.post(.resume(self, .sending)) }) {
-            return count
-        }
+        let resume: @Sendable () -> Void = { [mailbox] in mailbox.post(.resume(self, .sending)) }
+        if let count = upload.fill(buffer, unless: hasUnreadReply, whenReady: resume) { return count }
         pausedBits |= CURLPAUSE_SEND
         return CURL_READFUNC_PAUSE
+    }
+
+    /// A server that refuses may close at once, and libcurl drops its reply if a write fails before that is read.
+    private func hasUnreadReply() -> Bool {
+        guard !progress.hasHead, let socket = ownSocket else { return false }
+        var wanted: pollfd = pollfd(fd: socket, events: Int16(POLLIN), revents: 0)
+        return poll(&wanted, 1, 0) > 0
     }
 
     private func receive(line: UnsafeRawBufferPointer) -> Int {

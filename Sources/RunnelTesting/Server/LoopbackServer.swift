@@ -16,12 +16,15 @@ public final class LoopbackServer: Sendable {
     /// `early` is asked first, at the request's head. If it returns a reply, the body is never read: that makes an
     /// early refusal, or a fault during an upload.
     public init(
-        recordedBodyLimit: Int = 16 << 20, early: (@Sendable (RecordedRequest) -> Reply?)? = nil,
+        recordedBodyLimit: Int = 16 << 20, recordedRequestLimit: Int = 100_000,
+        early: (@Sendable (RecordedRequest) -> Reply?)? = nil,
         reply: @escaping @Sendable (RecordedRequest) -> Reply
     ) throws {
         let listener: Socket = try Socket()
         try listener.startListening()
-        let service: Service = Service(listener: listener, bodyLimit: recordedBodyLimit, early: early, reply: reply)
+        let service: Service = Service(
+            listener: listener, bodyLimit: recordedBodyLimit, requestLimit: recordedRequestLimit, early: early,
+            reply: reply)
         guard let url = URL(string: "http://127.0.0.1:\(listener.port)"), Blocking.startThread({ service.run() }) else {
             throw TestingError(description: "Could not start the loopback server's thread.")
         }
@@ -38,7 +41,7 @@ public final class LoopbackServer: Sendable {
     /// The absolute URL of a path.
     public func url(_ path: String) -> String { url.absoluteString + path }
 
-    /// The requests so far, in order. One whose body is still arriving is there too.
+    /// The requests so far, up to the `recordedRequestLimit`. One whose body is still arriving is there too.
     public var requests: [RecordedRequest] { service.log.withLock { $0.requests } }
 
     /// How many connections there have been.

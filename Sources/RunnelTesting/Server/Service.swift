@@ -5,6 +5,7 @@ final class Service: Sendable {
     struct Log {
         var requests: [RecordedRequest] = []
         var sockets: [Int: Socket] = [:]
+        var requestCount: Int = 0
         var connectionCount: Int = 0
         var bodyBytesSent: Int = 0
         /// `nil` once stopped.
@@ -14,15 +15,17 @@ final class Service: Sendable {
     let log: Locked<Log>
 
     private let bodyLimit: Int
+    private let requestLimit: Int
     private let early: (@Sendable (RecordedRequest) -> Reply?)?
     private let reply: @Sendable (RecordedRequest) -> Reply
 
     init(
-        listener: Socket, bodyLimit: Int, early: (@Sendable (RecordedRequest) -> Reply?)?,
+        listener: Socket, bodyLimit: Int, requestLimit: Int, early: (@Sendable (RecordedRequest) -> Reply?)?,
         reply: @escaping @Sendable (RecordedRequest) -> Reply
     ) {
         log = Locked(Log(listener: listener))
         self.bodyLimit = bodyLimit
+        self.requestLimit = requestLimit
         self.early = early
         self.reply = reply
     }
@@ -57,30 +60,31 @@ final class Service: Sendable {
     private func answerRequest(from reader: inout RequestReader, on socket: Socket, connection: Int) throws {
         let head: HeadParser.Head = try reader.readHead()
         guard head.words.count == 3 else { throw Socket.Closed() }
-        let request: RecordedRequest = log.withLock { log in
+        var request: RecordedRequest = log.withLock { log in
             let request: RecordedRequest = RecordedRequest(
-                index: log.requests.count, connection: connection, method: HTTPMethod(head.words[0]),
+                index: log.requestCount, connection: connection, method: HTTPMethod(head.words[0]),
                 target: head.words[1], headers: head.headers)
-            log.requests.append(request)
+            if log.requestCount < requestLimit { log.requests.append(request) }
+            log.requestCount += 1
             return request
         }
         if let refusal = early?(request) {
             try play(refusal, for: request, on: socket)
             try socket.idle(until: { false })
         }
+        func change(_ body: (inout RecordedRequest) -> Void) {
+            body(&request)
+            if request.index < requestLimit { log.withLock { [index = request.index] in body(&$0.requests[index]) } }
+        }
         try reader.readBody(headers: head.headers) { piece in
-            log.withLock { log in
-                log.requests[request.index].body += piece.prefix(
-                    max(0, bodyLimit - log.requests[request.index].body.count))
-                log.requests[request.index].bodySize += Int64(piece.count)
+            change { request in
+                request.body += piece.prefix(max(0, bodyLimit - request.body.count))
+                request.bodySize += Int64(piece.count)
             }
         }
-        let whole: RecordedRequest = log.withLock { log in
-            log.requests[request.index].isComplete = true
-            return log.requests[request.index]
-        }
-        let answer: Reply = reply(whole)
-        try play(answer, for: whole, on: socket)
+        change { $0.isComplete = true }
+        let answer: Reply = reply(request)
+        try play(answer, for: request, on: socket)
         guard let takeOver = answer.takeOver else { return }
         try takeOver(socket, reader.buffer)
         socket.finishWriting()

@@ -130,12 +130,7 @@ struct Inbox {
 
     var isEmpty: Bool { size == 0 }
 
-    static func size(of message: WebSocketMessage) -> Int {
-        switch message {
-        case .text(let text): text.utf8.count + overhead
-        case .binary(let data): data.count + overhead
-        }
-    }
+    static func size(of message: WebSocketMessage) -> Int { message.size + overhead }
 
     mutating func add(_ messages: [WebSocketMessage], size: Int) {
         arriving += messages

@@ -1,0 +1,17 @@
+// Small typed GETs through URLSession, as a peer for LibraryBenchmark. usage: SessionBenchmark URL COUNT
+import Foundation
+import FoundationNetworking
+
+struct Item: Decodable {
+    let id: Int
+    let name: String
+}
+
+guard CommandLine.arguments.count == 3, let url = URL(string: CommandLine.arguments[1]),
+    let count = Int(CommandLine.arguments[2])
+else { exit(2) }
+let decoder: JSONDecoder = JSONDecoder()
+let start: ContinuousClock.Instant = .now
+var size: Int = 0
+for _ in 0..<count { size += try decoder.decode(Item.self, from: await URLSession.shared.data(from: url).0).id }
+print(count, size, (.now - start) / .seconds(1))

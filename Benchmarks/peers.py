@@ -1,0 +1,38 @@
+"""Installs the peers from their packages, and starts node's server."""
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+
+from harness import ROOT
+
+HOME = ROOT / ".build" / "peers"
+SCRIPTS = ROOT / "Benchmarks" / "peers"
+PYTHON = HOME / "bin" / "python"
+PACKAGES = {"nginx": "nginx-light", "curl": "curl", "jq": "jq", "aria2c": "aria2", "node": "nodejs", "openssl": "openssl"}
+
+
+def install():
+    missing = [package for program, package in PACKAGES.items() if not shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin")]
+    apt = ["sudo"] * (os.getuid() != 0) + ["apt-get", "-qq", "-y"]
+    modules = HOME / "usr" / "share" / "nodejs"
+    if missing or not modules.exists():
+        subprocess.run([*apt, "update"], check=True)
+        subprocess.run([*apt, "install", *missing], check=True)
+        subprocess.run([sys.executable, "-m", "venv", HOME], check=True)
+        subprocess.run([PYTHON, "-m", "pip", "-q", "--disable-pip-version-check", "install", "httpx", "httpx-sse"], check=True)
+        # Unpacked, not installed, so that it works with whichever node is there.
+        subprocess.run("apt-get -qq download node-ws && dpkg -x node-ws*.deb .", shell=True, cwd=HOME, check=True)
+    os.environ["NODE_PATH"] = str(modules)
+
+
+@contextlib.contextmanager
+def node_server():
+    """Gives the server's host and port."""
+    server = subprocess.Popen(["node", SCRIPTS / "server.js"], stdout=subprocess.PIPE, text=True)
+    try:
+        yield f"127.0.0.1:{int(server.stdout.readline())}"
+    finally:
+        server.kill()
+        server.wait()

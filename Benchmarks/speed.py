@@ -1,0 +1,131 @@
+"""Runnel and its peers, in turn, on the same work. Each result is checked."""
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from harness import BUILD, MIB, make_file, run, sha256
+from peers import PYTHON, SCRIPTS, node_server
+
+RUNNEL, LIBRARY = BUILD / "runnel", BUILD / "LibraryBenchmark"
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+
+
+def compare(work, contenders, rounds=ROUNDS):
+    """Each contender is a function that does the work, checks it and returns its seconds. The last is the peer."""
+    times = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            times[name].append(contender())
+    *ours, (peer, theirs) = [(name, statistics.median(values)) for name, values in times.items()]
+    for name, seconds in ours:
+        print(f"{work}: {name} {seconds:.3f} s, {peer} {theirs:.3f} s: {seconds / theirs:.2f} of its time, {theirs / seconds:.1f} times its rate", flush=True)
+
+
+def self_timed(count, size, *command):
+    """A program that prints a count, a size and its own seconds."""
+    def contender():
+        words = run(*command).output.split()
+        assert words[:2] == [str(count), str(size)], f"{command[0]} printed {words}"
+        return float(words[2])
+    return contender
+
+
+def timed(is_right, *command, before=lambda: None):
+    def contender():
+        before()
+        result = run(*command)
+        assert result.code == 0 and is_right(result), f"{command[0]} got it wrong"
+        assert command[0] != RUNNEL or result.peak_mib < 64, f"{result.peak_mib:.0f} MiB resident"
+        return result.seconds
+    return contender
+
+
+def events(site):
+    """One million events of 120 bytes each, on the wire."""
+    count, size, text = 1_000_000, 0, "w" * 61
+    with open(site.root / "feed.sse", "w") as feed:
+        for number in range(count):
+            data = f'{{"index":"{number:07}","delta":{{"text":"{text}"}}}}'
+            assert feed.write(f"id: {number:07}\ndata: {data}\n\n") == 120
+            size += len(data)
+    url, out = site.http + "/feed.sse", site.root / "out"
+    command, clear = [RUNNEL, "sse", url, "--no-reconnect", "-o", out], lambda: out.unlink(missing_ok=True)
+    compare("events", {
+        "library": self_timed(count, size, LIBRARY, "events", url),
+        "command": timed(lambda _: out.stat().st_size == size + count, *command, before=clear),
+        "httpx-sse": self_timed(count, size, PYTHON, SCRIPTS / "httpx_events.py", url)})
+    selected = lambda _: out.read_text() == (text + "\n") * count  # noqa: E731
+    compare("select", {
+        "command": timed(selected, *command, "--select", ".delta.text", before=clear),
+        "curl | sed | jq": timed(selected, "sh", "-c", f"curl -sN {url} | sed -n 's/^data: //p' | jq -r .delta.text >{out}", before=clear)})
+
+
+def downloads(site):
+    out, certificate = site.root / "out", site.root / "cert.pem"
+    clear = lambda: shutil.rmtree(out, ignore_errors=True)  # noqa: E731
+    ours, aria2 = [RUNNEL, "download", "-s", "--dir", out, "--cacert", certificate], ["aria2c", "-q", "--no-conf", "--file-allocation=none", "-d", out]
+    wanted = make_file(site.root / "big", 1024)
+    is_right = lambda _: sha256(out / "big") == wanted  # noqa: E731
+    for work, url in (("download", site.http + "/big"), ("download over TLS", site.https + "/big")):
+        curl = ["curl", "-s", "--http1.1", "--cacert", certificate, "--create-dirs", "-o", out / "big", url]
+        compare(work, {"command": timed(is_right, *ours, url, before=clear), "curl": timed(is_right, *curl, before=clear)})
+    compare("download with SHA-256", {
+        "command": timed(is_right, *ours, site.http + "/big", "--checksum", f"sha256:{wanted}", before=clear),
+        "aria2c": timed(is_right, *aria2, f"--checksum=sha-256={wanted}", site.http + "/big", before=clear)})
+    wanted = make_file(site.root / "big", 256)
+    compare("8 slow connections", {
+        "command": timed(is_right, *ours, site.http + "/slower/big", "--connections", 8, before=clear),
+        "aria2c": timed(is_right, *aria2, "-x8", "-s8", "-k1M", site.http + "/slower/big", before=clear)}, rounds=min(ROUNDS, 3))
+
+
+def uploads(site):
+    path = site.root / "big"
+    make_file(path, 1024)
+    with node_server() as address:
+        is_right = lambda result: 0 < int(result.output) - path.stat().st_size < 400  # noqa: E731
+        form = ["-s", f"http://{address}/", "-F", f"file=@{path}"]
+        compare("upload", {"command": timed(is_right, RUNNEL, "upload", *form), "curl": timed(is_right, "curl", *form)})
+        os.truncate(path, 5120 * MIB)
+        result = run(RUNNEL, "upload", *form)
+        assert is_right(result)
+        print(f"upload: a 5 GiB form held {result.peak_mib:.0f} MiB resident")
+
+
+def sockets(_):
+    with node_server() as address:
+        for work, kind, size, count in (("round trips", "echo", 64, 20_000), ("small messages", "receive", 64, 2_000_000), ("large messages", "receive", 65536, 30_000)):
+            words = [kind, f"ws://{address}/{kind}/{size}/{count}", count]
+            compare(work, {"library": self_timed(count, size * count, LIBRARY, *words), "ws": self_timed(count, size * count, "node", SCRIPTS / "client.js", *words)})
+
+
+def requests(site):
+    (site.root / "item").write_text('{"id":1,"name":"oar"}')
+    url = site.http + "/item"
+    compare("typed GETs", {"library": self_timed(5000, 5000, LIBRARY, "gets", url, 5000), "URLSession": self_timed(5000, 5000, BUILD / "SessionBenchmark", url, 5000)})
+
+    def hundred(*command):
+        def contender():
+            start = time.perf_counter()
+            assert all(subprocess.run([*command, url], capture_output=True).stdout.startswith(b'{"id"') for _ in range(100))
+            return time.perf_counter() - start
+        return contender
+    compare("100 start-ups", {"command": hundred(RUNNEL, "request"), "curl": hundred("curl", "-s")})
+
+
+def open_streams(_):
+    """10,000 event streams that stay silent after one event."""
+    with node_server() as address:
+        child = subprocess.Popen([RUNNEL, "bench", "sse", f"http://{address}/hold", "-c", "10000", "--duration", "12", "--format", "json", "-s"], stdout=subprocess.PIPE)
+        ticks = lambda: sum(map(int, Path(f"/proc/{child.pid}/stat").read_text().split()[13:15]))  # noqa: E731
+        time.sleep(7)
+        before = ticks()
+        time.sleep(4)
+        load = (ticks() - before) / os.sysconf("SC_CLK_TCK") / 4
+        peak = int(Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+        report = json.loads(child.communicate()[0])
+        assert (report["events"], report["errors"]) == (10_000, 0), report
+        print(f"open streams: {peak:.0f} MiB resident, {load:.1%} of a core while idle")
