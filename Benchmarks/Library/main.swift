@@ -1,5 +1,6 @@
-// One piece of work through the library, written as a script would write it, on the main actor.
-// usage: LibraryBenchmark events|gets|echo|receive URL COUNT. It prints a count, a size and the seconds taken.
+// One piece of work through the library. Streams are read on the main actor, as a script would read them; exchanges in
+// turn run off it, as in a server. usage: LibraryBenchmark events|receive|gets|echo URL COUNT
+// It prints a count, a size and the seconds taken.
 import RunnelKit
 
 struct Item: Decodable {
@@ -7,36 +8,64 @@ struct Item: Decodable {
     let name: String
 }
 
-let arguments: [String] = CommandLine.arguments + ["", "", ""]
-let (url, wanted): (String, Int) = (arguments[2], Int(arguments[3]) ?? 0)
-let api: Client = Client()
-var options: WebSocketOptions = WebSocketOptions()
-options.compresses = false
-var (count, size): (Int, Int) = (0, 0)
-let start: ContinuousClock.Instant = .now
+struct Work {
+    typealias Tally = (count: Int, size: Int)
 
-switch arguments[1] {
-case "events":
-    for try await event in api.events(for: .get(url), options: StreamOptions(reconnects: false)) {
-        (count, size) = (count + 1, size + event.data.utf8.count)
+    let url: String
+    let count: Int
+    let api: Client = Client()
+
+    var options: WebSocketOptions {
+        var options: WebSocketOptions = WebSocketOptions()
+        options.compresses = false
+        return options
     }
-case "gets":
-    while count < wanted {
-        let item: Item = try await api.send(.get(url))
-        (count, size) = (count + 1, size + item.id)
+
+    @MainActor func events() async throws -> Tally {
+        var tally: Tally = (0, 0)
+        for try await event in api.events(for: .get(url), options: StreamOptions(reconnects: false)) {
+            tally = (tally.count + 1, tally.size + event.data.utf8.count)
+        }
+        return tally
     }
-case "echo":
-    try await api.withWebSocket(url, options: options) { socket in
-        let text: String = String(repeating: "x", count: 64)
-        while count < wanted {
-            try await socket.send(text)
-            guard case .text(let answer) = try await socket.receive() else { return }
-            (count, size) = (count + 1, size + answer.utf8.count)
+
+    @MainActor func receive() async throws -> Tally {
+        try await api.withWebSocket(url, options: options) { socket in
+            var tally: Tally = (0, 0)
+            for try await case .binary(let data) in socket.messages {
+                tally = (tally.count + 1, tally.size + data.count)
+            }
+            return tally
         }
     }
-default:
-    try await api.withWebSocket(url, options: options) { socket in
-        for try await case .binary(let data) in socket.messages { (count, size) = (count + 1, size + data.count) }
+
+    func gets() async throws -> Tally {
+        var size: Int = 0
+        for _ in 0..<count { size += try await api.send(Endpoint<Item>.get(url)).id }
+        return (count, size)
+    }
+
+    func echo() async throws -> Tally {
+        try await api.withWebSocket(url, options: options) { socket in
+            let text: String = String(repeating: "x", count: 64)
+            var size: Int = 0
+            for _ in 0..<count {
+                try await socket.send(text)
+                if case .text(let answer) = try await socket.receive() { size += answer.utf8.count }
+            }
+            return (count, size)
+        }
     }
 }
-print(count, size, (.now - start) / .seconds(1))
+
+let arguments: [String] = CommandLine.arguments + ["", "", ""]
+let work: Work = Work(url: arguments[2], count: Int(arguments[3]) ?? 0)
+let start: ContinuousClock.Instant = .now
+let tally: Work.Tally =
+    switch arguments[1] {
+    case "events": try await work.events()
+    case "gets": try await work.gets()
+    case "echo": try await work.echo()
+    default: try await work.receive()
+    }
+print(tally.count, tally.size, (.now - start) / .seconds(1))

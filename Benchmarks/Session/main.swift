@@ -10,8 +10,14 @@ struct Item: Decodable {
 guard CommandLine.arguments.count == 3, let url = URL(string: CommandLine.arguments[1]),
     let count = Int(CommandLine.arguments[2])
 else { exit(2) }
-let decoder: JSONDecoder = JSONDecoder()
+
+/// Off the main actor, as its peer is.
+func fetch(_ url: URL, count: Int) async throws -> Int {
+    let decoder: JSONDecoder = JSONDecoder()
+    var size: Int = 0
+    for _ in 0..<count { size += try decoder.decode(Item.self, from: await URLSession.shared.data(from: url).0).id }
+    return size
+}
+
 let start: ContinuousClock.Instant = .now
-var size: Int = 0
-for _ in 0..<count { size += try decoder.decode(Item.self, from: await URLSession.shared.data(from: url).0).id }
-print(count, size, (.now - start) / .seconds(1))
+print(count, try await fetch(url, count: count), (.now - start) / .seconds(1))

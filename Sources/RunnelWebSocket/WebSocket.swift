@@ -48,7 +48,9 @@ public protocol WebSocket: Sendable {
 
 extension WebSocket {
     /// The messages until the connection ends. Leaving the loop leaves the connection open.
-    public var messages: WebSocketMessages { WebSocketMessages(socket: self) }
+    public var messages: WebSocketMessages {
+        WebSocketMessages(socket: self, buffering: self as? any BufferingWebSocket)
+    }
 
     /// Sends text.
     public func send(_ text: String) async throws { try await send(.text(text)) }
@@ -62,12 +64,19 @@ extension WebSocket {
 /// A connection's messages.
 public struct WebSocketMessages: AsyncSequence, AsyncIteratorProtocol, Sendable {
     fileprivate let socket: any WebSocket
+    fileprivate let buffering: (any BufferingWebSocket)?
 
     /// All iterators draw on the same messages.
     public func makeAsyncIterator() -> WebSocketMessages { self }
 
     /// The next message; `nil` after a normal close.
-    public func next() async throws -> WebSocketMessage? { try await socket.receive() }
+    public func next() async throws -> WebSocketMessage? { try await next(isolation: nil) }
+
+    /// The next message. One that is waiting is taken on the caller's actor, which spares a loop on the main actor two hops.
+    public func next(isolation actor: isolated (any Actor)?) async throws -> WebSocketMessage? {
+        if !Task.isCancelled, let message = buffering?.takeWaitingMessage() { return message }
+        return try await socket.receive()
+    }
 }
 
 /// The code and reason of a close frame.

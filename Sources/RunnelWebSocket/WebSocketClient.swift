@@ -89,11 +89,13 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
     private let base: any WebSocket
     private let seen: Locked<Seen> = Locked(Seen())
 
-    init(_ base: any WebSocket) { self.base = base }
+    private let buffering: (any BufferingWebSocket)?
+
+    init(_ base: any WebSocket) { (self.base, buffering) = (base, base as? any BufferingWebSocket) }
 
     var subprotocol: String? { base.subprotocol }
     var closure: WebSocketClosure? { base.closure }
-    var hasWaitingMessage: Bool { (base as? any BufferingWebSocket)?.hasWaitingMessage ?? false }
+    var hasWaitingMessage: Bool { buffering?.hasWaitingMessage ?? false }
     var sawMessage: Bool { seen.current.message }
     var sawEnd: Bool { seen.current.end }
 
@@ -102,6 +104,12 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
     func receive() async throws -> WebSocketMessage? {
         let message: WebSocketMessage? = try await watching(base.receive)
         seen.withLock { if message == nil { $0.end = true } else { $0.message = true } }
+        return message
+    }
+
+    func takeWaitingMessage() -> WebSocketMessage? {
+        guard let message = buffering?.takeWaitingMessage() else { return nil }
+        seen.withLock { $0.message = true }
         return message
     }
 
@@ -129,6 +137,8 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
 }
 
 /// A socket that can say whether `receive` would return at once, so that output can be flushed only before a wait.
-package protocol BufferingWebSocket {
+package protocol BufferingWebSocket: Sendable {
     var hasWaitingMessage: Bool { get }
+
+    func takeWaitingMessage() -> WebSocketMessage?
 }

@@ -46,7 +46,8 @@ struct JSONPathTests {
     func quotedTextReadsBackHereAndInFoundation(seed: Int) throws {
         var random: SeededRandom = SeededRandom(seed: seed)
         let text: String = (0..<20).map { _ in
-            random.pick(["a", "\"", "\\", "\n", "\r", "\t", "\0", "\u{1B}", "\u{7F}", "é", "🌊", "/"])
+            String(repeating: "plain é", count: random.number(0...5))
+                + random.pick(["a", "\"", "\\", "\n", "\r", "\t", "\0", "\u{1B}", "\u{7F}", "é", "🌊", "/"])
         }.joined()
         var json: [UInt8] = []
         JSONText.appendQuoted(text.utf8, to: &json)

@@ -135,7 +135,9 @@ package final class Exchange: Sendable {
             guard state.end == nil, let start = bytes.bindMemory(to: UInt8.self).baseAddress else { return true }
             state.isPaused = state.buffer.count >= bufferLimit
             if state.isPaused, !evenIfFull { return false }
-            if state.buffer.isEmpty { state.buffer.reserveCapacity(state.lastChunkSize) }
+            if state.buffer.isEmpty {
+                state.buffer.reserveCapacity(min(state.lastChunkSize * 2, bufferLimit) + bytes.count)
+            }
             state.buffer.append(start, count: bytes.count)
             return !state.isPaused
         }

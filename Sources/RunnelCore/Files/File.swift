@@ -60,14 +60,18 @@ package final class File: Sendable {
 
     /// Reads up to `count` bytes at `offset`, or else from the current position. The result is empty at the end.
     package func read(upTo count: Int, at offset: Int64? = nil) throws -> Data {
-        var data: Data = Data(count: count)
-        data.count = try data.withUnsafeMutableBytes { buffer in
-            try transfer(.unreadable, when: POLLIN) {
-                if let offset { return pread(descriptor, buffer.baseAddress, count, off_t(offset)) }
-                return systemRead(descriptor, buffer.baseAddress, count)
+        // Not `Data(count:)`, which would first fill it with zeros.
+        guard let buffer = malloc(max(count, 1)) else { throw FileError(.unreadable, path, code: ENOMEM) }
+        do {
+            let size: Int = try transfer(.unreadable, when: POLLIN) {
+                if let offset { return pread(descriptor, buffer, count, off_t(offset)) }
+                return systemRead(descriptor, buffer, count)
             }
+            return Data(bytesNoCopy: realloc(buffer, max(size, 1)) ?? buffer, count: size, deallocator: .free)
+        } catch {
+            free(buffer)
+            throw error
         }
-        return data
     }
 
     /// Reads the rest of a file that is expected to be small.

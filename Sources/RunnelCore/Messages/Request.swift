@@ -3,13 +3,25 @@ public struct Request: Sendable {
     /// The method.
     public var method: HTTPMethod
     /// An absolute URL, or a path that a ``Client`` joins to its base URL.
-    public var target: Target
+    public var target: Target {
+        _read { yield storedTarget.value }
+        _modify { yield &storedTarget.value }
+    }
+    private var storedTarget: Indirect<Target>
     /// The headers. The engine writes `Host` and `Content-Length`.
     public var headers: Headers
     /// The body, if any.
-    public var body: RequestBody?
+    public var body: RequestBody? {
+        _read { yield storedBody.value }
+        _modify { yield &storedBody.value }
+    }
+    private var storedBody: Indirect<RequestBody?>
     /// Limits and policies for this request alone.
-    public var options: RequestOptions
+    public var options: RequestOptions {
+        _read { yield storedOptions.value }
+        _modify { yield &storedOptions.value }
+    }
+    private var storedOptions: Indirect<RequestOptions>
 
     /// Makes a request for an absolute URL or a path.
     public init(
@@ -17,10 +29,10 @@ public struct Request: Sendable {
         body: RequestBody? = nil, options: RequestOptions = RequestOptions()
     ) {
         self.method = method
-        self.target = Target(target).adding(query)
+        storedTarget = Indirect(Target(target).adding(query))
         self.headers = headers
-        self.body = body
-        self.options = options
+        storedBody = Indirect(body)
+        storedOptions = Indirect(options)
     }
 
     /// Makes a `GET` request, and lets `build` change it.

@@ -34,11 +34,19 @@ public struct ResponseHead: Sendable {
     /// The headers as the server sent them, even when the body has been decompressed.
     public var headers: Headers
     /// The URL that answered, after any redirects.
-    public var target: Target = Target("")
+    public var target: Target {
+        _read { yield storedTarget.value }
+        _modify { yield &storedTarget.value }
+    }
+    private var storedTarget: Indirect<Target> = Indirect(Target(""))
     /// The protocol, such as "HTTP/1.1" or "HTTP/2", where the engine tells.
     public var version: String?
     /// How long each phase took.
-    public var metrics: Metrics = Metrics()
+    public var metrics: Metrics {
+        _read { yield storedMetrics.value }
+        _modify { yield &storedMetrics.value }
+    }
+    private var storedMetrics: Indirect<Metrics> = Indirect(Metrics())
 
     /// Makes a head.
     public init(status: HTTPStatus = .ok, headers: Headers = [:]) {

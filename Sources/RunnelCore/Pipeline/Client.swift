@@ -9,7 +9,11 @@ public struct Client: Sendable {
     /// The middleware. It runs by ``Middleware/stage``, and within a stage outermost first.
     public var middleware: [any Middleware]
     /// Limits and policies for requests that set none.
-    public var options: RequestOptions
+    public var options: RequestOptions {
+        _read { yield storedOptions.value }
+        _modify { yield &storedOptions.value }
+    }
+    private var storedOptions: Indirect<RequestOptions>
     /// The engine.
     public var transport: any Transport
     /// The clock for waits between tries and for the total time limit.
@@ -23,7 +27,7 @@ public struct Client: Sendable {
         self.baseURL = baseURL
         self.headers = headers
         self.middleware = middleware
-        self.options = options
+        storedOptions = Indirect(options)
         self.transport = transport
     }
 

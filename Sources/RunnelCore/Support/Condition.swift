@@ -1,28 +1,30 @@
 /// A value behind a lock, for whose changes tasks can wait.
+@usableFromInline
 package final class Condition<Value>: Sendable {
-    private struct State {
-        var value: Value
-        var waiters: [(id: Int, isReady: (Value) -> Bool, continuation: CheckedContinuation<Void, Never>)] = []
+    @usableFromInline
+    struct State {
+        @usableFromInline var value: Value
+        @usableFromInline var waiters:
+            [(id: Int, isReady: (Value) -> Bool, continuation: CheckedContinuation<Void, Never>)] = []
         var nextID: Int = 0
     }
 
-    private let state: Locked<State>
+    @usableFromInline let state: Locked<State>
 
     package init(_ value: Value) { state = Locked(State(value: value)) }
 
+    @inlinable
     package func read<Result>(_ body: (Value) -> Result) -> Result { state.withLock { body($0.value) } }
 
     /// Changes the value, and wakes the tasks that waited for what is now so.
+    @inlinable
     package func update<Result>(_ body: (inout Value) throws -> Result) rethrows -> Result {
         var ready: [CheckedContinuation<Void, Never>] = []
         defer { for continuation in ready { continuation.resume() } }
         return try state.withLock { state in
             let result: Result = try body(&state.value)
-            guard !state.waiters.isEmpty else { return result }
-            state.waiters.removeAll { [value = state.value] waiter in
-                guard waiter.isReady(value) else { return false }
-                ready.append(waiter.continuation)
-                return true
+            for index in state.waiters.indices.reversed() where state.waiters[index].isReady(state.value) {
+                ready.append(state.waiters.remove(at: index).continuation)
             }
             return result
         }

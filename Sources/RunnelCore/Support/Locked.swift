@@ -5,9 +5,12 @@ import Darwin
 #endif
 
 /// A value behind a pthread mutex, which Thread Sanitizer understands and every supported OS has.
+/// It is inlinable because unspecialised generics cost more than the lock does.
+@usableFromInline
 package final class Locked<Value>: @unchecked Sendable {
-    private let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
-    private var value: Value
+    @usableFromInline let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
+    // The mutex makes access exclusive already.
+    @usableFromInline @exclusivity(unchecked) var value: Value
 
     package init(_ value: Value) {
         self.value = value
@@ -20,8 +23,9 @@ package final class Locked<Value>: @unchecked Sendable {
     }
 
     /// A copy of the value as it is now.
-    package var current: Value { withLock { $0 } }
+    @inlinable package var current: Value { withLock { $0 } }
 
+    @inlinable
     package func withLock<Result>(_ body: (inout Value) throws -> Result) rethrows -> Result {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }
@@ -30,6 +34,7 @@ package final class Locked<Value>: @unchecked Sendable {
 
     /// Stores `newValue` and returns what was there, so that the old value is released outside the lock.
     @discardableResult
+    @inlinable
     package func replace(with newValue: Value) -> Value {
         withLock { value in
             defer { value = newValue }
@@ -40,6 +45,7 @@ package final class Locked<Value>: @unchecked Sendable {
 
 extension Optional {
     /// Moves the value out, leaving `nil`.
+    @inlinable
     package mutating func moveOut() -> Wrapped? {
         defer { self = nil }
         return self

@@ -35,7 +35,8 @@ public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
         /// The next element. It stays on the caller's actor, which spares a loop on the main actor two hops for each.
         @inlinable
         public mutating func next(isolation actor: isolated (any Actor)?) async throws -> Element? {
-            if index == elements.count || Task.isCancelled {
+            // Asking about cancellation costs as much as the rest of this call, so it is not asked each time.
+            if index == elements.count || (index & 15 == 0 && Task.isCancelled) {
                 (elements, index) = ([], 0)
                 elements = try await refill(isolation: actor)
                 if elements.isEmpty { return nil }

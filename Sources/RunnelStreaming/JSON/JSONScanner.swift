@@ -8,12 +8,14 @@ struct JSONScanner {
     init(_ bytes: UnsafeRawBufferPointer) { self.bytes = bytes }
 
     /// The next byte that is not white space.
+    @inline(__always)
     mutating func peek() -> UInt8? {
         while offset < bytes.count, bytes[offset].isWhitespace { offset += 1 }
         return current
     }
 
     /// Passes `punctuation` if it is next.
+    @inline(__always)
     mutating func take(_ punctuation: Unicode.Scalar) -> Bool {
         peek() != nil && takeAdjacent(punctuation)
     }
@@ -52,6 +54,7 @@ struct JSONScanner {
 
     private var current: UInt8? { offset < bytes.count ? bytes[offset] : nil }
 
+    @inline(__always)
     private mutating func takeAdjacent(_ character: Unicode.Scalar) -> Bool {
         guard current == UInt8(truncatingIfNeeded: character.value) else { return false }
         offset += 1
@@ -91,7 +94,7 @@ struct JSONScanner {
     }
 
     private mutating func skipRestOfString() -> Bool {
-        while let byte = current, byte >= .space {
+        while let byte = skipPlainText(), byte >= .space {
             offset += 1
             if byte == UInt8(ascii: "\"") { return true }
             guard byte == UInt8(ascii: "\\") else { continue }
@@ -99,6 +102,23 @@ struct JSONScanner {
             offset += escape.length
         }
         return false
+    }
+
+    /// Passes eight bytes at a time up to a quote, a backslash or a control character, and returns what is next.
+    private mutating func skipPlainText() -> UInt8? {
+        let ones: UInt64 = 0x0101_0101_0101_0101
+        var position: Int = offset
+        while position + 8 <= bytes.count {
+            let word: UInt64 = bytes.loadUnaligned(fromByteOffset: position, as: UInt64.self).littleEndian
+            // A subtraction sets a byte's top bit if the byte was below what is subtracted; the lowest such bit is exact.
+            let borrows: UInt64 =
+                ((word ^ (ones &* 0x22)) &- ones) | ((word ^ (ones &* 0x5C)) &- ones) | (word &- ones &* 0x20)
+            let hits: UInt64 = borrows & ~word & (ones &* 0x80)
+            position += hits.trailingZeroBitCount / 8
+            if hits != 0 { break }
+        }
+        offset = position
+        return current
     }
 
     /// The open containers as a stack of bits. Only past 64 of them does it allocate.

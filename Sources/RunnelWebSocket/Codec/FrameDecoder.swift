@@ -30,8 +30,15 @@ package struct FrameDecoder {
             if frame == nil { frame = try readHeader(bytes, offset: &offset) }
             guard var current = frame else { return nil }
             let count: Int = min(current.length - current.received, bytes.count - offset)
-            try take(UnsafeRawBufferPointer(rebasing: bytes[offset..<offset + count]), of: current)
+            let payload: UnsafeRawBufferPointer = UnsafeRawBufferPointer(rebasing: bytes[offset..<offset + count])
             offset += count
+            if count == current.length, current.isFinal, current.mask == nil,
+                current.opcode == .text || current.opcode == .binary
+            {
+                frame = nil
+                return .message(try assembler.finish(withOnly: payload))
+            }
+            try take(payload, of: current)
             current.received += count
             frame = current.received < current.length ? current : nil
             guard frame == nil else { return nil }

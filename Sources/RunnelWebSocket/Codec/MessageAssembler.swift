@@ -31,7 +31,19 @@ struct MessageAssembler {
         if current?.isCompressed == true { try inflate(nil) }
         guard validator.isComplete else { throw FrameViolation.badText }
         defer { payload.removeAll(keepingCapacity: payload.capacity <= 256 << 10) }
-        return current.moveOut()?.isText == true ? .text(String(utf8: payload)) : .binary(Data(payload))
+        return current.moveOut()?.isText == true
+            ? .text(String(utf8: payload)) : .binary(payload.withUnsafeBufferPointer { Data(buffer: $0) })
+    }
+
+    /// A message that is all in one piece is copied only once.
+    mutating func finish(withOnly bytes: UnsafeRawBufferPointer) throws -> WebSocketMessage {
+        guard current?.isCompressed == false else {
+            try append(bytes)
+            return try finish()
+        }
+        guard current.moveOut()?.isText == true else { return .binary(Data(buffer: bytes.bindMemory(to: UInt8.self))) }
+        guard validator.accepts(bytes), validator.isComplete else { throw FrameViolation.badText }
+        return .text(String(utf8: bytes))
     }
 
     /// `nil` is the message's end.

@@ -26,6 +26,8 @@ final class Connection: WebSocket, BufferingWebSocket {
 
     func receive() async throws -> WebSocketMessage? { try await session.receive() }
 
+    func takeWaitingMessage() -> WebSocketMessage? { session.state.update { $0.takeMessage() } }
+
     func close(_ closure: WebSocketClosure) async throws {
         guard closure.isValid else {
             throw HTTPError.invalidRequest("That close code cannot be sent, or its reason has more than 123 bytes.")

@@ -54,7 +54,8 @@ extension Session {
             while !chunk.isEmpty {
                 if let closure = try decode(&chunk, by: &decoder, pongsBehind: &pongsBehind) { return closure }
                 guard !state.read(\.hasRoom) else { continue }
-                try await state.wait { $0.hasRoom }
+                // Until there is room for many, or each message taken would wake this task.
+                try await state.wait { $0.inbox.size < Self.inboxLimit / 2 || $0.isClosing }
                 state.update { $0.pulse += 1 }
             }
         }
@@ -110,7 +111,7 @@ extension Session {
         while (try? await stopwatch.sleep(until: min(nextPing, awaited?.until ?? .never))) != nil {
             let now: Duration = stopwatch.elapsed
             let (pulse, isExcused): (Int, Bool) = state.read {
-                ($0.pulse, !$0.hasRoom || $0.end != nil || $0.isClosing)
+                ($0.pulse, $0.inbox.size >= Self.inboxLimit / 2 || $0.end != nil || $0.isClosing)
             }
             if let last = awaited, isExcused || pulse != last.pulse || outlet.backlog < last.backlog { awaited = nil }
             if let last = awaited, now >= last.until {

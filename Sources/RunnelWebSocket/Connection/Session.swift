@@ -21,6 +21,12 @@ final class Session: Sendable {
         var spokeLast: Bool = false
 
         var hasRoom: Bool { inbox.size < Session.inboxLimit || isClosing }
+
+        mutating func takeMessage() -> WebSocketMessage? {
+            guard let message = inbox.take() else { return nil }
+            spokeLast = false
+            return message
+        }
     }
 
     let state: Condition<State> = Condition(State())
@@ -59,10 +65,7 @@ final class Session: Sendable {
         while true {
             try Task.checkCancellation()
             let (message, end): (WebSocketMessage?, Result<Void, any Error>?) = state.update { state in
-                if let message = state.inbox.take() {
-                    state.spokeLast = false
-                    return (message, nil)
-                }
+                if let message = state.takeMessage() { return (message, nil) }
                 if state.end != nil { (state.isAppDone, state.spokeLast) = (true, false) }
                 return (nil, state.end)
             }
