@@ -36,7 +36,7 @@ final class Recorder: Sendable {
     func begin(_ worker: Int) async -> Bool {
         let now: Duration = stopwatch.elapsed
         let due: Duration? = state.withLock { state in
-            guard !state.isStopped, state.started < count else { return nil }
+            guard !state.isStopped, !Task.isCancelled, state.started < count else { return nil }
             let due: Duration = rate.map { Duration(clampingSeconds: Double(state.started) / $0) } ?? now
             (state.open[worker], state.started) = ((due, BenchmarkReport.Sample(), nil), state.started + 1)
             return due

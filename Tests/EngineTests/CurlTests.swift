@@ -4,6 +4,8 @@ import RunnelTesting
 import TestSupport
 import Testing
 
+@testable import RunnelCurl
+
 /// The libcurl behaviour that the engine has to correct.
 struct CurlTests {
     @Test func nothingImplicitIsSent() async throws {
@@ -98,6 +100,19 @@ struct CurlTests {
                 options: RequestOptions(idleTimeout: .seconds(20))))
         #expect(head.status == 413 && body.text == "too big")
         feeder.finish()
+    }
+
+    @Test(arguments: [
+        "Content-Length: 4\r\n\r\nfull?", "Transfer-Encoding: chunked\r\n\r\n1\r\nf\r\n3\r\null\r\n0\r\n\r\n",
+    ])
+    func aRefusalThatLibcurlLeftUnreadIsFound(rest: String) throws {
+        var ends: [Int32] = [-1, -1]
+        #expect(socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0, &ends) == 0)
+        let files: [File] = ends.map { File(owning: $0, name: "socket") }
+        try files[0].write(Data("HTTP/1.1 100 \r\n\r\nHTTP/1.1 413 \r\n" + rest))
+        let refusal: UnreadRefusal? = UnreadRefusal(in: ends[1], for: .post("http://a.test/"))
+        #expect(refusal?.head.status == 413 && refusal?.body == Array("full".utf8))
+        #expect(try files[1].read(upTo: 4).text == "HTTP")
     }
 
     @Test func streamsKeepToThemselvesAndReuseTheirConnections() async throws {

@@ -104,9 +104,8 @@ final class EventLoop: @unchecked Sendable {
     private func watch(_ socket: Int32, for wish: Int32, easy: UnsafeMutableRawPointer?) {
         poller.watch(socket, for: wish)
         let transfer: Transfer? = wish == CURL_POLL_REMOVE ? nil : easy.flatMap { transfers[$0] }
-        soleUsers[socket]?.ownSocket = nil
+        if wish == CURL_POLL_REMOVE { soleUsers[socket]?.willLose(socket) }
         soleUsers[socket] = transfer?.pool == nil ? nil : transfer
-        soleUsers[socket]?.ownSocket = socket
     }
 
     private func handle(_ message: Mailbox.Message) {

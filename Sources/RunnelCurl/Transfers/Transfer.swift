@@ -1,5 +1,4 @@
 import CCurl
-import Glibc
 import RunnelCore
 
 /// One exchange as libcurl sees it: an easy handle and its callbacks. After `init`, only the I/O thread uses it.
@@ -15,8 +14,6 @@ final class Transfer: @unchecked Sendable {
     let outbox: Outbox?
     private(set) var easy: EasyHandle?
     private(set) var pool: PrivatePool?
-    /// The socket of a transfer that has one to itself.
-    var ownSocket: Int32?
     var tunnelSocket: Int32?
 
     private let configuration: CurlTransport.Configuration
@@ -25,6 +22,7 @@ final class Transfer: @unchecked Sendable {
     private let stopwatch: Stopwatch = Stopwatch()
     private weak var loop: EventLoop?
     private var heads: HeadReader
+    private var refusal: UnreadRefusal?
     private var pausedBits: Int32 = 0
     private var isDelivering: Bool = false
     private var progress: CurlFailure.Progress = CurlFailure.Progress()
@@ -75,8 +73,20 @@ final class Transfer: @unchecked Sendable {
         exchange.publish()
     }
 
+    /// libcurl has stopped watching this transfer's own socket, perhaps to close it.
+    func willLose(_ socket: Int32) {
+        if upload != nil, progress.wasSent, !progress.hasReplyBegun {
+            refusal = UnreadRefusal(in: socket, for: request)
+        }
+    }
+
     /// Throws unless `code` and what has arrived add up to a whole reply.
     func conclude(with code: CURLcode) throws {
+        // The head and body are read before the failure, which still stands since the body may be cut.
+        if !progress.hasHead, let refusal {
+            exchange.deliver(refusal.head)
+            _ = refusal.body.withUnsafeBytes { exchange.deliver($0) }
+        }
         guard let easy, code != CURLE_OK || !progress.hasHead else { return }
         throw CurlFailure(code: code, easy: easy, request: request, configuration: configuration, progress: progress)
             .error
@@ -108,16 +118,9 @@ final class Transfer: @unchecked Sendable {
     private func fill(_ buffer: UnsafeMutableRawBufferPointer) -> Int {
         guard let upload else { return 0 }
         let resume: @Sendable () -> Void = { [mailbox] in mailbox.post(.resume(self, .sending)) }
-        if let count = upload.fill(buffer, unless: hasUnreadReply, whenReady: resume) { return count }
+        if let count = upload.fill(buffer, whenReady: resume) { return count }
         pausedBits |= CURLPAUSE_SEND
         return CURL_READFUNC_PAUSE
-    }
-
-    /// A server that refuses may close at once, and libcurl drops its reply if a write fails before that is read.
-    private func hasUnreadReply() -> Bool {
-        guard !progress.hasHead, let socket = ownSocket else { return false }
-        var wanted: pollfd = pollfd(fd: socket, events: Int16(POLLIN), revents: 0)
-        return poll(&wanted, 1, 0) > 0
     }
 
     private func receive(line: UnsafeRawBufferPointer) -> Int {

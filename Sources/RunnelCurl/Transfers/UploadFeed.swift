@@ -23,9 +23,8 @@ final class UploadFeed: Sendable {
 
     /// Copies the next bytes into `buffer`; 0 is the end. Returns `nil` if there are none yet, and then calls
     /// `whenReady` later. The first call starts the producer, so nothing is read for a connection that fails.
-    /// `mustYield` is asked after the copying, as late as can be; if it holds, the bytes are kept for the next call.
     func fill(
-        _ buffer: UnsafeMutableRawBufferPointer, unless mustYield: () -> Bool, whenReady: @escaping @Sendable () -> Void
+        _ buffer: UnsafeMutableRawBufferPointer, whenReady: @escaping @Sendable () -> Void
     ) -> Int? {
         var producer: CheckedContinuation<Void, Never>?
         let count: Int? = state.withLock { state in
@@ -39,10 +38,6 @@ final class UploadFeed: Sendable {
             }
             let count: Int = min(buffer.count, state.current.count)
             state.current.prefix(count).copyBytes(to: buffer)
-            if count > 0, mustYield() {
-                whenReady()
-                return nil
-            }
             state.current = state.current.dropFirst(count)
             return count
         }

@@ -1,0 +1,35 @@
+import Glibc
+import RunnelCore
+
+/// A refusal that is still in the socket when an upload's write fails, because the server has answered and closed.
+/// libcurl reports the broken pipe and drops the answer. Without TLS it can be read from outside.
+struct UnreadRefusal {
+    let head: ResponseHead
+    private(set) var body: [UInt8] = []
+
+    /// Only peeks, since libcurl may yet read the bytes itself.
+    init?(in socket: Int32, for request: Request) {
+        guard request.target.scheme == "http" else { return nil }
+        var bytes: [UInt8] = Array(repeating: 0, count: 64 << 10)
+        let count: Int = recv(socket, &bytes, bytes.count, Int32(MSG_PEEK | MSG_DONTWAIT))
+        var rest: ArraySlice<UInt8> = bytes.prefix(max(count, 0))
+        var reader: HeadReader = HeadReader(for: request)
+        var found: ResponseHead?
+        while found == nil, let end = rest.firstIndex(of: .lineFeed) {
+            do { found = try rest[...end].withUnsafeBytes { try reader.read($0, at: .zero) } } catch { return nil }
+            rest = rest[(end + 1)...]
+        }
+        guard let found, found.status.code >= 300 else { return nil }
+        head = found
+        guard head.headers.contains(.transferEncoding) else {
+            body = Array(rest.prefix(Int(clamping: head.headers.contentLength ?? .max)))
+            return
+        }
+        while let end = rest.firstIndex(of: .lineFeed),
+            let size = Int(String(utf8: rest.prefix { $0.hexValue != nil }), radix: 16), size > 0
+        {
+            body += rest[(end + 1)...].prefix(size)
+            rest = rest[(end + 1)...].dropFirst(size).dropFirst(2)
+        }
+    }
+}
