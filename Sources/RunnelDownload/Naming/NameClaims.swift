@@ -25,11 +25,10 @@ final class NameClaims: Sendable {
     }
 
     func claim(_ path: String, for index: Int) async throws {
-        while mustWait(index, name: path.pieces(between: "/").last) {
+        while mustWait(index, name: path.pieces(between: "/").last ?? path) {
             try await stopwatch.sleep(for: .microseconds(200))
         }
-        // A download's partial file and journal take names too.
-        let paths: [String] = [path, path + ".part", PartialFile.journalPath(for: path)]
+        let paths: [String] = Self.taken(by: path)
         try state.withLock { state in
             state.unnamed[index] = nil
             guard paths.allSatisfy({ state.owners[$0] ?? index == index }) else {
@@ -39,10 +38,16 @@ final class NameClaims: Sendable {
         }
     }
 
-    private func mustWait(_ index: Int, name: String?) -> Bool {
+    /// A download's partial file and journal take names too.
+    private static func taken(by name: String) -> [String] {
+        [name, name + ".part", PartialFile.journalPath(for: name)]
+    }
+
+    private func mustWait(_ index: Int, name: String) -> Bool {
+        func clashes(_ guess: String) -> Bool { Self.taken(by: guess).contains(where: Self.taken(by: name).contains) }
         let now: Duration = stopwatch.elapsed
         return state.withLock {
-            $0.unnamed.contains { $0.key < index && ($0.value.guess == name || now - $0.value.since < Self.courtesy) }
+            $0.unnamed.contains { $0.key < index && (now - $0.value.since < Self.courtesy || clashes($0.value.guess)) }
         }
     }
 }
