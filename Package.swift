@@ -34,10 +34,12 @@ let features: [Target.Dependency] = [
 #if os(Linux)
 // The toolchain's own Foundation needs this libcurl, so it is there without a -dev package.
 package.targets.append(.target(name: "CCurl", linkerSettings: [.linkedLibrary(":libcurl.so.4")]))
-library("RunnelCurl", dependencies: ["CCurl", "RunnelCore"])
+package.targets.append(.systemLibrary(name: "CLinux"))
+library("RunnelCurl", dependencies: ["CCurl", "CLinux", "RunnelCore"])
 library("RunnelKit", dependencies: features + ["RunnelCurl"])
 package.targets.append(
-    .executableTarget(name: "RunnelCLI", dependencies: ["RunnelKit", "RunnelBench", "RunnelFiles", "RunnelTesting"]))
+    .executableTarget(
+        name: "RunnelCLI", dependencies: ["CLinux", "RunnelKit", "RunnelBench", "RunnelFiles", "RunnelTesting"]))
 package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
 
 package.targets.append(

@@ -4,14 +4,14 @@ import random
 import statistics
 import time
 
-from harness import BUILD, MIB, make_file, run, sha256
+from harness import MIB, RUNNEL, make_file, run, sha256
 
 
 def kills(site):
     """1 GiB over TLS, killed at each quarter."""
     wanted, out = make_file(site.root / "big", 1024), site.root / "out"
     part = out / "big.part"
-    command = [BUILD / "runnel", "download", site.https + "/big", "--cacert", site.root / "cert.pem", "--dir", out, "--connections", 1]
+    command = [RUNNEL, "download", site.https + "/big", "--cacert", site.root / "cert.pem", "--dir", out, "--connections", 1]
     runs = [run(*command, kill_when=lambda: part.exists() and part.stat().st_size > quarter * 256 * MIB) for quarter in (1, 2, 3)]
     runs.append(run(*command))
     assert [each.code for each in runs] == [-9, -9, -9, 0] and sha256(out / "big") == wanted
@@ -21,7 +21,7 @@ def kills(site):
 def parallel_kills(site):
     """2 GiB over eight TLS connections, killed 50 times at random moments."""
     wanted, out = make_file(site.root / "big", 2048), site.root / "out"
-    command = [BUILD / "runnel", "download", site.https + "/slow/big", "--cacert", site.root / "cert.pem", "--dir", out, "--connections", 8, "-s"]
+    command = [RUNNEL, "download", site.https + "/slow/big", "--cacert", site.root / "cert.pem", "--dir", out, "--connections", 8, "-s"]
     source, runs = random.Random(2), []
     for _ in range(50):
         moment = time.monotonic() + source.uniform(0.02, 0.9)
@@ -42,7 +42,7 @@ def lists(site):
         times = []
         for attempt in range(3):
             out, before = site.root / f"out-{count}-{attempt}", site.connections()
-            result = run(BUILD / "runnel", "download", "--input-file", site.root / "urls", "--dir", out, "-s")
+            result = run(RUNNEL, "download", "--input-file", site.root / "urls", "--dir", out, "-s")
             assert result.code == 0 and all((out / str(number)).read_text() == f"{number:1024}" for number in range(count))
             times.append(result.seconds)
         used = site.connections() - before - 1

@@ -13,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / ".build" / "release"
+INSTALLED = ROOT / ".build" / "installed"
+RUNNEL = INSTALLED / "bin" / "runnel"
 MIB = 1 << 20
 
 

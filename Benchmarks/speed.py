@@ -7,10 +7,10 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import BUILD, MIB, make_file, run, sha256
+from harness import BUILD, MIB, RUNNEL, make_file, run, sha256
 from peers import PYTHON, SCRIPTS, node_server
 
-RUNNEL, LIBRARY = BUILD / "runnel", BUILD / "LibraryBenchmark"
+LIBRARY = BUILD / "LibraryBenchmark"
 ROUNDS = int(os.environ.get("ROUNDS", 5))
 
 

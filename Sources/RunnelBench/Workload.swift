@@ -50,10 +50,8 @@ struct Workload: Sendable {
 
     private func exchange(_ worker: Int, _ recorder: Recorder) async throws {
         var request: Request = request
-        if kind == .upload, let body = request.body {
-            request.body = RequestBody(length: body.length, contentType: body.contentType) {
-                CountingSource(base: try body.open()) { recorder.add(worker, bytes: $0) }
-            }
+        if kind == .upload {
+            request.body = request.body?.wrapped { ObservedSource($0) { recorder.add(worker, bytes: $0) } }
         }
         for try await chunk in try await client.bytes(for: request).bytes where kind != .upload {
             recorder.add(worker, bytes: chunk.count)
@@ -63,9 +61,9 @@ struct Workload: Sendable {
     private func readEvents(_ worker: Int, _ recorder: Recorder) async throws {
         var counting: Client = client
         counting.middleware.append(ByteCounter { recorder.add(worker, bytes: $0) })
-        let batches: Batches<ServerSentEvent> = counting.events(for: request, options: StreamOptions(reconnects: false))
+        let batches: Batches = counting.events(for: request, options: StreamOptions(reconnects: false))
             .makeBatches()
-        while let batch = try await batches.next() { recorder.add(worker, events: batch.elements.count) }
+        while let batch = try await batches.next() { recorder.add(worker, events: batch.entries.count) }
     }
 
     private func roundTrip(_ worker: Int, _ recorder: Recorder, over socket: inout (any WebSocket)?) async throws {
@@ -93,24 +91,13 @@ private struct RepeatingSource: ChunkSource {
     }
 }
 
-private struct CountingSource: ChunkSource {
-    var base: any ChunkSource
-    let count: @Sendable (Int) -> Void
-
-    mutating func next() async throws -> Data? {
-        let chunk: Data? = try await base.next()
-        if let chunk { count(chunk.count) }
-        return chunk
-    }
-}
-
 private struct ByteCounter: Middleware {
     let stage: MiddlewareStage = .call
     let count: @Sendable (Int) -> Void
 
     func intercept(_ request: Request, next: Next) async throws -> Response {
         var response: Response = try await next(request)
-        response.body = ResponseBody(source: CountingSource(base: response.body.makeAsyncIterator(), count: count))
+        response.body = ResponseBody(source: ObservedSource(response.body.makeAsyncIterator(), observe: count))
         return response
     }
 }

@@ -1,9 +1,11 @@
+import CLinux
 import Glibc
 import RunnelCore
 
 @main
 enum Main {
     static func main() async {
+        keepFreedBuffers()
         let console: Console = Console()
         let interrupts: Interrupts = Interrupts()
         do {
@@ -23,6 +25,12 @@ enum Main {
             console.report(failure)
             exit(failure.exitCode.rawValue)
         }
+    }
+
+    /// By default glibc gives each freed chunk of a transfer back to the system, and the next one is faulted in anew.
+    private static func keepFreedBuffers() {
+        mallopt(M_MMAP_THRESHOLD, 4 << 20)
+        mallopt(M_TRIM_THRESHOLD, 8 << 20)
     }
 
     /// `CommandLine.arguments` would replace bytes that are not UTF-8 without a word. In a URL they can be escaped.

@@ -7,7 +7,7 @@ import RunnelCore
 public final class CurlTransport: Transport {
     let configuration: Configuration
     private let watchdog: Watchdog
-    private let mailbox: Locked<Mailbox?> = Locked(nil)
+    private let loop: Locked<EventLoop?> = Locked(nil)
 
     /// Makes an engine. `clock` measures the time limits.
     public init(_ configuration: Configuration = Configuration(), clock: any Clock<Duration> = ContinuousClock()) {
@@ -15,7 +15,7 @@ public final class CurlTransport: Transport {
         watchdog = Watchdog(clock: clock)
     }
 
-    deinit { mailbox.current?.post(.retire) }
+    deinit { loop.current?.mailbox.post(.retire) }
 
     /// Makes one exchange, and returns at the reply's head.
     public func send(_ request: Request) async throws -> Response {
@@ -24,19 +24,21 @@ public final class CurlTransport: Transport {
 
     fileprivate func start(_ request: Request, outbox: Outbox?) async throws -> Response {
         try request.validate()
-        let mailbox: Mailbox = try mailbox.withLock { mailbox in
-            let running: Mailbox = try mailbox ?? EventLoop.start(idleLimit: configuration.idleConnectionLimit)
-            mailbox = running
+        let loop: EventLoop = try loop.withLock { loop in
+            let running: EventLoop = try loop ?? EventLoop.start(idleLimit: configuration.idleConnectionLimit)
+            loop = running
             return running
         }
+        let mailbox: Mailbox = loop.mailbox
         let exchange: Exchange = Exchange(request, bufferLimit: request.options.bufferLimit, watchdog: watchdog)
         let transfer: Transfer = try Transfer(exchange, configuration: configuration, mailbox: mailbox, outbox: outbox)
-        outbox?.setBell { [weak transfer] in
-            if let transfer { mailbox.post(.resume(transfer, .sending)) }
-        }
+        outbox?.connect(
+            Outbox.Controls(
+                flush: { [weak transfer] in transfer.map(loop.flush) },
+                awaitAnswer: { [weak transfer] in transfer.map(loop.awaitAnswer) }))
         let controls: Exchange.Controls = Exchange.Controls(
             resume: { mailbox.post(.resume(transfer, .receiving)) }, abort: { mailbox.post(.abort(transfer)) })
-        return try await exchange.response(controls: controls) { mailbox.post(.start(transfer)) }
+        return try await exchange.response(controls: controls) { loop.begin(transfer) }
     }
 
     /// The number of exchanges under way.

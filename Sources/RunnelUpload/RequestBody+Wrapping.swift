@@ -3,8 +3,13 @@ import RunnelCore
 extension RequestBody {
     /// This body, telling `meter` how far it has been read. Each sending starts again from `start`.
     func reporting(to meter: Locked<ProgressMeter>, from start: Int64 = 0) -> RequestBody {
-        RequestBody(length: length, contentType: contentType, isReplayable: isReplayable) {
-            ReportingSource(base: try open(), meter: meter, position: start)
+        wrapped { source in
+            var position: Int64 = start
+            // A body in memory comes as one chunk, which would be one report.
+            return ObservedSource(source, step: 256 << 10) { count in
+                position += Int64(count)
+                meter.withLock { $0.advance(by: count, to: position) }
+            }
         }
     }
 
@@ -13,28 +18,6 @@ extension RequestBody {
         RequestBody(length: nil, contentType: contentType, isReplayable: isReplayable) {
             DeflatingSource(base: try open(), stream: try ZStream(deflating: .gzip))
         }
-    }
-}
-
-private struct ReportingSource: ChunkSource {
-    /// A body in memory comes as one chunk, which would be one report.
-    private static let step: Int = 256 << 10
-
-    var base: any ChunkSource
-    let meter: Locked<ProgressMeter>
-    var position: Int64
-    var held: Data = Data()
-
-    mutating func next() async throws -> Data? {
-        if held.isEmpty {
-            guard let chunk = try await base.next() else { return nil }
-            held = chunk
-        }
-        let piece: Data = held.prefix(Self.step)
-        held = held.dropFirst(piece.count)
-        position += Int64(piece.count)
-        meter.withLock { $0.advance(by: piece.count, to: position) }
-        return piece
     }
 }
 

@@ -67,7 +67,7 @@ extension WebSocketClient {
                 return result
             } catch {
                 try? await socket?.closeUncancelled()
-                if socket?.sawMessage == true { plan.noteElements() }
+                if socket?.hasGivenMessage == true { plan.noteElements() }
                 guard let cause = socket == nil ? error : socket?.causeToReconnect(after: error),
                     let delay = plan.delay(after: cause, sending: request, asked: nil)
                 else { throw error }
@@ -96,7 +96,6 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
     var subprotocol: String? { base.subprotocol }
     var closure: WebSocketClosure? { base.closure }
     var hasWaitingMessage: Bool { buffering?.hasWaitingMessage ?? false }
-    var sawMessage: Bool { seen.current.message }
     var sawEnd: Bool { seen.current.end }
 
     func send(_ message: WebSocketMessage) async throws { try await watching { try await base.send(message) } }
@@ -107,11 +106,9 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
         return message
     }
 
-    func takeWaitingMessage() -> WebSocketMessage? {
-        guard let message = buffering?.takeWaitingMessage() else { return nil }
-        seen.withLock { $0.message = true }
-        return message
-    }
+    var hasGivenMessage: Bool { seen.current.message || buffering?.hasGivenMessage == true }
+
+    func takeWaitingMessage() -> WebSocketMessage? { buffering?.takeWaitingMessage() }
 
     func close(_ closure: WebSocketClosure) async throws { try await base.close(closure) }
 
@@ -137,7 +134,8 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
 }
 
 /// A socket that can say whether `receive` would return at once, so that output can be flushed only before a wait.
-package protocol BufferingWebSocket: Sendable {
+package protocol BufferingWebSocket: AnyObject, Sendable {
+    var hasGivenMessage: Bool { get }
     var hasWaitingMessage: Bool { get }
 
     func takeWaitingMessage() -> WebSocketMessage?

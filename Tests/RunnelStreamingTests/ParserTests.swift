@@ -26,9 +26,9 @@ struct ParserTests {
         var parser: EventParser = EventParser(lastEventID: "1")
         var events: [ServerSentEvent] = []
         try parser.parse(Data("retry: 250\nretry: 1s\nid: 2\n"), into: &events)
-        #expect(!parser.isInsideEvent && parser.reconnectionTime == .milliseconds(250))
+        #expect((try? parser.finish()) != nil && parser.reconnectionTime == .milliseconds(250))
         try parser.parse(Data("data: half"), into: &events)
-        #expect(parser.isInsideEvent && parser.lastEventID == "1" && events.isEmpty)
+        #expect((try? parser.finish()) == nil && parser.lastEventID == "1" && events.isEmpty)
     }
 
     @Test func onlyCRAndLFEndALine() async throws {
@@ -82,8 +82,10 @@ struct ParserTests {
     @Test func typedEventsAndJSONLines() async throws {
         let feed: Feed<ServerSentEvent> = chunks([Data("data: [1]\nid: 9\n\nevent: ping\ndata: -\n\ndata: [\"x\"]\n\n")]
         ).events
-        let (values, error): ([StreamEvent<[Int]>], (any Error)?) = await feed.decoding([Int].self, types: ["message"])
-            .outcome()
+        let (values, error): ([StreamEvent<[Int]>], (any Error)?) = await feed.decoding(
+            [Int].self, eventTypes: ["message"]
+        )
+        .outcome()
         #expect(values == [StreamEvent(data: [1], id: "9")] && error?.decoding?.keyPath == "[0]")
         #expect(try await chunks([Data("1\r\n \n\nnull\n3")]).lines.decoding(Int?.self).all() == [1, nil, 3])
     }

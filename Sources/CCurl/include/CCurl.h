@@ -1,10 +1,6 @@
 #pragma once
 #include "libcurl.h"
 
-// Swift's Glibc module lacks these.
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-
 // Swift cannot call variadic functions, so each type of argument has a wrapper.
 CURLcode runnel_easy_set_long(CURL *easy, CURLoption option, long value);
 CURLcode runnel_easy_set_pointer(CURL *easy, CURLoption option, const void *value);

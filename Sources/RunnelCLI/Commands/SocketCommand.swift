@@ -104,7 +104,7 @@ private final class SocketCommand: Sendable {
                 switch message {
                 case .text(let text) where markers.contains(text): isMarker = true
                 case _ where echoes: printer.countOne()
-                case .text(let text): printer.print(ServerSentEvent(data: text))
+                case .text(let text): printer.print(text: text)
                 case .binary(let data): printer.print(binary: data)
                 }
                 let isDone: Bool = isMarker || printer.isDone

@@ -52,10 +52,7 @@ private struct StreamCommand: Sendable {
             let feed: Feed<ServerSentEvent> =
                 remote.map { $0.client.events(for: $0.request, options: options) }
                 ?? FileChunks(.standardInput).events(options)
-            try await copy(feed, by: printer, to: sink) { printer, event in
-                printer.print(event)
-                return event.id
-            }
+            try await copy(feed.makeBatches(), by: printer, to: sink)
         }
     }
 
@@ -65,10 +62,7 @@ private struct StreamCommand: Sendable {
             let feed: Feed<String> =
                 remote.map { $0.client.lines(for: $0.request, options: options()) }
                 ?? FileChunks(.standardInput).lines(options())
-            try await copy(feed, by: printer, to: StreamSink(context, firstEventID: nil)) { printer, line in
-                if !line.isEmpty { printer.print(ServerSentEvent(data: line)) }
-                return ""
-            }
+            try await copy(feed.makeBatches(), by: printer, to: StreamSink(context, firstEventID: nil))
         }
     }
 
@@ -113,22 +107,18 @@ private struct StreamCommand: Sendable {
         return options
     }
 
-    /// Writes after each batch, since that is when the command may have to wait. `print` returns the element's ID.
-    private func copy<Element>(
-        _ feed: Feed<Element>, by printer: StreamPrinter, to sink: StreamSink,
-        print: @escaping @Sendable (inout StreamPrinter, Element) -> String
-    ) async throws {
+    /// Writes after each batch, since that is when the command may have to wait.
+    private func copy(_ batches: Batches, by printer: StreamPrinter, to sink: StreamSink) async throws {
         do {
             try await watch.stoppingAfterDuration {
                 var printer: StreamPrinter = printer
-                let batches: Batches<Element> = feed.makeBatches()
                 while !printer.isDone, let batch = try await batches.next() {
                     var position: String? = batch.position
-                    for element in batch.elements where !printer.isDone {
-                        let id: String = print(&printer, element)
-                        if printer.isDone { position = id }
+                    for entry in batch.entries where !printer.isDone {
+                        printer.print(entry, of: batch)
+                        if printer.isDone { position = entry.id }
                         if printer.buffer.count > StreamPrinter.bufferLimit {
-                            try sink.drain(&printer.buffer, position: id)
+                            try sink.drain(&printer.buffer, position: entry.id)
                         }
                     }
                     try sink.drain(&printer.buffer, position: position)

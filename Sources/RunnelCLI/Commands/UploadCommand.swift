@@ -78,7 +78,7 @@ private struct UploadCommand {
             if path != "-", request.target.path.isEmpty || request.target.path.hasSuffix("/") {
                 request.target.path =
                     (request.target.path.isEmpty ? "/" : request.target.path)
-                    + "\(component: path.pieces(between: "/").last ?? "")"
+                    + "\(component: path.lastComponent)"
             }
         } else if !fields.isEmpty {
             var form: MultipartForm = []

@@ -11,7 +11,7 @@ struct ProgressLine {
     }
 
     static func name(of progress: TransferProgress) -> String {
-        progress.path?.pieces(between: "/").last ?? "the transfer"
+        progress.path?.lastComponent ?? "the transfer"
     }
 
     var plain: String { "\(Self.name(of: progress)): " + figures.joined(separator: ", ") }

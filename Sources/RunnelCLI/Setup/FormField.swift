@@ -43,7 +43,7 @@ struct FormField: Equatable {
     }
 
     func part(with body: RequestBody) -> MultipartForm.Part {
-        MultipartForm.Part(name, body: body, fileName: fileName ?? value.pieces(between: "/").last, type: mediaType)
+        MultipartForm.Part(name, body: body, fileName: fileName ?? value.lastComponent, type: mediaType)
     }
 
     var curlFlags: [String] {

@@ -37,20 +37,36 @@ struct StreamPrinter: Sendable {
     /// Whether `--count` has been reached.
     var isDone: Bool { remaining == 0 }
 
-    mutating func print(_ event: ServerSentEvent) {
-        guard types.isEmpty || types.contains(event.type) else { return }
-        var data: String = event.data
-        guard let path else { return data.withUTF8 { append(UnsafeRawBufferPointer($0), of: event) } }
+    /// A line goes out as it came. An event's bytes that are not UTF-8 become U+FFFD, as its standard says.
+    mutating func print(_ entry: Batch.Entry, of batch: Batch) {
+        guard types.isEmpty || types.contains(entry.type) else { return }
+        batch.withData(of: entry) { data in
+            if entry.type.isEmpty {
+                if !data.isEmpty { print(data) }
+            } else if UTF8Validator.isValid(data) {
+                print(data, type: entry.type, id: entry.id)
+            } else {
+                print(text: String(utf8: data), type: entry.type, id: entry.id)
+            }
+        }
+    }
+
+    mutating func print(text: String, type: String = "", id: String = "") {
+        var text: String = text
+        text.withUTF8 { print(UnsafeRawBufferPointer($0), type: type, id: id) }
+    }
+
+    private mutating func print(_ data: UnsafeRawBufferPointer, type: String = "", id: String = "") {
+        guard let path else { return append(data, type: type, id: id) }
         var value: [UInt8] = []
         swap(&value, &selected)
         defer { selected = value }
         value.removeAll(keepingCapacity: true)
-        switch data.withUTF8({ path.select(from: UnsafeRawBufferPointer($0), into: &value) }) {
-        case .found:
-            value.withUnsafeBytes { append($0, of: event) }
+        switch path.select(from: data, into: &value) {
+        case .found: value.withUnsafeBytes { append($0, type: type, id: id) }
         case .notJSON where !hasNotedBadJSON:
             hasNotedBadJSON = true
-            console.note("Skipping data that is not JSON, starting with: \(String(excerptOf: data.utf8, limit: 60))")
+            console.note("Skipping data that is not JSON, starting with: \(String(excerptOf: data, limit: 60))")
         case .notJSON, .nothing:
             break
         }
@@ -58,7 +74,7 @@ struct StreamPrinter: Sendable {
 
     /// A binary message goes out as it is, with no newline, unless it is selected from.
     mutating func print(binary data: Data) {
-        guard path == nil else { return print(ServerSentEvent(data: String(utf8: data))) }
+        guard path == nil else { return print(text: String(utf8: data)) }
         buffer +=
             isJSON
             ? Data("{\"type\":\"binary\",\"base64\":\"\(data.base64EncodedString())\"}\(joins ? "" : "\n")".utf8) : data
@@ -67,18 +83,18 @@ struct StreamPrinter: Sendable {
 
     mutating func countOne() { remaining -= 1 }
 
-    private mutating func append(_ text: UnsafeRawBufferPointer, of event: ServerSentEvent) {
+    private mutating func append(_ text: UnsafeRawBufferPointer, type: String, id: String) {
         if isJSON, isForMessages {
             buffer += "{\"type\":\"text\",\"data\":".utf8
             JSONText.appendQuoted(text, to: &buffer)
             buffer += "}".utf8
         } else if isJSON {
             buffer += "{\"event\":".utf8
-            JSONText.appendQuoted(event.type.utf8, to: &buffer)
+            JSONText.appendQuoted(type.utf8, to: &buffer)
             buffer += ",\"data\":".utf8
             JSONText.appendQuoted(text, to: &buffer)
             buffer += ",\"id\":".utf8
-            JSONText.appendQuoted(event.id.utf8, to: &buffer)
+            JSONText.appendQuoted(id.utf8, to: &buffer)
             buffer += "}".utf8
         } else {
             buffer.append(contentsOf: text)

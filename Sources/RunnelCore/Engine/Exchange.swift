@@ -48,7 +48,7 @@ package final class Exchange: Sendable {
         start()
         watchdog.watch(self)
         while true {
-            await waitForNews()
+            if state.withLock({ !$0.hasNews }) { await waitForNews() }
             let head: ResponseHead? = try state.withLock { state in
                 if let head = state.head.moveOut() { return head }
                 guard try state.end?.get() != nil else { return nil }
@@ -142,6 +142,9 @@ package final class Exchange: Sendable {
             return !state.isPaused
         }
     }
+
+    /// Whether the reader has dealt with all that was delivered, and waits for more.
+    package var isReaderIdle: Bool { state.withLock { $0.waiter != nil && !$0.hasNews } }
 
     /// Wakes the reader. An engine calls it after a round of deliveries, so one wake-up serves them all.
     package func publish() {

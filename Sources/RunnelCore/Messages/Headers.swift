@@ -88,7 +88,8 @@ extension Headers {
 
     /// The lowercased items of a header that is a list of tokens.
     package func list(_ name: HeaderName) -> [String] {
-        values(for: name).flatMap { $0.lowercased().pieces(between: ",") }.map(\.trimmed).filter { !$0.isEmpty }
+        guard contains(name) else { return [] }
+        return values(for: name).flatMap { $0.lowercased().pieces(between: ",") }.map(\.trimmed).filter { !$0.isEmpty }
     }
 
     /// The fields as HTTP/1 writes them.

@@ -93,7 +93,7 @@ public struct Client: Sendable {
         var request: Request = try prepared(request)
         request.startDeadline(on: clock)
         let steps: [any Middleware] = (middleware + [RedirectStep()]).sorted { $0.stage < $1.stage }
-        return try await Next(steps + [DecompressionStep(), RateLimitStep(), EngineStep()], of: self)(request)
+        return try await Next(steps, of: self)(request)
     }
 }
 

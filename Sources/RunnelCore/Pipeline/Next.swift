@@ -35,11 +35,11 @@ public struct Next: Sendable {
     /// The client's clock, for a middleware that waits.
     public var clock: any Clock<Duration> { pipeline.client.clock }
 
-    var transport: any Transport { pipeline.client.transport }
-
     /// Passes `request` on.
     public func callAsFunction(_ request: Request) async throws -> Response {
-        guard index < pipeline.steps.count else { return try await pipeline.client.transport.send(request) }
+        guard index < pipeline.steps.count else {
+            return try await EngineStep.send(request, over: pipeline.client.transport)
+        }
         var rest: Next = self
         rest.index += 1
         return try await pipeline.steps[index].intercept(request, next: rest)

@@ -15,6 +15,16 @@ public final class RateLimit: Sendable {
         stopwatch = Stopwatch(clock)
     }
 
+    fileprivate func pace(_ source: any ChunkSource, for request: Request) -> any ChunkSource {
+        ObservedSource(source, step: burst) { count in
+            // The engine may have finished long ago, and with it its watch over the time.
+            if request.options.deadline?.remaining == .zero {
+                throw request.timeout(.totalTimeout, mayHaveBeenSent: true)
+            }
+            try await self.admit(count)
+        }
+    }
+
     /// Waits until `count` more bytes may pass.
     func admit(_ count: Int) async throws {
         let now: Duration = stopwatch.elapsed
@@ -27,61 +37,40 @@ public final class RateLimit: Sendable {
     }
 }
 
-/// Applies ``RequestOptions/rateLimit`` to the bytes as they are on the wire.
-struct RateLimitStep: Middleware {
-    func intercept(_ request: Request, next: Next) async throws -> Response {
-        guard let limit = request.options.rateLimit else { return try await next(request) }
-        var paced: Request = request
-        paced.body = request.body.map { body in
-            RequestBody(length: body.length, contentType: body.contentType, isReplayable: body.isReplayable) {
-                PacedSource(base: try body.open(), limit: limit, request: request)
-            }
-        }
-        var response: Response = try await next(paced)
-        response.outlet = response.outlet.map { PacedOutlet(base: $0, limit: limit) }
-        response.body = ResponseBody(
-            source: PacedSource(base: response.body.makeAsyncIterator(), limit: limit, request: request))
-        return response
+extension Request {
+    /// This request with ``RequestOptions/rateLimit`` applied to its body.
+    func paced() -> Request {
+        guard let limit = options.rateLimit else { return self }
+        var paced: Request = self
+        paced.body = body?.wrapped { limit.pace($0, for: self) }
+        return paced
+    }
+}
+
+extension Response {
+    /// Applies ``RequestOptions/rateLimit`` to the bytes as they are on the wire.
+    mutating func pace(for request: Request) {
+        guard let limit = request.options.rateLimit else { return }
+        outlet = outlet.map { PacedOutlet(base: $0, limit: limit) }
+        body = ResponseBody(source: limit.pace(body.makeAsyncIterator(), for: request))
+    }
+}
+
+/// A message is queued whole, so its sender pays for it afterwards.
+private struct PacedOutlet: ByteOutlet {
+    let base: any ByteOutlet
+    let limit: RateLimit
+    let owed: Locked<Int> = Locked(0)
+
+    var backlog: Int { base.backlog }
+
+    func enqueue(_ bytes: [UInt8]) throws {
+        owed.withLock { $0 += bytes.count }
+        try base.enqueue(bytes)
     }
 
-    /// A message is queued whole, so its sender pays for it afterwards.
-    private struct PacedOutlet: ByteOutlet {
-        let base: any ByteOutlet
-        let limit: RateLimit
-        let owed: Locked<Int> = Locked(0)
-
-        var backlog: Int { base.backlog }
-
-        func enqueue(_ bytes: [UInt8]) throws {
-            owed.withLock { $0 += bytes.count }
-            try base.enqueue(bytes)
-        }
-
-        func drain(to count: Int) async throws {
-            try await limit.admit(owed.replace(with: 0))
-            try await base.drain(to: count)
-        }
-    }
-
-    private struct PacedSource: ChunkSource {
-        var base: any ChunkSource
-        let limit: RateLimit
-        let request: Request
-        var held: Data = Data()
-
-        mutating func next() async throws -> Data? {
-            if held.isEmpty {
-                guard let chunk = try await base.next() else { return nil }
-                held = chunk
-            }
-            // The engine may have finished long ago, and with it its watch over the time.
-            if request.options.deadline?.remaining == .zero {
-                throw request.timeout(.totalTimeout, mayHaveBeenSent: true)
-            }
-            let piece: Data = held.prefix(limit.burst)
-            held = held.dropFirst(piece.count)
-            try await limit.admit(piece.count)
-            return piece
-        }
+    func drain(to count: Int) async throws {
+        try await limit.admit(owed.replace(with: 0))
+        try await base.drain(to: count)
     }
 }

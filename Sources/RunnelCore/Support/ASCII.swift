@@ -34,7 +34,7 @@ extension String {
     /// Reads UTF-8 where the bytes are valid, and Latin-1 otherwise.
     package init(utf8OrLatin1 bytes: some Collection<UInt8>) {
         let text: String = String(utf8: bytes)
-        self = text.utf8.elementsEqual(bytes) ? text : String(latin1: bytes)
+        self = bytes.allSatisfy({ $0 < 0x80 }) || text.utf8.elementsEqual(bytes) ? text : String(latin1: bytes)
     }
 
     /// Whether this is an HTTP token, as methods and header names must be (RFC 9110, section 5.6.2).
@@ -51,16 +51,29 @@ extension String {
     /// The value of a run of decimal digits; `nil` for a sign, other text or an overflow.
     package var decimal: Int64? { utf8.allSatisfy(\.isDigit) ? Int64(self) : nil }
 
-    /// The text before and after the first `separator`.
+    /// The text before and after the first `separator`, which is ASCII.
     package func cut(at separator: Unicode.Scalar) -> (before: String, after: String?) {
-        guard let index = unicodeScalars.firstIndex(of: separator) else { return (self, nil) }
-        return (String(unicodeScalars[..<index]), String(unicodeScalars[index...].dropFirst()))
+        var text: String = self
+        return text.withUTF8 { bytes in
+            guard let index = bytes.firstIndex(of: UInt8(truncatingIfNeeded: separator.value)) else {
+                return (self, nil)
+            }
+            return (String(utf8: bytes[..<index]), String(utf8: bytes[(index + 1)...]))
+        }
     }
 
-    /// The pieces between each `separator`, empty ones too.
+    /// The pieces between each `separator`, which is ASCII; empty ones too.
     package func pieces(between separator: Unicode.Scalar) -> [String] {
-        unicodeScalars.split(separator: separator, omittingEmptySubsequences: false).map { String($0) }
+        var text: String = self
+        return text.withUTF8 { bytes in
+            bytes.split(separator: UInt8(truncatingIfNeeded: separator.value), omittingEmptySubsequences: false).map {
+                String(utf8: $0)
+            }
+        }
     }
+
+    /// What follows the last slash of a path.
+    package var lastComponent: String { pieces(between: "/").last ?? self }
 
     package func includes(_ part: String) -> Bool { utf8.indices.contains { utf8[$0...].starts(with: part.utf8) } }
 }

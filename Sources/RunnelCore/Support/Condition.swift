@@ -7,6 +7,15 @@ package final class Condition<Value>: Sendable {
         @usableFromInline var waiters:
             [(id: Int, isReady: (Value) -> Bool, continuation: CheckedContinuation<Void, Never>)] = []
         var nextID: Int = 0
+
+        @inlinable
+        mutating func takeReadyWaiters() -> [CheckedContinuation<Void, Never>] {
+            var ready: [CheckedContinuation<Void, Never>] = []
+            for index in waiters.indices.reversed() where waiters[index].isReady(value) {
+                ready.append(waiters.remove(at: index).continuation)
+            }
+            return ready
+        }
     }
 
     @usableFromInline let state: Locked<State>
@@ -19,13 +28,11 @@ package final class Condition<Value>: Sendable {
     /// Changes the value, and wakes the tasks that waited for what is now so.
     @inlinable
     package func update<Result>(_ body: (inout Value) throws -> Result) rethrows -> Result {
-        var ready: [CheckedContinuation<Void, Never>] = []
-        defer { for continuation in ready { continuation.resume() } }
+        var ready: [CheckedContinuation<Void, Never>]?
+        defer { ready?.forEach { $0.resume() } }
         return try state.withLock { state in
             let result: Result = try body(&state.value)
-            for index in state.waiters.indices.reversed() where state.waiters[index].isReady(state.value) {
-                ready.append(state.waiters.remove(at: index).continuation)
-            }
+            if !state.waiters.isEmpty { ready = state.takeReadyWaiters() }
             return result
         }
     }

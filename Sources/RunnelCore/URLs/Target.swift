@@ -25,8 +25,8 @@ public struct Target: Hashable, Sendable, CustomStringConvertible {
             userInfo = names.isEmpty ? nil : names.joined(separator: "@")
             rest = tail.map { "/" + $0 } ?? ""
         }
-        path = Self.escaping(rest.utf8)
-        query = query.map { Self.escaping($0.utf8) }
+        path = Self.escaping(rest)
+        query = query.map { Self.escaping($0) }
     }
 
     /// The whole text, secrets included.
@@ -81,9 +81,11 @@ public struct Target: Hashable, Sendable, CustomStringConvertible {
         return site + path + (query.map { "?" + $0 } ?? "")
     }
 
-    static func escaping(_ bytes: some Sequence<UInt8>) -> String {
-        PercentEncoding.encode(bytes) { $0 != .space && $0 < 0x80 }
-    }
+    static func escaping(_ text: String) -> String { text.utf8.allSatisfy(isKept) ? text : escaping(text.utf8) }
+
+    static func escaping(_ bytes: some Sequence<UInt8>) -> String { PercentEncoding.encode(bytes, keeping: isKept) }
+
+    private static func isKept(_ byte: UInt8) -> Bool { byte != .space && byte < 0x80 }
 
     static func splitScheme(_ text: String) -> (scheme: String, rest: String)? {
         let (name, rest): (String, String?) = text.cut(at: ":")

@@ -6,6 +6,9 @@ package protocol DuplexTransport: Transport {
 
 /// The sending side of a bare connection.
 package protocol ByteOutlet: Sendable {
+    /// Takes what it can from the front of the peer's bytes, without waiting, and returns how many that was.
+    typealias Shortcut = @Sendable (UnsafeRawBufferPointer) -> Int
+
     /// The bytes that wait for the socket.
     var backlog: Int { get }
 
@@ -14,4 +17,15 @@ package protocol ByteOutlet: Sendable {
 
     /// Waits until the backlog is at most `count`. Throws if the connection ends first.
     func drain(to count: Int) async throws
+
+    /// While the input's reader waits, bytes may go to `shortcut` first, which spares them a copy and a wake-up.
+    func offerInput(to shortcut: @escaping Shortcut)
+
+    /// A hint that the peer is about to answer. The engine may wait for that on this thread, for a millisecond at most.
+    func awaitAnswer()
+}
+
+extension ByteOutlet {
+    package func offerInput(to shortcut: @escaping Shortcut) {}
+    package func awaitAnswer() {}
 }

@@ -2,32 +2,38 @@ import CCurl
 import Glibc
 import RunnelCore
 
-/// The I/O thread. It owns a multi handle, and only it touches a libcurl handle.
+/// Owns a multi handle and the I/O thread that drives it. Only the holder of `turn` touches a libcurl handle.
 final class EventLoop: @unchecked Sendable {
     private static let libraryStatus: CURLcode = curl_global_init(CURL_GLOBAL_DEFAULT)
     /// The most idle connections that the shared pool keeps.
     private static let sharedPoolSize: Int = 256
+    /// Among this many transfers, a stream's memory matters more than its top speed.
+    private static let crowdSize: Int = 512
 
-    private let mailbox: Mailbox
-    private let poller: Poller
-    private let multi: UnsafeMutableRawPointer
-    private var pools: PrivatePools
-    private var transfers: [UnsafeMutableRawPointer: Transfer] = [:]
-    /// The transfers that have a socket to themselves, so that any byte on it counts as theirs.
-    private var soleUsers: [Int32: Transfer] = [:]
-    private var tunnels: [Int32: Tunnel] = [:]
-    private var timer: ContinuousClock.Instant?
-    private var isRetired: Bool = false
+    let mailbox: Mailbox
+    let poller: Poller
+    /// Guards all that follows. The I/O thread holds it, except while it waits.
+    let turn: Locked<Void> = Locked(())
+    private(set) var transfers: [UnsafeMutableRawPointer: Transfer] = [:]
+    private(set) var tunnels: [Int32: Tunnel] = [:]
+    private(set) var isRetired: Bool = false
     /// The transfers that delivered something in this round.
     var delivering: [Transfer] = []
+    var lingering: Lingering = Lingering()
+    private let multi: UnsafeMutableRawPointer
+    private let alarm: Alarm
+    private var pools: PrivatePools
+    /// The transfers that have a socket to themselves, so that any byte on it counts as theirs.
+    private var soleUsers: [Int32: Transfer] = [:]
+    private var timer: ContinuousClock.Instant?
 
-    static func start(idleLimit: Int) throws -> Mailbox {
+    static func start(idleLimit: Int) throws -> EventLoop {
         let loop: EventLoop = try EventLoop(idleLimit: idleLimit)
         guard Blocking.startThread({ loop.run() }) else {
             curl_multi_cleanup(loop.multi)
             throw startFailure(EAGAIN)
         }
-        return loop.mailbox
+        return loop
     }
 
     static func startFailure(_ code: Int32) -> HTTPError {
@@ -37,11 +43,11 @@ final class EventLoop: @unchecked Sendable {
 
     private init(idleLimit: Int) throws {
         pools = PrivatePools(idleLimit: idleLimit)
-        mailbox = try Mailbox()
-        poller = try Poller()
+        (mailbox, poller, alarm) = try (Mailbox(), Poller(), Alarm())
         guard Self.libraryStatus == CURLE_OK, let multi = curl_multi_init() else { throw Self.startFailure(ENOMEM) }
         self.multi = multi
         poller.watch(mailbox.bell, for: CURL_POLL_IN)
+        poller.watch(alarm.descriptor, for: CURL_POLL_IN)
         runnel_multi_set_long(multi, CURLMOPT_MAXCONNECTS, Self.sharedPoolSize)
         runnel_multi_set_callbacks(
             multi,
@@ -60,27 +66,33 @@ final class EventLoop: @unchecked Sendable {
     }
 
     private func run() {
-        // With NOSIGNAL set, a TLS write to a closed socket would end the whole process.
-        var signals: sigset_t = sigset_t()
-        sigemptyset(&signals)
-        sigaddset(&signals, SIGPIPE)
-        pthread_sigmask(SIG_BLOCK, &signals, nil)
-
-        while !isRetired || !transfers.isEmpty { runRound() }
-        pools = PrivatePools(idleLimit: 0)
-        curl_multi_cleanup(multi)
+        var isNeeded: Bool = true
+        while isNeeded {
+            let ready: Poller.Events = poller.wait()
+            isNeeded = turn.withLock { _ in
+                for (socket, readiness) in ready { serve(socket, readiness) }
+                endRound()
+                return !isRetired || !transfers.isEmpty
+            }
+        }
+        turn.withLock { _ in
+            pools = PrivatePools(idleLimit: 0)
+            curl_multi_cleanup(multi)
+        }
         mailbox.close()
     }
 
-    private func runRound() {
-        let wait: Double = timer.map { (($0 - .now).clamped.inSeconds * 1000).rounded(.up) } ?? -1
-        poller.wait(milliseconds: Int32(min(wait, 60_000))) { socket, readiness in
-            guard socket != mailbox.bell else { return mailbox.collect().forEach(handle) }
-            if let tunnel = tunnels[socket] { return pump(tunnel, readiness) }
-            soleUsers[socket]?.exchange.noteActivity()
-            // Reading first finds a refusal that has only just come, before a write trips over the closed socket.
-            act(on: socket, readiness | CURL_CSELECT_IN)
-        }
+    func serve(_ socket: Int32, _ readiness: Int32) {
+        if socket == mailbox.bell { return mailbox.collect().forEach(handle) }
+        if socket == alarm.descriptor { return alarm.silence() }
+        if let tunnel = tunnels[socket] { return pump(tunnel, readiness) }
+        soleUsers[socket]?.exchange.noteActivity()
+        // Reading first finds a refusal that has only just come, before a write trips over the closed socket.
+        act(on: socket, readiness | CURL_CSELECT_IN)
+    }
+
+    /// Runs libcurl's timers, and wakes the readers that have news.
+    func endRound() {
         if let due = timer, due <= .now {
             timer = nil
             act(on: CURL_SOCKET_TIMEOUT, 0)
@@ -94,21 +106,10 @@ final class EventLoop: @unchecked Sendable {
         }
         for transfer in delivering { transfer.publish() }
         delivering.removeAll(keepingCapacity: true)
+        if let timer { alarm.ring(by: timer) }
     }
 
-    private func act(on socket: Int32, _ readiness: Int32) {
-        var running: Int32 = 0
-        curl_multi_socket_action(multi, socket, readiness, &running)
-    }
-
-    private func watch(_ socket: Int32, for wish: Int32, easy: UnsafeMutableRawPointer?) {
-        poller.watch(socket, for: wish)
-        let transfer: Transfer? = wish == CURL_POLL_REMOVE ? nil : easy.flatMap { transfers[$0] }
-        if wish == CURL_POLL_REMOVE { soleUsers[socket]?.willLose(socket) }
-        soleUsers[socket] = transfer?.pool == nil ? nil : transfer
-    }
-
-    private func handle(_ message: Mailbox.Message) {
+    func handle(_ message: Mailbox.Message) {
         switch message {
         case .start(let transfer): start(transfer)
         case .resume(let transfer, let direction) where transfer.outbox != nil:
@@ -123,9 +124,29 @@ final class EventLoop: @unchecked Sendable {
         }
     }
 
+    func tunnel(of transfer: Transfer) -> Tunnel? {
+        transfer.socket.flatMap { tunnels[$0] }.flatMap { $0.transfer === transfer ? $0 : nil }
+    }
+
+    private func act(on socket: Int32, _ readiness: Int32) {
+        var running: Int32 = 0
+        curl_multi_socket_action(multi, socket, readiness, &running)
+    }
+
+    private func watch(_ socket: Int32, for wish: Int32, easy: UnsafeMutableRawPointer?) {
+        poller.watch(socket, for: wish)
+        let transfer: Transfer? = wish == CURL_POLL_REMOVE ? nil : easy.flatMap { transfers[$0] }
+        transfer?.socket = socket
+        if wish == CURL_POLL_REMOVE { soleUsers[socket]?.willLose(socket) }
+        soleUsers[socket] = transfer?.pool == nil ? nil : transfer
+    }
+
     private func start(_ transfer: Transfer) {
         do {
             let easy: EasyHandle = try transfer.open(on: self, pool: try pools.lease(for: transfer.request))
+            if transfers.count >= Self.crowdSize, transfer.request.options.purpose == .stream {
+                try easy.set(CURLOPT_BUFFERSIZE, 2048)
+            }
             transfers[easy.pointer] = transfer
             guard curl_multi_add_handle(multi, easy.pointer) == CURLM_OK else { throw Self.startFailure(ENOMEM) }
         } catch {
@@ -134,11 +155,9 @@ final class EventLoop: @unchecked Sendable {
         }
     }
 
-    private func tunnel(of transfer: Transfer) -> Tunnel? { transfer.tunnelSocket.flatMap { tunnels[$0] } }
-
     private func pump(_ tunnel: Tunnel, _ readiness: Int32) {
         guard let end = tunnel.pump(readiness) else {
-            if let wish = tunnel.changedWish() { poller.watch(tunnel.socket, for: wish) }
+            if poller.wish(for: tunnel.socket) ?? 0 != tunnel.wish { poller.watch(tunnel.socket, for: tunnel.wish) }
             return
         }
         remove(tunnel.transfer, keepingConnection: false)
@@ -148,7 +167,7 @@ final class EventLoop: @unchecked Sendable {
     private func finish(_ transfer: Transfer, code: CURLcode) {
         // The handle stays in the multi: removing it would close the connection.
         if code == CURLE_OK, let tunnel = Tunnel(transfer) {
-            (tunnels[tunnel.socket], transfer.tunnelSocket) = (tunnel, tunnel.socket)
+            (tunnels[tunnel.socket], transfer.socket) = (tunnel, tunnel.socket)
             return pump(tunnel, CURL_CSELECT_IN)
         }
         let result: Result<Void, any Error> = Result { try transfer.conclude(with: code) }
@@ -158,9 +177,9 @@ final class EventLoop: @unchecked Sendable {
     }
 
     private func remove(_ transfer: Transfer, keepingConnection: Bool) {
-        if let socket = transfer.tunnelSocket.moveOut() {
-            poller.watch(socket, for: CURL_POLL_REMOVE)
-            tunnels[socket] = nil
+        if let tunnel = tunnel(of: transfer) {
+            poller.watch(tunnel.socket, for: CURL_POLL_REMOVE)
+            tunnels[tunnel.socket] = nil
         }
         if let easy = transfer.easy {
             curl_multi_remove_handle(multi, easy.pointer)

@@ -1,8 +1,8 @@
-import CCurl
+import CLinux
 import Glibc
 import RunnelCore
 
-/// The only way for other threads to reach the I/O thread.
+/// How other threads reach the I/O thread.
 final class Mailbox: Sendable {
     enum Message {
         case start(Transfer)

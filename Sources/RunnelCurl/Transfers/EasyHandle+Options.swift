@@ -32,8 +32,8 @@ extension EasyHandle {
     /// Sets how the connection is made.
     func connect(for request: Request, by configuration: CurlTransport.Configuration, pool: PrivatePool?) throws {
         try set(CURLOPT_NOSIGNAL, true)
-        // Without it, cancelling waits for the DNS look-up. libcurl has it from 7.87 on.
-        try? set(CURLOPT_QUICK_EXIT, true)
+        // Without it, cancelling waits for the DNS look-up. It came with 7.87, whose TLS writes also raise no SIGPIPE.
+        try set(CURLOPT_QUICK_EXIT, true)
         try set(CURLOPT_TCP_KEEPALIVE, true)
         // The watchdog enforces the limit; libcurl needs it to share the time among a host's addresses.
         try set(CURLOPT_CONNECTTIMEOUT_MS, Int(min(request.options.connectLimit.inSeconds * 1000 + 1, 2e9)))

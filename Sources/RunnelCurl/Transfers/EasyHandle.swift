@@ -67,7 +67,7 @@ final class EasyHandle {
     func check(_ code: CURLcode) throws {
         guard code != CURLE_OK else { return }
         throw HTTPError.unsupported(
-            "This system's libcurl refused a setting (7.85 or later is needed): \(message(for: code)).")
+            "This system's libcurl refused a setting (7.87 or later is needed): \(message(for: code)).")
     }
 
     /// The time that each phase of connecting took. libcurl counts them all from the start.

@@ -1,7 +1,7 @@
 import CCurl
 import RunnelCore
 
-/// One exchange as libcurl sees it: an easy handle and its callbacks. After `init`, only the I/O thread uses it.
+/// One exchange as libcurl sees it: an easy handle and its callbacks. After `init`, only the loop uses it.
 final class Transfer: @unchecked Sendable {
     enum Direction {
         case receiving, sending
@@ -14,7 +14,8 @@ final class Transfer: @unchecked Sendable {
     let outbox: Outbox?
     private(set) var easy: EasyHandle?
     private(set) var pool: PrivatePool?
-    var tunnelSocket: Int32?
+    /// The last socket that was watched for it.
+    var socket: Int32?
 
     private let configuration: CurlTransport.Configuration
     private let mailbox: Mailbox
@@ -67,6 +68,9 @@ final class Transfer: @unchecked Sendable {
         return curl_easy_pause(easy.pointer, pausedBits)
     }
 
+    /// Asks for `resume` in a later round. Any thread may call it.
+    func resumeLater(_ direction: Direction) { mailbox.post(.resume(self, direction)) }
+
     func publish() {
         isDelivering = false
         exchange.noteActivity()
@@ -117,8 +121,7 @@ final class Transfer: @unchecked Sendable {
 
     private func fill(_ buffer: UnsafeMutableRawBufferPointer) -> Int {
         guard let upload else { return 0 }
-        let resume: @Sendable () -> Void = { [mailbox] in mailbox.post(.resume(self, .sending)) }
-        if let count = upload.fill(buffer, whenReady: resume) { return count }
+        if let count = upload.fill(buffer, whenReady: { self.resumeLater(.sending) }) { return count }
         pausedBits |= CURLPAUSE_SEND
         return CURL_READFUNC_PAUSE
     }
@@ -135,7 +138,7 @@ final class Transfer: @unchecked Sendable {
             exchange.deliver(head)
             if upload != nil, !head.status.isSuccess {
                 // libcurl gives up sending after a refusal, but a pause would keep the transfer from ending.
-                mailbox.post(.resume(self, .sending))
+                resumeLater(.sending)
             }
             return line.count
         } catch {

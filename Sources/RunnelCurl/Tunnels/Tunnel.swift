@@ -1,9 +1,11 @@
 import CCurl
 import RunnelCore
 
-/// A bare connection that libcurl has made: moves bytes both ways on the I/O thread, neither waiting for the other.
+/// A bare connection that libcurl has made: moves bytes both ways, neither waiting for the other.
 final class Tunnel {
-    private static let stepSize: Int = 64 << 10
+    private static let stepSize: Int = 256 << 10
+    /// One busy connection must not keep the loop from the others.
+    private static let stepsInTurn: Int = 8
 
     let transfer: Transfer
     let socket: Int32
@@ -13,7 +15,8 @@ final class Tunnel {
     /// TLS wants a write that could not finish to be repeated from the same address, which an array's storage keeps.
     private var sending: [UInt8] = []
     private var sent: Int = 0
-    private var wish: Int32?
+    /// Whether nothing has come since the last bytes went out.
+    private(set) var sentLast: Bool = false
 
     /// Returns `nil` unless the transfer was for a bare connection.
     init?(_ transfer: Transfer) {
@@ -34,12 +37,8 @@ final class Tunnel {
         return readiness & CURL_CSELECT_IN != 0 ? receive(by: easy) : nil
     }
 
-    /// What to wait for now, if that is not what it was.
-    func changedWish() -> Int32? {
-        let now: Int32 = (isPaused ? 0 : CURL_POLL_IN) | (sent < sending.count ? CURL_POLL_OUT : 0)
-        defer { wish = now }
-        return now == wish ? nil : now
-    }
+    /// What to wait for now.
+    var wish: Int32 { (isPaused ? 0 : CURL_POLL_IN) | (sent < sending.count ? CURL_POLL_OUT : 0) }
 
     /// Reads until libcurl says to wait, since TLS may hold bytes that the socket no longer shows.
     private func receive(by easy: EasyHandle) -> Result<Void, any Error>? {
@@ -49,7 +48,13 @@ final class Tunnel {
             exchange.publish()
         }
         return withUnsafeTemporaryAllocation(byteCount: Self.stepSize, alignment: 16) { buffer in
+            var steps: Int = 0
             while !isPaused {
+                steps += 1
+                guard steps <= Self.stepsInTurn else {
+                    transfer.resumeLater(.receiving)
+                    break
+                }
                 var count: Int = 0
                 let code: CURLcode = curl_easy_recv(easy.pointer, buffer.baseAddress, buffer.count, &count)
                 if code == CURLE_AGAIN { break }
@@ -58,10 +63,17 @@ final class Tunnel {
                         HTTPError.connectionLost("The connection to \(exchange.request.target.peer) was lost."))
                 }
                 guard count > 0 else { return .success(()) }
-                isPaused = !exchange.deliver(UnsafeRawBufferPointer(rebasing: buffer[..<count]), evenIfFull: true)
+                pass(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
             }
             return nil
         }
+    }
+
+    private func pass(_ bytes: UnsafeRawBufferPointer) {
+        sentLast = false
+        let taken: Int = transfer.exchange.isReaderIdle ? transfer.outbox?.shortcut?(bytes) ?? 0 : 0
+        guard taken < bytes.count else { return }
+        isPaused = !transfer.exchange.deliver(UnsafeRawBufferPointer(rebasing: bytes[taken...]), evenIfFull: true)
     }
 
     private func send(by easy: EasyHandle) {
@@ -79,7 +91,7 @@ final class Tunnel {
                 (sending, sent) = ([], 0)
                 return outbox.close()
             }
-            sent += count
+            (sent, sentLast) = (sent + count, true)
             outbox.didSend(count)
         }
     }

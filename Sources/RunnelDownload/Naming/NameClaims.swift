@@ -25,7 +25,7 @@ final class NameClaims: Sendable {
     }
 
     func claim(_ path: String, for index: Int) async throws {
-        while mustWait(index, name: path.pieces(between: "/").last ?? path) {
+        while mustWait(index, name: path.lastComponent) {
             try await stopwatch.sleep(for: .microseconds(200))
         }
         let paths: [String] = Self.taken(by: path)

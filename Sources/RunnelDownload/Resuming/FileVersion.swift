@@ -47,7 +47,7 @@ extension FileVersion {
     init(_ head: ResponseHead, size: Int64?) {
         self.init(size: size)
         digest = Checksum(head: head)?.description
-        place = crc32(of: Data((head.target.path.pieces(between: "/").last ?? "").utf8))
+        place = crc32(of: Data(head.target.path.lastComponent.utf8))
         eTag = head.headers.values(for: .eTag).first { !$0.isEmpty }
         lastModified = head.headers.values(for: .lastModified).first
         hasSettledDate = modificationDate.map { (head.date ?? Date()).timeIntervalSince($0) > 1 } ?? false

@@ -27,7 +27,7 @@ final class PartialFile: Sendable {
     private let checkpointer: Checkpointer
 
     convenience init(destination: String, context: DownloadContext) throws {
-        let name: String = destination.pieces(between: "/").last ?? ""
+        let name: String = destination.lastComponent
         guard !name.isEmpty else { throw FileError(.unwritable, destination, because: "it is not a regular file") }
         guard name.utf8.count <= FileName.byteLimit else {
             throw FileError(

@@ -24,7 +24,7 @@ public struct ChecksumList: Sendable {
     /// The strongest checksum for a file. An entry with folders in its path counts if nothing fits better and it is
     /// the only one of that name.
     public subscript(path: String) -> Checksum? {
-        let named: [(path: String, checksum: Checksum)] = entries[path.pieces(between: "/").last ?? ""] ?? []
+        let named: [(path: String, checksum: Checksum)] = entries[path.lastComponent] ?? []
         let fitting: String? = named.map(\.path).filter { ("/" + path).hasSuffix("/" + $0) }.max { $0.count < $1.count }
         let candidates: [Checksum] = named.filter { fitting == nil || $0.path == fitting }.map(\.checksum)
         let strongest: Checksum? = candidates.max { $0.algorithm.byteCount < $1.algorithm.byteCount }

@@ -1,11 +1,11 @@
 import RunnelCore
 
 /// Drives a stream through one connection after another. It acts only while its reader waits, so it needs no task.
-final class ConnectionSource<Parser: ChunkParser>: BatchSource {
+final class ConnectionSource: BatchSource {
     private var request: Request
     private let transport: any Transport
     private let clock: any Clock<Duration>
-    private var reader: StreamReader<Parser>
+    private var reader: StreamReader
     private let expectedType: MediaType?
     private var plan: ReconnectPlan
     private let report: @Sendable (StreamState) -> Void
@@ -14,7 +14,7 @@ final class ConnectionSource<Parser: ChunkParser>: BatchSource {
     private var hasDrained: Bool = false
 
     init(
-        _ request: Request, transport: any Transport, clock: any Clock<Duration>, reader: StreamReader<Parser>,
+        _ request: Request, transport: any Transport, clock: any Clock<Duration>, reader: StreamReader,
         expectedType: MediaType?, plan: ReconnectPlan, report: @escaping @Sendable (StreamState) -> Void
     ) {
         self.request = request
@@ -31,13 +31,17 @@ final class ConnectionSource<Parser: ChunkParser>: BatchSource {
 
     deinit { report(.closed) }
 
-    func next() async throws -> Batch<Parser.Element>? {
+    func next() async throws -> Batch? {
         if hasDrained { try await waitToReconnect(after: nil) }
         while true {
             do {
-                if chunks == nil, try await !connect() { return Batch(end: reader.endWithoutMarker) }
-                let batch: Batch<Parser.Element> = try await read()
-                if !batch.elements.isEmpty { plan.noteElements() }
+                if chunks == nil, try await !connect() {
+                    var last: Batch = Batch()
+                    last.end = reader.endWithoutMarker
+                    return last
+                }
+                let batch: Batch = try await read()
+                if !batch.entries.isEmpty { plan.noteElements() }
                 return batch
             } catch {
                 try await waitToReconnect(after: error)
@@ -47,9 +51,14 @@ final class ConnectionSource<Parser: ChunkParser>: BatchSource {
 
     /// Returns `false` when the server says, with 204, that there is no more.
     private func connect() async throws -> Bool {
-        if let position = reader.parser.position { request.headers[.lastEventID] = position.isEmpty ? nil : position }
+        if let position = reader.parser.position {
+            self.request.headers[.lastEventID] = position.isEmpty ? nil : position
+        }
         report(.connecting)
-        let response: Response = try await transport.send(request).successful(for: request)
+        // A task keeps its deepest stack for life, so the pipeline runs on one that ends.
+        let (transport, request): (any Transport, Request) = (transport, request)
+        async let reply: Response = transport.send(request).successful(for: request)
+        let response: Response = try await reply
         guard response.head.status != .noContent else { return false }
         if let expectedType, let type = response.head.headers.contentType, type != expectedType, !type.essence.isEmpty {
             throw StreamError.wrongContentType(type, from: response.head.target.peer)
@@ -60,9 +69,9 @@ final class ConnectionSource<Parser: ChunkParser>: BatchSource {
         return true
     }
 
-    private func read() async throws -> Batch<Parser.Element> {
-        if let chunk = try await chunks?.next() { return reader.read(chunk) }
-        var last: Batch<Parser.Element> = try reader.finish()
+    private func read() async throws -> Batch {
+        if let chunk = try await chunks?.next() { return chunk.withUnsafeBytes { reader.read($0) } }
+        var last: Batch = try reader.finish()
         if !plan.reconnects { last.end = last.end ?? reader.endWithoutMarker }
         hasDrained = true
         return last

@@ -32,23 +32,25 @@ public struct Streamer: StreamingClient {
     public func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
         var request: Request = request
         request.headers.fill(from: [.accept: MediaType.eventStream.description, .cacheControl: "no-cache"])
-        let reader: StreamReader<EventParser> = .events(
+        let reader: StreamReader = .events(
             options, lastEventID: options.lastEventID ?? request.headers[.lastEventID],
             failures: request.method == .get ? [] : ["error"])
-        return feed(request, options: options, reader: reader, type: .eventStream, reconnects: request.method == .get)
+        return Feed(
+            open: opener(
+                request, options: options, reader: reader, type: .eventStream, reconnects: request.method == .get))
     }
 
     /// The lines of the reply to `request`, whatever its content type.
     public func lines(for request: Request, options: StreamOptions) -> Feed<String> {
-        feed(request, options: options, reader: .lines(options), type: nil, reconnects: false)
+        Feed(open: opener(request, options: options, reader: .lines(options), type: nil, reconnects: false))
     }
 
-    private func feed<Parser>(
-        _ request: Request, options: StreamOptions, reader: StreamReader<Parser>, type: MediaType?, reconnects: Bool
-    ) -> Feed<Parser.Element> {
+    private func opener(
+        _ request: Request, options: StreamOptions, reader: StreamReader, type: MediaType?, reconnects: Bool
+    ) -> @Sendable () -> any BatchSource {
         let plan: ReconnectPlan = ReconnectPlan(
             retry: options.retry, fallback: options.defaultRetry, reconnects: options.reconnects ?? reconnects)
-        return Feed {
+        return {
             ConnectionSource(
                 request, transport: transport, clock: clock, reader: reader, expectedType: type, plan: plan,
                 report: options.onStateChange ?? { _ in })

@@ -18,10 +18,10 @@ public struct EndMarker: Sendable {
         EndMarker(isRequired: isRequired, match: .type(type))
     }
 
-    func matches(type: String?, data: String) -> Bool {
+    func matches(type: String, data: UnsafeRawBufferPointer) -> Bool {
         switch match {
-        case .data(let text): data.utf8.count == text.utf8.count && data.utf8.elementsEqual(text.utf8)
-        case .type(let name): type == name
+        case .data(let text): data.count == text.utf8.count && data.elementsEqual(text.utf8)
+        case .type(let name): !type.isEmpty && type == name
         }
     }
 

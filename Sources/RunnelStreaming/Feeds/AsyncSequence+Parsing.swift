@@ -18,16 +18,16 @@ extension AsyncSequence where Self: Sendable, Element: ContiguousBytes {
     }
 }
 
-private struct SequenceSource<Chunks: AsyncIteratorProtocol, Parser: ChunkParser>: BatchSource
+private struct SequenceSource<Chunks: AsyncIteratorProtocol>: BatchSource
 where Chunks.Element: ContiguousBytes {
     var chunks: Chunks
-    var reader: StreamReader<Parser>
+    var reader: StreamReader
 
-    mutating func next() async throws -> Batch<Parser.Element>? {
-        if let chunk = try await chunks.next() { return reader.read(chunk) }
+    mutating func next() async throws -> Batch? {
+        if let chunk = try await chunks.next() { return chunk.withUnsafeBytes { reader.read($0) } }
         // `AsyncStream` answers cancellation by ending, which must not pass for the stream's end.
         try Task.checkCancellation()
-        var last: Batch<Parser.Element> = try reader.finish()
+        var last: Batch = try reader.finish()
         last.end = last.end ?? reader.endWithoutMarker
         return last
     }

@@ -1,38 +1,69 @@
 import RunnelCore
 
-/// The elements that one chunk of bytes completed.
-package struct Batch<Element: Sendable>: Sendable {
-    package var elements: [Element] = []
+/// The events or lines that one chunk completed.
+///
+/// Their data stays bytes in one buffer. A reader that wants text makes it on its own thread, where freeing it is cheap,
+/// and one that only prints makes none.
+@usableFromInline
+package struct Batch: Sendable {
+    /// An event without its data. A line has an empty type and ID.
+    @usableFromInline
+    package struct Entry: Sendable {
+        package let type: String
+        package let id: String
+        fileprivate let range: Range<Int>
+    }
+
+    package private(set) var entries: [Entry] = []
     /// The last event ID once this batch is dealt with, which blocks without data and end markers move too.
     package var position: String?
-    /// Set when the stream ends after these elements.
+    /// Set when the stream ends after these entries.
     var end: Result<Void, any Error>?
+    private var bytes: [UInt8] = []
+    private var openStart: Int = 0
+
+    /// Lends an entry's data, which may not be valid UTF-8.
+    package func withData<Result>(of entry: Entry, _ body: (UnsafeRawBufferPointer) throws -> Result) rethrows -> Result
+    {
+        try bytes.withUnsafeBytes { try body(UnsafeRawBufferPointer(rebasing: $0[entry.range])) }
+    }
+
+    func text(of entry: Entry) -> String { withData(of: entry) { String(utf8: $0) } }
+
+    func event(_ entry: Entry) -> ServerSentEvent { withData(of: entry) { ServerSentEvent(entry, data: $0) } }
+
+    mutating func reserve(entries count: Int, bytes size: Int) {
+        entries.reserveCapacity(count)
+        bytes.reserveCapacity(size)
+    }
+
+    /// The size of the entry that is being written.
+    var openSize: Int { bytes.count - openStart }
+
+    @inline(__always)
+    mutating func write(_ data: UnsafeRawBufferPointer) {
+        bytes.append(contentsOf: data.assumingMemoryBound(to: UInt8.self))
+    }
+
+    @inline(__always)
+    mutating func endEntry(type: String = "", id: String = "") {
+        entries.append(Entry(type: type, id: id, range: openStart..<bytes.count))
+        openStart = bytes.count
+    }
+
+    /// What has been written of an entry that a later batch will end.
+    var openData: ArraySlice<UInt8> { bytes[openStart...] }
+
+    mutating func append(line: UnsafeRawBufferPointer) {
+        write(line)
+        endEntry()
+    }
+
+    mutating func removeEntries(from index: Int) { entries.removeSubrange(index...) }
 }
 
-/// Something to pull batches from. It has one owner, and releasing it closes the connection.
-protocol BatchSource<Element> {
-    associatedtype Element: Sendable
-
-    mutating func next() async throws -> Batch<Element>?
-}
-
-/// Reads a source to its end, and lets go of it as soon as that is known. One task uses it at a time.
-package final class Batches<Element: Sendable>: @unchecked Sendable {
-    private var source: (any BatchSource<Element>)?
-    private var end: Result<Void, any Error>?
-
-    init(_ source: any BatchSource<Element>) { self.source = source }
-
-    package func next() async throws -> Batch<Element>? {
-        do {
-            try Task.checkCancellation()
-            try end.moveOut()?.get()
-            let batch: Batch<Element>? = try await source?.next()
-            if batch == nil || batch?.end != nil { (source, end) = (nil, batch?.end) }
-            return batch
-        } catch {
-            source = nil
-            throw error
-        }
+extension ServerSentEvent {
+    init(_ entry: Batch.Entry, data: UnsafeRawBufferPointer) {
+        self.init(type: entry.type, data: String(utf8: data), id: entry.id)
     }
 }

@@ -5,28 +5,38 @@ import RunnelCore
 /// Nothing happens until a loop starts, and each loop over a request's feed makes the request anew.
 /// Leaving the loop or cancelling closes the connection.
 public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
-    private let open: @Sendable () -> any BatchSource<Element>
+    /// Makes the element of a batch's entry; `nil` skips it.
+    @usableFromInline typealias Maker = @Sendable (Batch.Entry, _ data: UnsafeRawBufferPointer) throws -> Element?
 
-    init(open: @escaping @Sendable () -> any BatchSource<Element>) { self.open = open }
+    private let make: Maker
+    private let open: @Sendable () -> any BatchSource
 
-    /// A feed of given elements, as a stand-in for a ``StreamingClient`` returns.
-    public init(_ elements: [Element]) {
-        self.init { FixedSource(batch: Batch(elements: elements)) }
+    init(making make: @escaping Maker, open: @escaping @Sendable () -> any BatchSource) {
+        (self.make, self.open) = (make, open)
+    }
+
+    /// A feed of given elements, which may end by throwing, as a stand-in for a ``StreamingClient`` returns.
+    public init(_ elements: [Element], thenThrowing error: (any Error)? = nil) {
+        var batch: Batch = Batch()
+        for index in elements.indices { withUnsafeBytes(of: index) { batch.append(line: $0) } }
+        batch.end = error.map(Result.failure)
+        self.init(making: { elements[$1.loadUnaligned(as: Int.self)] }, open: { [batch] in FixedSource(batch: batch) })
     }
 
     /// Starts the stream.
-    public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(batches: makeBatches()) }
+    public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(cursor: BatchCursor(makeBatches()), make: make) }
 
     /// Starts the stream, to be read a chunk's worth at a time. Between two batches the reader may have to wait.
-    package func makeBatches() -> Batches<Element> { Batches(open()) }
+    package func makeBatches() -> Batches { Batches(open()) }
+
+    func transformed<Output>(by transform: @escaping @Sendable (Element) throws -> Output?) -> Feed<Output> {
+        Feed<Output>(making: { [make] in try make($0, $1).flatMap(transform) }, open: open)
+    }
 
     /// Reads from the current chunk's elements, so that most calls do not suspend.
     public struct AsyncIterator: AsyncIteratorProtocol {
-        private let batches: Batches<Element>
-        @usableFromInline var elements: [Element] = []
-        @usableFromInline var index: Int = 0
-
-        fileprivate init(batches: Batches<Element>) { self.batches = batches }
+        @usableFromInline let cursor: BatchCursor
+        @usableFromInline let make: Maker
 
         /// The next element, or `nil` once the stream is complete.
         @inlinable
@@ -35,28 +45,30 @@ public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
         /// The next element. It stays on the caller's actor, which spares a loop on the main actor two hops for each.
         @inlinable
         public mutating func next(isolation actor: isolated (any Actor)?) async throws -> Element? {
-            // Asking about cancellation costs as much as the rest of this call, so it is not asked each time.
-            if index == elements.count || (index & 15 == 0 && Task.isCancelled) {
-                (elements, index) = ([], 0)
-                elements = try await refill(isolation: actor)
-                if elements.isEmpty { return nil }
-            }
-            index += 1
-            return elements[index - 1]
+            repeat {
+                var element: Element?
+                while try cursor.lendNext(to: { element = try make($0, $1) }) {
+                    if element != nil { return element }
+                }
+            } while try await cursor.refill()
+            return nil
         }
+    }
 
-        @usableFromInline
-        func refill(isolation actor: isolated (any Actor)?) async throws -> [Element] {
-            while let batch = try await batches.next() {
-                if !batch.elements.isEmpty { return batch.elements }
-            }
-            return []
-        }
+}
+
+extension Feed where Element == ServerSentEvent {
+    init(open: @escaping @Sendable () -> any BatchSource) {
+        self.init(making: { ServerSentEvent($0, data: $1) }, open: open)
     }
 }
 
-private struct FixedSource<Element: Sendable>: BatchSource {
-    var batch: Batch<Element>?
+extension Feed where Element == String {
+    init(open: @escaping @Sendable () -> any BatchSource) { self.init(making: { String(utf8: $1) }, open: open) }
+}
 
-    mutating func next() -> Batch<Element>? { batch.moveOut() }
+private struct FixedSource: BatchSource {
+    var batch: Batch?
+
+    mutating func next() -> Batch? { batch.moveOut() }
 }

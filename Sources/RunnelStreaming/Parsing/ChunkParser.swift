@@ -1,14 +1,12 @@
 import RunnelCore
 
-/// Bytes in, elements out, with no I/O. However the bytes are split, the elements are the same.
+/// Bytes in, entries out, with no I/O. However the bytes are split, the entries are the same.
 protocol ChunkParser: Sendable {
-    associatedtype Element: Sendable
-
-    /// Appends what `chunk` completes. On a throw, `elements` has all that came before the fault.
-    mutating func parse(_ chunk: some ContiguousBytes, into elements: inout [Element]) throws
+    /// Appends what `chunk` completes. On a throw, `batch` has all that came before the fault.
+    mutating func parse(_ chunk: UnsafeRawBufferPointer, into batch: inout Batch) throws
 
     /// Deals with a clean end of the bytes.
-    mutating func finish(into elements: inout [Element]) throws
+    mutating func finish(into batch: inout Batch) throws
 
     /// Where a later connection would carry on, in a format that has such a thing.
     var position: String? { get }

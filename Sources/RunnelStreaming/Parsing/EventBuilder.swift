@@ -8,9 +8,9 @@ struct EventBuilder: Sendable {
 
     private var id: String
     private var type: String = ""
-    private var data: String?
-    /// Counted apart from `data`, which grows when bytes that are not UTF-8 are replaced.
-    private var size: Int = 0
+    /// The data of an event that began in an earlier chunk. Any other goes straight into its batch.
+    private var carried: [UInt8]?
+    private(set) var hasData: Bool = false
 
     init(lastEventID: String, limit: Int) {
         self.lastEventID = lastEventID
@@ -18,21 +18,16 @@ struct EventBuilder: Sendable {
         id = lastEventID
     }
 
-    var hasData: Bool { data != nil }
-
     /// Takes a line that is not empty. Comments and unknown fields are ignored.
-    mutating func take(_ line: UnsafeRawBufferPointer) throws {
+    mutating func take(_ line: UnsafeRawBufferPointer, into batch: inout Batch) throws {
         if let value = line.value(ofField: "data") {
-            size += value.count + (hasData ? 1 : 0)
+            let size: Int = (carried?.count ?? batch.openSize) + (hasData ? 1 : 0) + value.count
             guard size <= limit else { throw LineSplitter.TooLong() }
-            if hasData {
-                data?.append("\n")
-                data?.append(String(utf8: value))
-            } else {
-                data = String(utf8: value)
-            }
+            if hasData { withUnsafeBytes(of: UInt8.lineFeed) { write($0, into: &batch) } }
+            write(value, into: &batch)
+            hasData = true
         } else if let value = line.value(ofField: "id") {
-            if value.find(0, from: 0) == value.count { id = String(utf8: value) }
+            if !value.contains(0) { id = String(utf8: value) }
         } else if let value = line.value(ofField: "event") {
             type = String(utf8: value)
         } else if let value = line.value(ofField: "retry"), value.allSatisfy(\.isDigit),
@@ -43,10 +38,20 @@ struct EventBuilder: Sendable {
     }
 
     /// Takes a blank line. A block without data moves the ID, and is no event.
-    mutating func dispatch() -> ServerSentEvent? {
-        lastEventID = id
-        defer { (type, size) = ("", 0) }
-        return data.moveOut().map { ServerSentEvent(type: type.isEmpty ? "message" : type, data: $0, id: id) }
+    mutating func dispatch(into batch: inout Batch) {
+        if carried != nil { carried.moveOut()?.withUnsafeBytes { batch.write($0) } }
+        if hasData { batch.endEntry(type: type.isEmpty ? "message" : type, id: id) }
+        (lastEventID, type, hasData) = (id, "", false)
+    }
+
+    /// Keeps the data of an event that the chunk did not complete.
+    mutating func carryOver(from batch: Batch) {
+        if hasData, carried == nil { carried = Array(batch.openData) }
+    }
+
+    @inline(__always)
+    private mutating func write(_ data: UnsafeRawBufferPointer, into batch: inout Batch) {
+        if carried == nil { batch.write(data) } else { carried?.append(contentsOf: data) }
     }
 }
 

@@ -17,31 +17,35 @@ public struct EventParser: Sendable, ChunkParser {
     /// The last valid `retry` field.
     public var reconnectionTime: Duration? { builder.reconnectionTime }
 
-    /// Whether the bytes so far end in the middle of an event's data.
-    public var isInsideEvent: Bool {
+    private var isInsideEvent: Bool {
         let start: ArraySlice<UInt8> = splitter.unfinished.prefix(5)
         return builder.hasData || (!start.isEmpty && "data:".utf8.starts(with: start))
     }
 
     /// Appends the events that `chunk` completes. On a throw, `events` has all that came before the fault.
     public mutating func parse(_ chunk: some ContiguousBytes, into events: inout [ServerSentEvent]) throws {
-        try chunk.withUnsafeBytes { try parse(buffer: $0, into: &events) }
+        var batch: Batch = Batch()
+        defer { events += batch.entries.lazy.map(batch.event) }
+        try chunk.withUnsafeBytes { try parse($0, into: &batch) }
     }
 
-    private mutating func parse(buffer: UnsafeRawBufferPointer, into events: inout [ServerSentEvent]) throws {
+    /// Call it when the bytes have ended. Throws if that is in the middle of an event's data.
+    public func finish() throws {
+        if isInsideEvent { throw HTTPError.connectionLost("The stream ended in the middle of an event.") }
+    }
+
+    mutating func parse(_ chunk: UnsafeRawBufferPointer, into batch: inout Batch) throws {
         do {
-            try splitter.split(buffer) { line in
-                if !line.isEmpty { return try builder.take(line) }
-                if let event = builder.dispatch() { events.append(event) }
+            try splitter.split(chunk) { line in
+                if line.isEmpty { builder.dispatch(into: &batch) } else { try builder.take(line, into: &batch) }
             }
+            builder.carryOver(from: batch)
         } catch {
             throw HTTPError.tooLarge("An event", limit: builder.limit, setting: .maxEventSize)
         }
     }
 
-    func finish(into events: inout [ServerSentEvent]) throws {
-        if isInsideEvent { throw HTTPError.connectionLost("The stream ended in the middle of an event.") }
-    }
+    func finish(into batch: inout Batch) throws { try finish() }
 
     var position: String? { lastEventID }
 

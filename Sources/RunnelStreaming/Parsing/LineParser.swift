@@ -13,21 +13,25 @@ public struct LineParser: Sendable, ChunkParser {
 
     /// Appends the lines that `chunk` completes. Bytes that are not UTF-8 become U+FFFD.
     public mutating func parse(_ chunk: some ContiguousBytes, into lines: inout [String]) throws {
-        do {
-            try chunk.withUnsafeBytes { try splitter.split($0) { lines.append(String(utf8: $0)) } }
-        } catch {
-            throw tooLarge
-        }
+        var batch: Batch = Batch()
+        defer { lines += batch.entries.lazy.map(batch.text) }
+        try chunk.withUnsafeBytes { try parse($0, into: &batch) }
     }
 
     /// Appends a last line that has no ending.
     public mutating func finish(into lines: inout [String]) throws {
+        var batch: Batch = Batch()
+        try finish(into: &batch)
+        lines += batch.entries.lazy.map(batch.text)
+    }
+
+    mutating func parse(_ chunk: UnsafeRawBufferPointer, into batch: inout Batch) throws {
+        do { try splitter.split(chunk) { batch.append(line: $0) } } catch { throw tooLarge }
+    }
+
+    mutating func finish(into batch: inout Batch) throws {
         guard !splitter.unfinished.isEmpty else { return }
-        do {
-            try splitter.flush { lines.append(String(utf8: $0)) }
-        } catch {
-            throw tooLarge
-        }
+        do { try splitter.flush { batch.append(line: $0) } } catch { throw tooLarge }
     }
 
     var position: String? { nil }

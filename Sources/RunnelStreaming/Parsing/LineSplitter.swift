@@ -32,7 +32,7 @@ struct LineSplitter: Sendable {
         var lineFeed: Int = -1
         var carriageReturn: Int = -1
         while start < chunk.count {
-            if lineFeed < start { lineFeed = chunk.find(.lineFeed, from: start) }
+            if lineFeed < start { lineFeed = chunk[start] == .lineFeed ? start : chunk.find(.lineFeed, from: start) }
             if carriageReturn < start { carriageReturn = chunk.find(.carriageReturn, from: start) }
             let end: Int = min(lineFeed, carriageReturn)
             let piece: UnsafeRawBufferPointer = UnsafeRawBufferPointer(rebasing: chunk[start..<end])

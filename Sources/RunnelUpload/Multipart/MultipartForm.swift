@@ -42,7 +42,7 @@ public struct MultipartForm: Sendable, ExpressibleByArrayLiteral {
         public static func file(_ name: String, path: String, fileName: String? = nil, type: MediaType? = nil) throws
             -> Part
         {
-            let own: String = path.pieces(between: "/").last ?? path
+            let own: String = path.lastComponent
             return Part(
                 name, body: try .file(path, type: MediaType(fileName: own) ?? .binary), fileName: fileName ?? own,
                 type: type)

@@ -55,7 +55,7 @@ final class TusUpload {
     /// Makes one request. Returns the URL once the server holds the whole file.
     private func step(isEarlierRuns: Bool) async throws -> String? {
         guard let url else {
-            let name: String = path.pieces(between: "/").last ?? path
+            let name: String = path.lastComponent
             let known: [String: String] = [
                 "filename": name, "filetype": (MediaType(fileName: name) ?? .binary).essence,
             ]

@@ -17,6 +17,7 @@ package struct FrameDecoder {
     private var header: [UInt8] = []
     private var frame: Frame?
     private var control: [UInt8] = []
+    private var fault: (any Error)?
 
     package init(role: WebSocketRole, deflate: DeflateParameters?, maxMessageSize: Int) {
         self.role = role
@@ -24,9 +25,29 @@ package struct FrameDecoder {
             limit: max(0, maxMessageSize), deflate: deflate?.direction(from: role == .client ? .server : .client))
     }
 
-    /// Reads on from `offset` up to the next event; `nil` once `bytes` are used up.
-    package mutating func decode(_ bytes: UnsafeRawBufferPointer, offset: inout Int) throws -> WebSocketEvent? {
+    /// Reads on from `offset` up to the next event; `nil` once `bytes` are used up or, without `takesControl`, a control
+    /// frame is next. After a fault, each call throws it again.
+    package mutating func decode(_ bytes: UnsafeRawBufferPointer, offset: inout Int, takesControl: Bool = true) throws
+        -> WebSocketEvent?
+    {
+        if let fault { throw fault }
+        do {
+            return try nextEvent(in: bytes, offset: &offset, takesControl: takesControl)
+        } catch {
+            fault = error
+            throw error
+        }
+    }
+
+    private mutating func nextEvent(in bytes: UnsafeRawBufferPointer, offset: inout Int, takesControl: Bool) throws
+        -> WebSocketEvent?
+    {
         while true {
+            if !takesControl, offset < bytes.count,
+                (frame?.opcode.rawValue ?? header.first ?? bytes[offset]) & 0x08 != 0
+            {
+                return nil
+            }
             if frame == nil { frame = try readHeader(bytes, offset: &offset) }
             guard var current = frame else { return nil }
             let count: Int = min(current.length - current.received, bytes.count - offset)
@@ -47,15 +68,25 @@ package struct FrameDecoder {
         }
     }
 
+    /// A header that is whole in `bytes` is read in place. One that is cut is gathered first.
     private mutating func readHeader(_ bytes: UnsafeRawBufferPointer, offset: inout Int) throws -> Frame? {
-        func fill(to count: Int) -> Bool {
-            while header.count < count, offset < bytes.count {
-                header.append(bytes[offset])
-                offset += 1
-            }
-            return header.count >= count
+        if header.isEmpty, let (frame, size) = try parse(header: UnsafeRawBufferPointer(rebasing: bytes[offset...])) {
+            offset += size
+            return frame
         }
-        guard fill(to: 2) else { return nil }
+        while offset < bytes.count {
+            let gathered: [UInt8] = header + [bytes[offset]]
+            offset += 1
+            let frame: Frame? = try gathered.withUnsafeBytes { try parse(header: $0)?.frame }
+            header = frame == nil ? gathered : []
+            if frame != nil { return frame }
+        }
+        return nil
+    }
+
+    /// Returns `nil` for a header that is right so far, and not whole.
+    private mutating func parse(header: UnsafeRawBufferPointer) throws -> (frame: Frame, size: Int)? {
+        guard header.count >= 2 else { return nil }
         let (isFinal, isCompressed, isMasked, short): (Bool, Bool, Bool, Int) = (
             header[0] >= 0x80, header[0] & 0x40 != 0, header[1] >= 0x80, Int(header[1] & 0x7F)
         )
@@ -75,8 +106,8 @@ package struct FrameDecoder {
         }
 
         let lengthEnd: Int = short < 126 ? 2 : short == 126 ? 4 : 10
-        guard fill(to: lengthEnd + (isMasked ? 4 : 0)) else { return nil }
-        defer { header.removeAll(keepingCapacity: true) }
+        let size: Int = lengthEnd + (isMasked ? 4 : 0)
+        guard header.count >= size else { return nil }
         guard
             let length = short < 126
                 ? short : Int(exactly: header[2..<lengthEnd].reduce(UInt64(0)) { $0 << 8 | UInt64($1) })
@@ -86,8 +117,8 @@ package struct FrameDecoder {
         if opcode == .text || opcode == .binary { assembler.begin(isText: opcode == .text, isCompressed: isCompressed) }
         if !opcode.isControl { try assembler.expect(length) }
         let mask: UInt32? =
-            isMasked ? header.withUnsafeBytes { $0.loadUnaligned(fromByteOffset: lengthEnd, as: UInt32.self) } : nil
-        return Frame(opcode: opcode, isFinal: isFinal, length: length, mask: mask)
+            isMasked ? header.loadUnaligned(fromByteOffset: lengthEnd, as: UInt32.self) : nil
+        return (Frame(opcode: opcode, isFinal: isFinal, length: length, mask: mask), size)
     }
 
     private mutating func take(_ payload: UnsafeRawBufferPointer, of frame: Frame) throws {

@@ -20,6 +20,7 @@ final class Connection: WebSocket, BufferingWebSocket {
     deinit { reader.cancel() }
 
     var closure: WebSocketClosure? { session.state.read(\.closure) }
+    var hasGivenMessage: Bool { session.state.read(\.hasGivenMessage) }
     var hasWaitingMessage: Bool { session.state.read { !$0.inbox.isEmpty } }
 
     func send(_ message: WebSocketMessage) async throws { try await session.send(message) }

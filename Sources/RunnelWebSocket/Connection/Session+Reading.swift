@@ -47,48 +47,59 @@ extension Session {
 
     /// Fills the inbox until the peer's close.
     private func deliver(from chunks: inout ResponseBody.AsyncIterator) async throws -> WebSocketClosure {
-        var decoder: FrameDecoder = FrameDecoder(
-            role: .client, deflate: deflate, maxMessageSize: options.maxMessageSize)
         var pongsBehind: Int = 0
+        outlet.offerInput { [self] in takeMessages(from: $0) }
         while var chunk = try await chunks.next() {
             while !chunk.isEmpty {
-                if let closure = try decode(&chunk, by: &decoder, pongsBehind: &pongsBehind) { return closure }
-                guard !state.read(\.hasRoom) else { continue }
-                // Until there is room for many, or each message taken would wake this task.
-                try await state.wait { $0.inbox.size < Self.inboxLimit / 2 || $0.isClosing }
-                state.update { $0.pulse += 1 }
+                try await waitForRoom()
+                var used: Int = 0
+                let control: WebSocketEvent? = try chunk.withUnsafeBytes {
+                    try decode($0, used: &used, takesControl: true)
+                }
+                chunk = chunk.dropFirst(used)
+                if case .close(let closure) = control { return closure }
+                guard case .ping(let payload) = control else { continue }
+                pongsBehind = outlet.backlog > Self.sendLimit ? pongsBehind + 1 : 0
+                if pongsBehind < Self.pongLimit { try? put(.pong(payload)) }
             }
         }
         throw HTTPError.connectionLost("The connection to \(peer) was lost without a close.")
     }
 
-    /// Decodes up to an inbox's worth, and hands it over in one step.
-    private func decode(_ chunk: inout Data, by decoder: inout FrameDecoder, pongsBehind: inout Int) throws
-        -> WebSocketClosure?
+    private func waitForRoom() async throws {
+        guard !state.read(\.hasRoom) else { return }
+        // Until there is room for many, or each message taken would wake this task.
+        try await state.wait { $0.inbox.size < Self.inboxLimit / 2 || $0.isClosing }
+        state.update { $0.pulse += 1 }
+    }
+
+    /// Runs on the engine's thread, so control frames, faults and much inflating are left to the reader.
+    private func takeMessages(from bytes: UnsafeRawBufferPointer) -> Int {
+        guard deflate == nil || bytes.count <= 4096, state.read(\.hasRoom) else { return 0 }
+        var used: Int = 0
+        do { _ = try decode(bytes, used: &used, takesControl: false) } catch { return 0 }
+        return used
+    }
+
+    /// Decodes up to an inbox's worth, or up to a control frame, and hands the messages over in one step.
+    private func decode(_ bytes: UnsafeRawBufferPointer, used: inout Int, takesControl: Bool) throws -> WebSocketEvent?
     {
         var messages: [WebSocketMessage] = []
         var size: Int = 0
-        var used: Int = 0
         defer {
-            chunk = chunk.dropFirst(used)
             state.update { state in
                 state.pulse += 1
                 // Once the app is closing, only a bounded amount is kept for it.
                 if !state.isClosing || state.inbox.size < Self.inboxLimit { state.inbox.add(messages, size: size) }
             }
         }
-        return try chunk.withUnsafeBytes { bytes in
-            while size < Self.inboxLimit, let event = try decoder.decode(bytes, offset: &used) {
-                switch event {
-                case .message(let message):
-                    messages.append(message)
-                    size += Inbox.size(of: message)
-                case .ping(let payload):
-                    pongsBehind = outlet.backlog > Self.sendLimit ? pongsBehind + 1 : 0
-                    if pongsBehind < Self.pongLimit { try? put(.pong(payload)) }
-                case .pong: continue
-                case .close(let closure): return closure
-                }
+        return try decoder.withLock { decoder in
+            while size < Self.inboxLimit,
+                let event = try decoder.decode(bytes, offset: &used, takesControl: takesControl)
+            {
+                guard case .message(let message) = event else { return event }
+                size += Inbox.size(of: message)
+                messages.append(message)
             }
             return nil
         }

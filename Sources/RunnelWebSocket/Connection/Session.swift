@@ -19,12 +19,13 @@ final class Session: Sendable {
         var pulse: Int = 0
         /// A message has gone out since the last one was taken.
         var spokeLast: Bool = false
+        var hasGivenMessage: Bool = false
 
         var hasRoom: Bool { inbox.size < Session.inboxLimit || isClosing }
 
         mutating func takeMessage() -> WebSocketMessage? {
             guard let message = inbox.take() else { return nil }
-            spokeLast = false
+            (spokeLast, hasGivenMessage) = (false, true)
             return message
         }
     }
@@ -38,6 +39,8 @@ final class Session: Sendable {
 
     /// Locked while a frame is made and queued, so frames leave in the order of their compression. `nil` after a close.
     private let encoder: Locked<FrameEncoder?>
+    /// Shared by the reader and its shortcut, which never run at once.
+    let decoder: Locked<FrameDecoder>
 
     init(
         outlet: any ByteOutlet, deflate: DeflateParameters?, options: WebSocketOptions, peer: String,
@@ -45,6 +48,7 @@ final class Session: Sendable {
     ) {
         (self.outlet, self.deflate, self.options, self.peer, self.clock) = (outlet, deflate, options, peer, clock)
         encoder = Locked(FrameEncoder(role: .client, deflate: deflate))
+        decoder = Locked(FrameDecoder(role: .client, deflate: deflate, maxMessageSize: options.maxMessageSize))
     }
 
     func send(_ message: WebSocketMessage) async throws {
@@ -62,6 +66,7 @@ final class Session: Sendable {
     }
 
     func receive() async throws -> WebSocketMessage? {
+        if state.read({ $0.spokeLast && $0.inbox.isEmpty }) { outlet.awaitAnswer() }
         while true {
             try Task.checkCancellation()
             let (message, end): (WebSocketMessage?, Result<Void, any Error>?) = state.update { state in
@@ -118,35 +123,5 @@ final class Session: Sendable {
             if case .failure(let error) = state.end, !(error is CancellationError) { return error }
             return state.closure.map(WebSocketError.init)
         }
-    }
-}
-
-/// Messages that the app has not taken yet.
-struct Inbox {
-    /// What a message costs besides its bytes, so that a flood of empty ones fills the inbox too.
-    private static let overhead: Int = 64
-
-    private(set) var size: Int = 0
-    private var arriving: [WebSocketMessage] = []
-    /// In reverse, so that taking one is cheap and frees it.
-    private var leaving: [WebSocketMessage] = []
-
-    var isEmpty: Bool { size == 0 }
-
-    static func size(of message: WebSocketMessage) -> Int { message.size + overhead }
-
-    mutating func add(_ messages: [WebSocketMessage], size: Int) {
-        arriving += messages
-        self.size += size
-    }
-
-    mutating func take() -> WebSocketMessage? {
-        if leaving.isEmpty {
-            swap(&leaving, &arriving)
-            leaving.reverse()
-        }
-        guard let message = leaving.popLast() else { return nil }
-        size -= Self.size(of: message)
-        return message
     }
 }

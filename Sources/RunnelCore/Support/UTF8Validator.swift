@@ -1,14 +1,23 @@
 /// Checks UTF-8 as it arrives, by the table of RFC 3629, section 4.
-struct UTF8Validator {
+package struct UTF8Validator {
     /// The continuation bytes that are still due, and the range that the next must be in.
     private var due: Int = 0
     private var next: ClosedRange<UInt8> = 0x80...0xBF
 
+    package init() {}
+
+    package static func isValid(_ bytes: UnsafeRawBufferPointer) -> Bool {
+        // The compiler makes vector code of this, and most text is ASCII.
+        if bytes.reduce(0, |) < 0x80 { return true }
+        var validator: UTF8Validator = UTF8Validator()
+        return validator.accepts(bytes) && validator.isComplete
+    }
+
     /// Whether the bytes so far end with a whole character.
-    var isComplete: Bool { due == 0 }
+    package var isComplete: Bool { due == 0 }
 
     /// Returns `false` at the first byte that no later ones could make valid.
-    mutating func accepts(_ bytes: UnsafeRawBufferPointer) -> Bool {
+    package mutating func accepts(_ bytes: UnsafeRawBufferPointer) -> Bool {
         var offset: Int = 0
         while offset < bytes.count {
             if due == 0, offset + 8 <= bytes.count,
