@@ -12,10 +12,10 @@ public struct Histogram: Sendable {
     private var counts: [Int] = Array(repeating: 0, count: 64 << bucketBits)
 
     /// Makes an empty histogram.
-    public init() {}
+    package init() {}
 
     /// Records `time`, `repeats` times over.
-    public mutating func record(_ time: Duration, repeats: Int = 1) {
+    package mutating func record(_ time: Duration, repeats: Int = 1) {
         guard repeats > 0 else { return }
         let (seconds, attoseconds): (Int64, Int64) = time.clamped.components
         let nanoseconds: Int64 = seconds * 1_000_000_000 + attoseconds / 1_000_000_000

@@ -1,27 +1,5 @@
 import RunnelKit
 
-/// The exit codes, which are curl's.
-enum ExitCode: Int32, CaseIterable {
-    case success = 0
-    case internalError = 1
-    case usage = 2
-    case nameNotResolved = 6
-    case cannotConnect = 7
-    case badReply = 8
-    case endedEarly = 18
-    case refused = 22
-    case cannotWrite = 23
-    case cannotRead = 26
-    case timeout = 28
-    case checksum = 32
-    case tooManyRedirects = 47
-    case tls = 60
-    case tooLarge = 63
-    case locked = 75
-    case interrupted = 130
-    case terminated = 143
-}
-
 /// How the command ends when its work does not: a code, a sentence, and perhaps the server's own words.
 struct Failure: Error {
     /// How much of a server's body is shown.
@@ -60,7 +38,7 @@ extension Failure {
                 sentence: Self.join(error.reason, isJSON ? "runnel lines reads such a stream" : nil),
                 detail: error.event?.data)
         case let error as WebSocketError:
-            self.init(exitCode: error.closure.isNormal ? .endedEarly : .refused, sentence: error.description)
+            self.init(exitCode: error.closeFrame.isNormal ? .endedEarly : .refused, sentence: error.description)
         case let error as ChecksumError:
             self.init(exitCode: .checksum, sentence: error.description)
         case let error as FileError:

@@ -8,14 +8,14 @@ public struct DownloadOptions: Sendable {
     /// What the file must hash to. With it, a download resumes whenever the size agrees, and mirrors work together.
     public var checksum: Checksum?
     /// Where to look up ``checksum`` by the file's name. A file that the list lacks fails.
-    public var checksums: ChecksumList?
+    public var checksumList: ChecksumList?
     /// Other URLs of the same file. Credentials go only to those of the request's own origin.
     public var mirrors: [String] = []
     /// Whether a different file of the same name is replaced, once the new one is whole.
     public var overwrites: Bool
     /// Whether to take up a partial `NAME` that curl or wget left, and to resume without a validator.
     /// Either way, the last 64 KiB are compared with the server's first.
-    public var continues: Bool = false
+    public var resumesByOverlap: Bool = false
     /// The tries, for each source. Progress means holding more of the file than ever before.
     public var retry: RetryPolicy
     /// Supplies the request for each try and range after the first, as a signed link that expires needs.

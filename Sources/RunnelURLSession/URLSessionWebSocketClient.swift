@@ -56,9 +56,9 @@ private final class SessionWebSocket: WebSocket {
         (task.response as? HTTPURLResponse)?.value(forHTTPHeaderField: Handshake.protocolName.description)
     }
 
-    var closure: WebSocketClosure? {
+    var closeFrame: CloseFrame? {
         guard task.closeCode != .invalid, task.closeCode != .abnormalClosure else { return nil }
-        return WebSocketClosure(
+        return CloseFrame(
             code: task.closeCode == .noStatusReceived ? nil : task.closeCode.rawValue,
             reason: String(utf8: task.closeReason ?? Data()))
     }
@@ -107,16 +107,16 @@ private final class SessionWebSocket: WebSocket {
             return .binary(data)
         } catch {
             try Task.checkCancellation()
-            guard closure?.isNormal == true else { throw failure(error) }
+            guard closeFrame?.isNormal == true else { throw failure(error) }
             return nil
         }
     }
 
-    func close(_ closure: WebSocketClosure) {
+    func close(_ closeFrame: CloseFrame) {
         pinger.current?.cancel()
         task.cancel(
-            with: closure.code.flatMap { URLSessionWebSocketTask.CloseCode(rawValue: $0) } ?? .normalClosure,
-            reason: Data(closure.reason.utf8))
+            with: closeFrame.code.flatMap { URLSessionWebSocketTask.CloseCode(rawValue: $0) } ?? .normalClosure,
+            reason: Data(closeFrame.reason.utf8))
     }
 
     private static func keepAlive(_ task: URLSessionWebSocketTask, options: WebSocketOptions) async {
@@ -131,7 +131,7 @@ private final class SessionWebSocket: WebSocket {
     }
 
     private func failure(_ error: any Error) -> any Error {
-        if let closure { return WebSocketError(closure) }
+        if let closeFrame { return WebSocketError(closeFrame) }
         if let status = (task.response as? HTTPURLResponse)?.statusCode, status != 101 {
             var head: ResponseHead = ResponseHead(status: HTTPStatus(status))
             head.target = target

@@ -37,6 +37,14 @@ extension Uploader {
         try await upload(Request(method: .put, url, body: body), gzip: gzip, progress: progress)
     }
 
+    /// Uploads a file by tus 1.0 to a creation URL, or to a path under the base URL, and returns the upload's URL.
+    public func uploadResumably(
+        file path: String, to url: String, options: TusOptions = TusOptions(),
+        progress: @escaping @Sendable (TransferProgress) -> Void = { _ in }
+    ) async throws -> String {
+        try await uploadResumably(file: path, to: .post(url), options: options, progress: progress)
+    }
+
     /// An upload as a sequence of its progress, for when the reply's body is of no interest.
     public func uploading(_ request: Request, gzip: Bool = false) -> ProgressUpdates {
         ProgressUpdates { _ = try await upload(request, gzip: gzip, progress: $0) }
@@ -44,18 +52,16 @@ extension Uploader {
 }
 
 /// Uploads over any transport. Each request passes through it, and so through a client's middleware.
-public struct FileUploader: Uploader {
+package struct FileUploader: Uploader {
     private let transport: any Transport
     private let clock: any Clock<Duration>
 
-    /// Makes an uploader. `clock` times the waits between tries, and the reports.
-    public init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
+    package init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
         self.transport = transport
         self.clock = clock
     }
 
-    /// Sends `request` with its body, and returns a 2xx reply.
-    public func upload(_ request: Request, gzip: Bool, progress: @escaping @Sendable (TransferProgress) -> Void)
+    package func upload(_ request: Request, gzip: Bool, progress: @escaping @Sendable (TransferProgress) -> Void)
         async throws -> RawResponse
     {
         try await send(request, gzip: gzip, progress: progress).collected(for: request)
@@ -71,6 +77,7 @@ public struct FileUploader: Uploader {
             meter.withLock { ($0.path, $0.total) = (body.filePath, body.length) }
             var request: Request = request
             request.options.purpose = .transfer
+            request.options.redirects = (request.options.redirects ?? .follow).keepingUploads
             request.body = body.reporting(to: meter)
             if gzip { (request.body, request.headers[.contentEncoding]) = (request.body?.gzipped(), "gzip") }
             let response: Response = try await transport.send(request).successful(for: request)
@@ -82,8 +89,7 @@ public struct FileUploader: Uploader {
         }
     }
 
-    /// Uploads a file by tus 1.0, and returns the upload's URL.
-    public func uploadResumably(
+    package func uploadResumably(
         file path: String, to creation: Request, options: TusOptions,
         progress: @escaping @Sendable (TransferProgress) -> Void
     ) async throws -> String {
@@ -95,8 +101,7 @@ public struct FileUploader: Uploader {
         }
     }
 
-    /// Asks the server to drop the unfinished upload that the state folder knows for this file, and forgets it.
-    public func abandonResumableUpload(file path: String, to creation: Request, options: TusOptions) async throws {
+    package func abandonResumableUpload(file path: String, to creation: Request, options: TusOptions) async throws {
         let store: TusStore = try TusStore(folder: options.stateFolder, file: path, creation: creation.target)
         guard let record = try store.load() else { return }
         try await TusServer(creation: creation, transport: transport, clock: clock).terminate(record.url)

@@ -34,7 +34,7 @@ public protocol WebSocket: Sendable {
     var subprotocol: String? { get }
 
     /// The server's close, once it has come.
-    var closure: WebSocketClosure? { get }
+    var closeFrame: CloseFrame? { get }
 
     /// Sends a message, waiting while the peer is slow. If cancelled, the message goes whole or not at all.
     func send(_ message: WebSocketMessage) async throws
@@ -43,7 +43,7 @@ public protocol WebSocket: Sendable {
     func receive() async throws -> WebSocketMessage?
 
     /// Makes the close handshake, within a deadline. Throws if the last messages that were sent may not have arrived.
-    func close(_ closure: WebSocketClosure) async throws
+    func close(_ closeFrame: CloseFrame) async throws
 }
 
 extension WebSocket {
@@ -80,13 +80,13 @@ public struct WebSocketMessages: AsyncSequence, AsyncIteratorProtocol, Sendable 
 }
 
 /// The code and reason of a close frame.
-public struct WebSocketClosure: Hashable, Sendable {
+public struct CloseFrame: Hashable, Sendable {
     /// The code; `nil` if the frame had none.
     public var code: Int?
     /// The reason, of at most 123 bytes.
     public var reason: String
 
-    /// Makes a closure.
+    /// Makes a close frame.
     public init(code: Int? = 1000, reason: String = "") {
         self.code = code
         self.reason = reason
@@ -105,15 +105,15 @@ public struct WebSocketClosure: Hashable, Sendable {
 /// The server closed with a failure code, or a message could not be sent because the connection had been closed.
 public struct WebSocketError: Error, Sendable, CustomStringConvertible, LocalizedError {
     /// The code and reason, as they were sent.
-    public let closure: WebSocketClosure
+    public let closeFrame: CloseFrame
 
     /// Makes an error, as a stand-in for a ``WebSocket`` does.
-    public init(_ closure: WebSocketClosure) { self.closure = closure }
+    public init(_ closeFrame: CloseFrame) { self.closeFrame = closeFrame }
 
     /// A sentence with the code and the reason.
     public var description: String {
-        let code: String = closure.code.map { " with code \($0)" } ?? ""
-        return "The WebSocket was closed\(code)\(closure.reason.isEmpty ? "" : ": \(closure.reason)")."
+        let code: String = closeFrame.code.map { " with code \($0)" } ?? ""
+        return "The WebSocket was closed\(code)\(closeFrame.reason.isEmpty ? "" : ": \(closeFrame.reason)")."
     }
 
     /// The same sentence as ``description``.

@@ -60,8 +60,8 @@ extension WebSocketClient {
                 socket = opened
                 plan.noteOpened()
                 let result: Result = try await body(opened)
-                if reconnects, opened.sawEnd, let closure = opened.closure, closure.code != 1000 {
-                    throw WebSocketError(closure)
+                if reconnects, opened.sawEnd, let closeFrame = opened.closeFrame, closeFrame.code != 1000 {
+                    throw WebSocketError(closeFrame)
                 }
                 try await opened.closeUncancelled()
                 return result
@@ -94,7 +94,7 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
     init(_ base: any WebSocket) { (self.base, buffering) = (base, base as? any BufferingWebSocket) }
 
     var subprotocol: String? { base.subprotocol }
-    var closure: WebSocketClosure? { base.closure }
+    var closeFrame: CloseFrame? { base.closeFrame }
     var hasWaitingMessage: Bool { buffering?.hasWaitingMessage ?? false }
     var sawEnd: Bool { seen.current.end }
 
@@ -110,14 +110,14 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
 
     func takeWaitingMessage() -> WebSocketMessage? { buffering?.takeWaitingMessage() }
 
-    func close(_ closure: WebSocketClosure) async throws { try await base.close(closure) }
+    func close(_ closeFrame: CloseFrame) async throws { try await base.close(closeFrame) }
 
     /// The handshake has its own deadline, and is owed to the peer even when the task has been cancelled.
-    func closeUncancelled() async throws { try await Task { [base] in try await base.close(WebSocketClosure()) }.value }
+    func closeUncancelled() async throws { try await Task { [base] in try await base.close(CloseFrame()) }.value }
 
     /// `nil` if the error is the app's own, or if the server has said that it is done.
     func causeToReconnect(after error: any Error) -> (any Error)? {
-        guard seen.current.failure || sawEnd, closure?.code != 1000 else { return nil }
+        guard seen.current.failure || sawEnd, closeFrame?.code != 1000 else { return nil }
         let lost: HTTPError = .connectionLost("\(error)")
         guard case .transport(let failure) = error as? HTTPError else { return error is WebSocketError ? lost : nil }
         return failure.kind == .protocolViolation ? lost : error

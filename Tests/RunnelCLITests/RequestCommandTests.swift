@@ -82,9 +82,35 @@ struct RequestCommandTests {
                 && !result.errors.includes("s3cret"))
     }
 
-    @Test func theDemoChecksItself() async throws {
-        let result: Child.Result = try await shell.run("demo")
+    @Test func a304LeavesTheFileAndNeedsACondition() async throws {
+        let server: LoopbackServer = try LoopbackServer(.text(status: 304))
+        try shell.scratch.write("out", "mine")
+        #expect(try await shell.run("request", server.url("/"), "-o", "out", "-H", "If-None-Match: \"1\"").prints(""))
+        #expect(try await shell.run("request", server.url("/"), "-o", "out").fails(22, saying: "304"))
+        #expect(try shell.scratch.text("out") == "mine")
+    }
+
+    @Test(arguments: ["request", "lines", "sse"]) func aPartThatNobodyAskedForIsRefused(command: String) async throws {
+        let server: LoopbackServer = try LoopbackServer(
+            .text("abc", status: 206, headers: [.contentRange: "bytes 0-2/100"]))
+        #expect(try await shell.run(command, server.url("/")).fails(8, saying: "only a part"))
+    }
+
+    @Test func anUploadIsNeverDroppedInSilence() async throws {
+        let server: LoopbackServer = try LoopbackServer {
+            $0.path == "/old" ? .redirect(to: "/new", status: 301) : .text($0.text)
+        }
+        #expect(try await shell.run("upload", server.url("/old"), "-F", "a=1").fails(22, saying: "points to /new"))
+        #expect(try await shell.run("upload", server.url("/"), "-T", "/proc/sys/kernel/ostype").prints("Linux\n"))
         #expect(
-            result.code == 0 && result.output.text.includes("ok: every byte is right") && shell.scratch.files.isEmpty)
+            try await shell.run("upload", server.url("/"), "-F", "a=@-", "-F", "b=@-").fails(2, saying: "only one part")
+        )
+    }
+
+    @Test func theCacheKeepsUnverifiedRepliesApart() async throws {
+        let server: LoopbackServer = try LoopbackServer { .text("\($0.index)", headers: [.cacheControl: "max-age=99"]) }
+        for (flag, answer) in [("-k", "0"), ("-f", "1"), ("-k", "0")] {
+            #expect(try await shell.run("request", server.url("/"), "--cache", "c", flag).prints(answer))
+        }
     }
 }

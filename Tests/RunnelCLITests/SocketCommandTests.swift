@@ -16,7 +16,7 @@ struct SocketCommandTests {
                 guard request.path == "/close" else { return try peer.echo() }
                 try peer.send(.text("{\"n\":1}"))
                 try peer.close(
-                    WebSocketClosure(code: request.target.hasSuffix("?bad") ? 4001 : 1000, reason: "bad key"))
+                    CloseFrame(code: request.target.hasSuffix("?bad") ? 4001 : 1000, reason: "bad key"))
             }
         }
     }

@@ -31,7 +31,7 @@ struct PagingTests {
         var api: Client = stub.client(base: hasBase ? "https://api.test/v1" : nil)
         api.headers[.authorization] = "s3"
         var first: Endpoint<[String]> = first
-        first.path = "https://api.test/v1/items"
+        (first.path, first.headers[.host]) = ("https://api.test/v1/items", "inner.test")
         _ = try await api.pages(from: first, by: .link).all()
         #expect(
             stub.requests.dropFirst().map(\.target.text) == ["https://api.test/v1/more?p=2", "https://other.test/end"])
@@ -39,6 +39,7 @@ struct PagingTests {
             stub.requests.map { [$0.headers[.authorization], $0.headers["X-Token"]] } == [
                 ["s3", "own"], ["s3", "own"], [nil, nil],
             ])
+        #expect(stub.requests.map { $0.headers[.host] } == ["inner.test", "inner.test", nil])
     }
 
     @Test func aCursorThatRepeatsThrowsAfterItsPage() async throws {

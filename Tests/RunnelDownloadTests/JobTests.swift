@@ -29,7 +29,7 @@ struct JobTests {
             hasValidators ? .file(data, for: $0) : .file(data, for: $0, eTag: nil, lastModified: nil)
         }
         try scratch.write("f", data.prefix(size))
-        #expect(try await fixture.fetch(server) { $0.continues = true }.wasCurrent == (size == data.count))
+        #expect(try await fixture.fetch(server) { $0.resumesByOverlap = true }.wasCurrent == (size == data.count))
         #expect(try fixture.holds() && (size == 0 || server.bodyBytesSent <= data.count - size + 2 * 65536))
     }
 
@@ -37,8 +37,10 @@ struct JobTests {
     func aFileWhoseEndDiffersIsLeftAlone(contents: Data) async throws {
         try scratch.write("f", contents)
         #expect(
-            await thrown { try await fixture.fetch(LoopbackServer { .file(data, for: $0) }) { $0.continues = true } }?
-                .file?.kind == .exists)
+            await thrown {
+                try await fixture.fetch(LoopbackServer { .file(data, for: $0) }) { $0.resumesByOverlap = true }
+            }?
+            .file?.kind == .exists)
         #expect(try fixture.holds(contents))
     }
 

@@ -28,12 +28,29 @@ struct VerificationTests {
         #expect(try fixture.holds())
     }
 
+    @Test(arguments: [true, false]) func bytesThatFailedAreNotTrustedLater(keepsChecksum: Bool) async throws {
+        let spoiled: Data = Data([data[0] ^ 1]) + data.dropFirst()
+        let server: LoopbackServer = try LoopbackServer { .file($0.index == 0 ? spoiled : data, for: $0) }
+        #expect(await thrown { try await fixture.fetch(server) { $0.checksum = right } } is ChecksumError)
+        try await fixture.fetch(server) { $0.checksum = keepsChecksum ? right : nil }
+        #expect(try fixture.holds() && fixture.restarts == ["The partial file has failed its checksum."])
+    }
+
+    @Test func listsWithALoneHashOtherAlgorithmsOrFolders() async throws {
+        #expect(try ChecksumList(data: Data("\(right.hex.uppercased())\r\n"))["any"] == right)
+        let long: String = String(repeating: "a", count: 96)
+        let list: ChecksumList = try ChecksumList(
+            data: Data("\(long)  a/f\nSHA384 (a/f) = \(long)\n\(right.hex)  a/f\n\(long.prefix(64))  b/f\n"))
+        try await fixture.fetch(LoopbackServer(.data(data)), "/pub/a/f") { $0.checksumList = list }
+        #expect(try fixture.holds())
+    }
+
     @Test func aMistypedChecksumCostsNoSecondTransfer() async throws {
         let server: LoopbackServer = try LoopbackServer { .file(data, for: $0) }
-        for _ in 0..<2 {
+        for digit in ["0", "1"] {
             let error: ChecksumError? =
                 await thrown {
-                    try await fixture.fetch(server) { $0.checksum = .sha256(String(repeating: "0", count: 64)) }
+                    try await fixture.fetch(server) { $0.checksum = .sha256(String(repeating: digit, count: 64)) }
                 } as? ChecksumError
             #expect(
                 error?.actual == right && error?.description.includes("\(right)") == true
@@ -94,7 +111,7 @@ struct VerificationTests {
         let server: LoopbackServer = try LoopbackServer(.data(data))
         let list: ChecksumList = try ChecksumList(data: Data(text))
         #expect(
-            await thrown { try await fixture.fetch(server) { $0.checksums = list } } is ChecksumError
+            await thrown { try await fixture.fetch(server) { $0.checksumList = list } } is ChecksumError
                 && server.requests.isEmpty)
     }
 

@@ -29,13 +29,20 @@ struct AuthTests {
         }
     }
 
+    @Test func a401StandsWhenTheBodyCannotBeSentAgain() async throws {
+        gate.open()
+        let request: Request = .post("/a", body: .oneShot(chunks([Data("x")])))
+        let error: (any Error)? = await thrown { try await stub.client(.bearer(refresher())).data(for: request) }
+        #expect(error?.server?.status == .unauthorized && stub.requests.count == 1 && refreshes.current == 1)
+    }
+
     @Test func credentialsAreBoundToAnOrigin() async throws {
         let away: StubTransport = StubTransport {
             $0.target.path == "/v1/away" ? Response(status: 302, headers: [.location: "//b.test/"]) : Response()
         }
         for (middleware, header) in [
             (.basic(user: "me", password: "pw"), "Basic bWU6cHc="), (.bearer { "t" }, "Bearer t"),
-        ] as [(Authentication, String)] {
+        ] as [(AuthenticationMiddleware, String)] {
             let api: Client = away.client(middleware)
             _ = try await (
                 api.text("/away"), api.text("https://b.test/"),

@@ -7,7 +7,7 @@ struct DeduplicationTests {
     @TaskLocal private static var user: String = ""
 
     private let gate: Gate = Gate()
-    private let sharing: Deduplication = .deduplicate()
+    private let sharing: DeduplicationMiddleware = .deduplicate()
     private let server: LoopbackServer
 
     init() throws {

@@ -29,6 +29,23 @@ struct PositionTests {
         #expect(try scratch.text("log") == "a\nadded by hand\n" && scratch.files == ["log", "state"])
     }
 
+    @Test func anOutputThatWasEmptyIsKnownByItsFirstBytes() throws {
+        let position: StreamPosition = try open()
+        try position.advance(to: "1", appending: Data("a\n"))
+        for (found, left) in [("a\nb", ""), ("a backup\n", "a backup\n")] {
+            try copyAsCrashed()
+            try scratch.write("crashed.log", found)
+            #expect(
+                try open("crashed", output: "crashed.log").lastEventID == "first" && scratch.text("crashed.log") == left
+            )
+        }
+        try scratch.write(
+            "crashed",
+            #"{"lastEventID":"7","output":{"length":0,"opening":{"count":1,"crc32":3904355907},"tail":0},"version":1}"#)
+        #expect(try open("crashed", output: "crashed.log").lastEventID == "7" && scratch.text("crashed.log") == "")
+        try position.close()
+    }
+
     @Test func aCrashCutsTheOutputBackToThePosition() async throws {
         try scratch.write("log", "older\n")
         let position: StreamPosition = try open()
@@ -84,7 +101,7 @@ struct PositionTests {
 
     @Test func formatOneOpens() throws {
         try scratch.write(
-            "state", #"{"lastEventID":"41","output":{"inode":7,"length":4,"tail":4162300063},"version":1}"#)
+            "state", #"{"lastEventID":"41","output":{"length":4,"tail":4162300063},"version":1}"#)
         try scratch.write("log", "one\ntw")
         #expect(try open().lastEventID == "41" && scratch.text("log") == "one\n")
     }

@@ -60,6 +60,14 @@ struct TusTests {
         #expect(server.requests[0].headers["Upload-Metadata"] == "empty,filename Zi5wbmc=,filetype aW1hZ2UvcG5n")
     }
 
+    @Test func anEarlierUploadThatIsForbiddenNowIsReplaced() async throws {
+        let server: LoopbackServer = try LoopbackServer(
+            .text(status: 201, headers: [.location: "/old"]), .text(status: 400), .text(status: 403),
+            .text(status: 201, headers: [.location: "/new"]), .text(status: 204, headers: ["Upload-Offset": "300000"]))
+        #expect(await thrown { try await upload(to: server, retries: 0) }?.server?.status == 400)
+        #expect(try await upload(to: server, retries: 0) == server.url("/new"))
+    }
+
     @Test func onlyTriesThatGainNothingCount() async throws {
         let patches: Locked<Set<Int>> = Locked([])
         let server: LoopbackServer = try server { request in

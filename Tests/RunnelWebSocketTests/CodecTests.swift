@@ -43,7 +43,7 @@ struct CodecTests {
             let size: Int = random.pick([0, 1, 125, 126, 1500, 1500, seed % 8 == 0 ? 70_000 : 3])
             return random.pick([
                 .message(.text(String(repeating: "aé🌊", count: size / 7))), .message(.binary(.noise(size, seed: seed))),
-                .ping(.noise(min(size, 125))), .pong(Data()), .close(WebSocketClosure(code: 4000, reason: "é")),
+                .ping(.noise(min(size, 125))), .pong(Data()), .close(CloseFrame(code: 4000, reason: "é")),
             ])
         }
         var encoder: FrameEncoder = FrameEncoder(role: sender, deflate: deflate.flatMap(DeflateParameters.init))

@@ -19,7 +19,7 @@ struct SocketTests {
     private let large: WebSocketMessage = .binary(Data(count: 1 << 20))
 
     @Test func theHandshakePassesThePipelineAndLeavingCloses() async throws {
-        let closure: Locked<WebSocketClosure?> = Locked(nil)
+        let closeFrame: Locked<CloseFrame?> = Locked(nil)
         let server: LoopbackServer = try LoopbackServer { request in
             guard request.index > 0 else {
                 return .text(
@@ -27,7 +27,7 @@ struct SocketTests {
             }
             return .webSocket(for: request, subprotocol: "v2") { peer in
                 try peer.echo()
-                closure.replace(with: peer.closure)
+                closeFrame.replace(with: peer.closeFrame)
             }
         }
         let api: Client = server.client(.bearer { "t" }, .cookies(), .retry(), .validate(), .metrics { _ in })
@@ -37,7 +37,7 @@ struct SocketTests {
             try await socket.send(json: [1])
             return try await socket.receive()?.decode(as: [Int].self)
         }
-        #expect(answer == [1] && closure.current?.code == 1000)
+        #expect(answer == [1] && closeFrame.current?.code == 1000)
         #expect(
             [.authorization, .cookie, "Origin"].map { server.requests[1].headers[$0] } == ["Bearer t", "a=1", nil])
         try await server.waitForClosedConnections()
@@ -69,11 +69,11 @@ struct SocketTests {
             try peer.send(.text("last"))
             if way == 2 { return }
             if way < 2 {
-                try peer.close(way == 0 ? WebSocketClosure(code: nil) : WebSocketClosure(code: 4001, reason: "bad key"))
+                try peer.close(way == 0 ? CloseFrame(code: nil) : CloseFrame(code: 4001, reason: "bad key"))
             }
             if way > 2 { try peer.send(raw: Data(way == 3 ? [0x81, 1, 0xFF] : [0x82, 100])) }
             _ = try peer.receive()
-            answer.replace(with: peer.closure?.code)
+            answer.replace(with: peer.closeFrame?.code)
         }
         var options: WebSocketOptions = WebSocketOptions()
         options.maxMessageSize = 10
@@ -84,7 +84,7 @@ struct SocketTests {
         #expect(messages == [.text("last")] && answer.current == [nil, 4001, nil, 1007, 1009][way])
         #expect(error?.kind == [nil, nil, .connectionLost, .protocolViolation, .tooLarge][way])
         #expect(
-            (error as? WebSocketError)?.closure == (way == 1 ? WebSocketClosure(code: 4001, reason: "bad key") : nil))
+            (error as? WebSocketError)?.closeFrame == (way == 1 ? CloseFrame(code: 4001, reason: "bad key") : nil))
     }
 
     @Test func manyTasksSendCompressedMessagesWhileOneReads() async throws {
@@ -173,7 +173,7 @@ struct SocketTests {
     @Test func aLastMessageThatWasRefusedIsNoSuccess() async throws {
         let server: LoopbackServer = try .webSocket { peer, _ in
             _ = try peer.receive()
-            try peer.close(WebSocketClosure(code: 1008))
+            try peer.close(CloseFrame(code: 1008))
         }
         #expect(
             await thrown { try await server.client().withWebSocket("/") { try await $0.send("order") } }
@@ -184,7 +184,7 @@ struct SocketTests {
         let server: LoopbackServer = try .webSocket { peer, index in
             guard try peer.receive() == .text("subscribe"), index > 1 else { return }
             try peer.send(.text("\(index)"))
-            try peer.close(WebSocketClosure(code: [1001, 1012, 1000][index - 2]))
+            try peer.close(CloseFrame(code: [1001, 1012, 1000][index - 2]))
         }
         let waits: Locked<[Int]> = Locked([])
         var options: WebSocketOptions = WebSocketOptions()

@@ -84,7 +84,9 @@ private struct BenchCommand {
                 "\(who) kept \(report.processorLoad.asFigure) cores busy, so the client's CPU may have been the bottleneck."
             )
         }
-        if report.kind != .sse, report.longestUnfinished > max(report.latency.max, .seconds(1)) {
+        if report.completed == 0, report.errors == 0, report.bytes == 0 {
+            context.console.note("Nothing came from the server, so the figures say nothing of its speed.")
+        } else if report.kind != .sse, report.longestUnfinished > max(report.latency.max, .seconds(1)) {
             context.console.note(
                 "An operation had been open for \(report.longestUnfinished.asText) at the end; it is in no latency.")
         }

@@ -30,7 +30,7 @@ private struct DownloadCommand {
         if urls.count > 1, let option = [Option.output, .checksum, .mirror, .printCurl].first(where: arguments.has) {
             throw Failure.usage("\(option.flag) is for one URL, and there are \(urls.count).")
         }
-        guard let first = urls.first else { return }
+        guard let first = urls.first else { return context.console.note("The list has no URL.") }
         let template: Request = try await arguments.request(for: first)
         let requests: [Request] = urls.map { url in
             var request: Request = template
@@ -40,7 +40,7 @@ private struct DownloadCommand {
         var described: Request = template
         described.options.decompresses = false
         try await context.connect(for: described, curlFlags: curlFlags) { client in
-            options.checksums = try await checksumList(beside: template, by: client)
+            options.checksumList = try await checksumList(beside: template, by: client)
             let display: ProgressDisplay = ProgressDisplay(
                 style: arguments.text(.progress), console: context.console, count: requests.count)
             do {
@@ -79,7 +79,7 @@ private struct DownloadCommand {
     private func announce(_ file: DownloadedFile) throws {
         if file.wasCurrent, context.console.isTerminal { context.console.note("\(file.path) is current already.") }
         do {
-            try context.console.withBarsHidden { try Output().write(Array("\(file.path)\n".utf8)) }
+            try context.console.withBarsHidden { try Output().write(line: file.path) }
         } catch let failure as Failure where failure.exitCode == .success {}
     }
 
@@ -89,7 +89,7 @@ private struct DownloadCommand {
             retry: arguments.retryPolicy(defaultLimit: 5))
         options.checksum = try arguments.text(.checksum).map { try Checksum($0) }
         options.mirrors = arguments.values(.mirror).map(Arguments.absolute)
-        options.continues = arguments.has(.takeUp)
+        options.resumesByOverlap = arguments.has(.takeUp)
         return options
     }
 
@@ -109,7 +109,8 @@ private struct DownloadCommand {
                 let bare: String =
                     url.count > 1 && url.hasPrefix("\"") && url.hasSuffix("\"")
                     ? String(url.dropFirst().dropLast()) : url
-                guard (try? Target(bare).validate()) != nil else {
+                let hasColumns: Bool = line.cut(at: "#").before.trimmed.includes("\t")
+                guard !hasColumns, (try? Target(bare).validate()) != nil else {
                     throw Failure.usage("Line \(number) of \(file.path) is not an http or https URL.")
                 }
                 urls.append(bare)
@@ -135,7 +136,7 @@ private struct DownloadCommand {
             throw Failure.usage("A download needs a file; runnel request writes to standard output.")
         }
         guard let folder, !path.hasPrefix("/") else { return .file(path) }
-        return .file(folder + (folder.hasSuffix("/") ? "" : "/") + path)
+        return .file(path.inFolder(folder))
     }
 
     private var curlFlags: [String] {

@@ -1,4 +1,5 @@
 import Glibc
+import RunnelDigest
 import RunnelFiles
 import RunnelKit
 
@@ -30,7 +31,9 @@ private struct RequestCommand {
         try await context.connect(for: request, curlFlags: flags) { client in
             var client: Client = client
             client.middleware.append(.retry(arguments.retryPolicy(defaultLimit: 0)))
-            if let folder = arguments.text(.cache) { client.middleware.append(try ResponseCache(folder: folder)) }
+            if let folder = arguments.text(.cache) {
+                client.middleware.append(try ResponseCache(folder: folder + cacheCompartment()))
+            }
             try await send(request, by: client)
         }
     }
@@ -41,20 +44,28 @@ private struct RequestCommand {
         defer { if arguments.has(.timing) { showTiming(response.head.metrics, total: stopwatch.elapsed) } }
 
         let showsHead: Bool = arguments.has(.include) || arguments.has(.head)
-        // A 304 is what a request with its own validator hopes for.
-        guard response.head.status.isSuccess || response.head.status == .notModified else {
-            if showsHead, !arguments.has(.output) { try? Output().write(Self.text(of: response.head)) }
-            throw try await response.failure(for: request)
+        // A 304 is what a request with its own validator hopes for. The file of -o is then the current one.
+        let isUnchanged: Bool =
+            response.head.status == .notModified && request.headers.contains { $0.name.lowercased.hasPrefix("if-") }
+        if !response.head.status.isSuccess, showsHead, !arguments.has(.output) {
+            try? Output().write(Self.text(of: response.head))
         }
-        guard response.head.status != .partialContent || request.headers.contains(.range) else {
-            throw HTTPError.protocolViolation(
-                "\(response.head.target.peer) sent only a part, though all was asked for.")
-        }
+        if isUnchanged { return }
+        _ = try await response.successful(for: request)
         // Opened only now, so that a failure leaves an existing file as it was.
         let output: Output = try context.output(path: arguments.text(.output), mode: .replace)
         if showsHead { try output.write(Self.text(of: response.head)) }
         for try await chunk in response.body { try output.write(chunk) }
         try output.finish()
+    }
+
+    /// The same URL is another resource behind another socket, for another identity, or from anyone at all.
+    private func cacheCompartment() throws -> String {
+        let words: [String] = arguments.given.filter { [.unixSocket, .cert, .insecure].contains($0.option) }.map {
+            $0.option.name + "=" + $0.value
+        }
+        return words.isEmpty
+            ? "" : "/via-" + (try Digest.hash(Data(words.sorted().joined(separator: "\n").utf8), by: .sha256).hex)
     }
 
     /// Finds an unwritable file before the request has had its effect.

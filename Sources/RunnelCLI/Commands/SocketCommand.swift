@@ -57,6 +57,9 @@ private final class SocketCommand: Sendable {
                 } else {
                     try await client.withWebSocket(request, options: options, talk)
                 }
+                if !sawMarker.current, input.hasUnsentMessage {
+                    context.console.note("The server closed before all input had been sent.")
+                }
                 guard let marker = arguments.text(.until), !sawMarker.current else { return }
                 throw Failure(
                     exitCode: .endedEarly, sentence: "The connection ended without its end marker, \(marker).")
@@ -71,8 +74,7 @@ private final class SocketCommand: Sendable {
         options.maxMessageSize = arguments.size(.maxMessageSize) ?? options.maxMessageSize
         options.pingInterval = arguments.limit(.pingInterval) ?? options.pingInterval
         options.pingTimeout = arguments.limit(.pingTimeout) ?? options.pingTimeout
-        options.defaultRetry = arguments.retryPolicy(defaultLimit: 0)
-        options.retry = arguments.has(.retry) ? options.defaultRetry : nil
+        (options.defaultRetry, options.retry) = arguments.reconnection
         options.onWait = { [watch] in watch.willWait($0, after: $1) }
         return options
     }

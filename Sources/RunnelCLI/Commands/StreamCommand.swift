@@ -93,8 +93,7 @@ private struct StreamCommand: Sendable {
         options.reconnects = arguments.given.last { [.reconnect, .noReconnect].contains($0.option) }.map {
             $0.option == .reconnect
         }
-        options.defaultRetry = arguments.retryPolicy(defaultLimit: 0)
-        options.retry = arguments.has(.retry) ? options.defaultRetry : nil
+        (options.defaultRetry, options.retry) = arguments.reconnection
         options.maxEventSize = arguments.size(.maxEventSize) ?? options.maxEventSize
         options.onStateChange = { [watch] state in
             switch state {

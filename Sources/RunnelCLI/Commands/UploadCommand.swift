@@ -67,7 +67,7 @@ private struct UploadCommand {
             let url: String = try await display.show {
                 try await client.uploadResumably(file: path, to: request, options: options) { display.update($0) }
             }
-            try Output().write(Array("\(url)\n".utf8))
+            try Output().write(line: url)
         }
     }
 
@@ -82,8 +82,11 @@ private struct UploadCommand {
             }
         } else if !fields.isEmpty {
             var form: MultipartForm = []
-            for (option, text) in fields {
-                let field: FormField = try FormField(text, takesFiles: option == .form)
+            let parsed: [FormField] = try fields.map { try FormField($0.value, takesFiles: $0.option == .form) }
+            guard parsed.count(where: { $0.isFile && $0.value == "-" }) <= 1 else {
+                throw Failure.usage("Standard input can be only one part of a form.")
+            }
+            for field in parsed {
                 form.parts.append(
                     field.isFile
                         ? field.part(with: try await Self.contents(of: field.value)) : .text(field.name, field.value))

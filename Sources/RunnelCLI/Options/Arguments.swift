@@ -40,6 +40,12 @@ struct Arguments: Sendable {
     /// A time limit, where 0 is none.
     func limit(_ option: Option) -> Duration? { time(option).map { $0 == .zero ? .never : $0 } }
 
+    func requireNoOperands() throws {
+        guard operands.isEmpty else {
+            throw Failure.usage("runnel \(command.name) takes only flags; see runnel \(command.name) --help.")
+        }
+    }
+
     /// The only operand.
     func url() throws -> String {
         guard let url = operands.first, operands.count == 1 else {

@@ -26,6 +26,7 @@ struct Option: Hashable, Sendable {
     }
 
     var flag: String { "--" + name }
+    var spellings: [String] { (letter.map { ["-\($0)"] } ?? []) + [flag] }
 
     var placeholder: String? {
         switch value {

@@ -118,6 +118,13 @@ extension Option {
     static let maxMessageSize: Option = Option(
         "max-message-size", takes: .size, help: "The limit for one message, after inflating (64M)")
 
+    static let port: Option = Option(
+        "port", "p", takes: .number(atLeast: 0), help: "The port on 127.0.0.1 (any free one)")
+    static let throttle: Option = Option(
+        "limit-rate", takes: .size, help: "The most bytes a second, for each connection")
+    static let dropAfter: Option = Option(
+        "drop-after", takes: .size, help: "Drop each connection after this many bytes of a body")
+
     static let folder: Option = Option("dir", takes: .path("DIR"), help: "Save in DIR, which is made if need be")
     static let connections: Option = Option(
         "connections", takes: .number(atLeast: 1), help: "The most ranges at once (4, for large files)")

@@ -73,7 +73,7 @@ extension Arguments {
                 continue
             }
             let file: File = try Self.open(value)
-            // Files such as those under /proc say that they are empty, and are not.
+            // A small file may be one under /sys, which is shorter than it says.
             if pieces.count == 1, option != .data, value != "@-", case let status = try file.status(), status.isRegular,
                 status.size > 4096
             {

@@ -12,10 +12,10 @@ extension Context {
         if let jar { client.middleware.append(jar) }
         guard !arguments.has(.printCurl) else {
             let line: String = try await client.curlCommand(for: request, adding: curlFlags, revealsSecrets: true)
-            return try Output().write(Array("\(line)\n".utf8))
+            return try Output().write(line: line)
         }
-        // Once before, so that a jar that cannot be written is found before the request has had its effect.
-        try await jar?.save()
+        // Before the request has had its effect.
+        try await jar?.checkFile()
         do {
             try await work(client)
         } catch let error as HTTPError where hintsAtRetryAll && arguments.wouldRetryAllHelp(request, after: error) {
@@ -83,6 +83,12 @@ extension Arguments {
         guard policy.limit > 0, !policy.allowsRepeating(request, after: error) else { return false }
         policy.repeatsAnyMethod = true
         return policy.allowsRepeating(request, after: error)
+    }
+
+    /// For streams and sockets: the waits between connections, and the policy with its limit if `--retry` gave one.
+    var reconnection: (waits: RetryPolicy, limited: RetryPolicy?) {
+        let policy: RetryPolicy = retryPolicy(defaultLimit: 0)
+        return (policy, has(.retry) ? policy : nil)
     }
 
     func retryPolicy(defaultLimit: Int) -> RetryPolicy {

@@ -21,6 +21,7 @@ final class MessageInput: @unchecked Sendable {
     }
 
     var hasPrompt: Bool { prompt != nil }
+    var hasUnsentMessage: Bool { pending != nil }
 
     /// The next message to send; `nil` at the end of input.
     func peek() async throws -> WebSocketMessage? {

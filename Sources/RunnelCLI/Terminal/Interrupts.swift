@@ -2,7 +2,7 @@ import Dispatch
 import Glibc
 import RunnelCore
 
-/// Turns SIGINT, SIGTERM and a reader that has gone into cancellation, so that state is saved on the way out.
+/// Turns SIGINT, SIGTERM, SIGHUP and a reader that has gone into cancellation, so that state is saved on the way out.
 final class Interrupts: Sendable {
     /// A signal handler can reach nothing but a global. Each byte in the pipe is a signal's number, or 0 for `watchReader`.
     nonisolated(unsafe) private static var pipeEnds: (read: Int32, write: Int32) = (-1, -1)
@@ -37,7 +37,11 @@ final class Interrupts: Sendable {
             }
         }
         if Blocking.startThread({ self.watch(cancelling: task) }) {
-            for number in [SIGINT, SIGTERM] { signal(number) { Interrupts.post(UInt8(truncatingIfNeeded: $0)) } }
+            // Under nohup, SIGHUP is ignored and must stay so.
+            let hangUp: [Int32] = unsafeBitCast(signal(SIGHUP, SIG_IGN), to: Int.self) == 1 ? [] : [SIGHUP]
+            for number in [SIGINT, SIGTERM] + hangUp {
+                signal(number) { Interrupts.post(UInt8(truncatingIfNeeded: $0)) }
+            }
         }
         do {
             try await task.value
@@ -69,7 +73,7 @@ final class Interrupts: Sendable {
             if watched[0].revents == 0 {
                 failure = .readerGone
             } else if read(Self.pipeEnds.read, &byte, 1) == 1, byte != 0 {
-                failure = Failure(exitCode: byte == SIGINT ? .interrupted : .terminated)
+                failure = Failure(exitCode: ExitCode(rawValue: 128 + Int32(byte)) ?? .terminated)
             } else {
                 watched.append(pollfd(fd: STDOUT_FILENO, events: 0, revents: 0))
             }

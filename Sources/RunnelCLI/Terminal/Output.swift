@@ -27,6 +27,8 @@ final class Output: Sendable {
         onFirstWrite.replace(with: nil)?()
     }
 
+    func write(line: String) throws { try write(Array("\(line)\n".utf8)) }
+
     /// On a terminal, leaves the cursor at the start of a line.
     func finish() throws {
         if let rest = escaper?.withLock({ $0.finish() }) { try put(rest) }

@@ -54,7 +54,12 @@ public struct RequestBody: Sendable {
         guard FileStatus(path: path)?.isRegular != false else {
             throw FileError(.unreadable, path, because: "it is not a regular file")
         }
-        let size: Int64 = try File(path, .read).status().size
+        let file: File = try File(path, .read)
+        let size: Int64 = try file.status().size
+        // Files such as those under /proc say that they are empty, and are not.
+        if size == 0, range == nil, case let data = try file.readAll(limit: 64 << 20), !data.isEmpty {
+            return bytes(data, type: type)
+        }
         let span: Range<Int64> = range ?? 0..<size
         guard span.lowerBound >= 0, span.upperBound <= size else {
             throw FileError(.unreadable, path, because: "it has \(size) bytes, which do not include the range \(span)")

@@ -26,7 +26,9 @@ public struct ServerFailure: Sendable, CustomStringConvertible {
 
     package var reason: String {
         let wait: String = head.retryAfter.map { ", and asks for a wait of \($0.asText)" } ?? ""
-        return "The reply from \(head.target.peer) was \(status)\(wait)."
+        let place: Target? = (300..<400).contains(status.code) ? headers[.location].map(Target.init) : nil
+        let move: String = place.map { ", which points to \(String(excerptOf: $0.description.utf8))" } ?? ""
+        return "The reply from \(head.target.peer) was \(status)\(move)\(wait)."
     }
 }
 
@@ -60,6 +62,11 @@ extension Response {
     /// This response if its status is 2xx; otherwise its ``HTTPError/server(_:)`` is thrown.
     package func successful(for request: Request) async throws -> Response {
         guard head.status.isSuccess else { throw try await failure(for: request) }
+        // A download places such a part by itself.
+        guard head.status != .partialContent || request.headers.contains(.range) || request.options.purpose == .transfer
+        else {
+            throw HTTPError.protocolViolation("\(head.target.peer) sent only a part, though all was asked for.")
+        }
         return self
     }
 }

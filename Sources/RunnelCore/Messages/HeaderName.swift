@@ -25,6 +25,9 @@ public struct HeaderName: Hashable, Sendable, ExpressibleByStringLiteral, Custom
         return lowercased.hasSuffix("-key") || Self.secretWords.contains { lowercased.includes($0) }
     }
 
+    /// Whether the header must not follow a request to another origin.
+    package var isBoundToOrigin: Bool { isSecret || self == .host }
+
     private static let secretWords: [String] = [
         "authorization", "x-auth", "cookie", "token", "secret", "password", "api-key", "apikey", "api_key",
     ]

@@ -71,8 +71,8 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
     public func validate() throws {
         for field in fields {
             guard field.name.description.isToken else {
-                // Past a colon or a space, the "name" may well be a credential.
-                let start: String = String(field.name.description.prefix { $0 != ":" && $0 != " " })
+                // Past a separator, the "name" may well be a credential.
+                let start: String = String(field.name.description.prefix { !":= ".contains($0) })
                 throw HTTPError.invalidRequest(
                     "The header name that starts with \(start.debugDescription) is not valid.")
             }

@@ -72,7 +72,7 @@ extension Request {
         if other.target.origin == target.origin {
             other.target.userInfo = other.target.userInfo ?? target.userInfo
         } else {
-            other.headers.remove { $0.isSecret || $0 == .host }
+            other.headers.remove(where: \.isBoundToOrigin)
         }
         return other
     }

@@ -47,7 +47,7 @@ public struct Pages<Page>: AsyncSequence, Sendable {
             var next: Request = request
             next.target = target
             next.options.homeOrigin = request.options.homeOrigin ?? request.target.origin ?? head.target.origin
-            if target.origin != nil, !next.isAtHome { next.headers.remove(where: \.isSecret) }
+            if target.origin != nil, !next.isAtHome { next.headers.remove(where: \.isBoundToOrigin) }
             return next
         }
     }

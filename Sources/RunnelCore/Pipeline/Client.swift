@@ -73,7 +73,7 @@ public struct Client: Sendable {
         request.moveUserInfoToHeader()
         request.options.homeOrigin = base?.origin ?? request.options.homeOrigin ?? request.target.origin
         var defaults: Headers = headers
-        if !defaults.isEmpty, !request.isAtHome { defaults.remove(where: \.isSecret) }
+        if !defaults.isEmpty, !request.isAtHome { defaults.remove(where: \.isBoundToOrigin) }
         defaults.fill(from: [
             .userAgent: "runnel/\(runnelVersion)", .accept: request.options.accepted?.description ?? "*/*",
         ])

@@ -14,6 +14,11 @@ public struct RedirectPolicy: Sendable {
         .decide(limit: limit) { proposed, _ in proposed }
     }
 
+    /// A 301 says that the body went to the wrong place, so going on as a GET would report an upload that never was.
+    package var keepingUploads: RedirectPolicy {
+        .decide(limit: limit) { $1.status == 301 && $0.body == nil ? nil : try await decide($0, $1) }
+    }
+
     /// Asks a closure, which returns the request to send next, or `nil` to take the redirect as the reply.
     /// A proposal for another origin comes without credentials.
     public static func decide(

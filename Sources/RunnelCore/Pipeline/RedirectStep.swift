@@ -48,14 +48,13 @@ struct RedirectStep: Middleware {
             request.headers.remove { $0.lowercased.hasPrefix("content-") || $0 == .transferEncoding }
         }
         if target.origin != previous.target.origin {
-            request.headers.remove(where: isBoundToOrigin)
+            request.headers.remove(where: \.isBoundToOrigin)
             if target.origin == first.target.origin {
-                request.headers.fill(from: Headers(first.headers.filter { isBoundToOrigin($0.name) }))
+                request.headers.fill(from: Headers(first.headers.filter(\.name.isBoundToOrigin)))
             }
         }
         request.moveUserInfoToHeader()
         return request
     }
 
-    private static func isBoundToOrigin(_ name: HeaderName) -> Bool { name.isSecret || name == .host }
 }

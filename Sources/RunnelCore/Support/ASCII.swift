@@ -72,9 +72,6 @@ extension String {
         }
     }
 
-    /// What follows the last slash of a path.
-    package var lastComponent: String { pieces(between: "/").last ?? self }
-
     package func includes(_ part: String) -> Bool { utf8.indices.contains { utf8[$0...].starts(with: part.utf8) } }
 }
 

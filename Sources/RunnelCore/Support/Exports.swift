@@ -7,3 +7,4 @@
 
 /// The version in the default `User-Agent` and in `runnel --version`.
 package let runnelVersion: String = "0.1.0"
+package let runnelVersionDate: String = "2026-12-25"

@@ -47,6 +47,12 @@ extension Duration {
 }
 
 extension String {
+    /// The text as one word of a shell line.
+    package var quotedForShell: String {
+        if !isEmpty, utf8.allSatisfy({ $0.isLetter || $0.isDigit || $0.isOne(of: "-_./:@") }) { return self }
+        return "'" + pieces(between: "'").joined(separator: "'\\''") + "'"
+    }
+
     /// The start of a server's text, short enough for a message.
     package init(excerptOf bytes: some Collection<UInt8>, limit: Int = 200) {
         var start: [UInt8] = Array(bytes.prefix(limit))

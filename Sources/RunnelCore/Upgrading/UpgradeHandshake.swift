@@ -15,11 +15,14 @@ struct UpgradeHandshake {
             let line: Data = try await wire.line(limit: request.options.headLimit)
             guard var head = try line.withUnsafeBytes({ try reader.read($0, at: stopwatch.elapsed) }) else { continue }
             (head.metrics.dns, head.metrics.connect, head.metrics.tls) = (metrics.dns, metrics.connect, metrics.tls)
-            let isChunked: Bool = head.headers.contains(.transferEncoding)
             let body: any ChunkSource =
-                head.status == 101
-                ? wire
-                : FramedSource(wire: wire, isChunked: isChunked, remaining: isChunked ? 0 : head.headers.contentLength)
+                if head.status == 101 {
+                    wire
+                } else if head.headers.isChunked {
+                    ChunkedSource(wire: wire)
+                } else {
+                    SizedSource(wire: wire, remaining: head.headers.contentLength)
+                }
             var response: Response = Response(head: head, body: ResponseBody(source: body))
             response.outlet = head.status == 101 ? outlet : nil
             return response
@@ -68,26 +71,33 @@ private struct WireReader: ChunkSource {
     }
 }
 
-/// The body of a refusal.
-private struct FramedSource: ChunkSource {
+/// The body of a refusal, up to its length or else to the connection's end.
+private struct SizedSource: ChunkSource {
     var wire: WireReader
-    let isChunked: Bool
-    /// Of the body or of the current chunk; `nil` to read to the connection's end.
     var remaining: Int64?
 
     mutating func next() async throws -> Data? {
-        guard var left = remaining else { return try await wire.next() }
-        if left == 0, isChunked {
-            var line: Data = try await wire.line(limit: 4096)
-            if line.allSatisfy(\.isWhitespace) { line = try await wire.line(limit: 4096) }
-            guard let size = Int64(String(utf8: line.prefix { $0.hexValue != nil }), radix: 16) else {
-                throw HTTPError.protocolViolation("The reply from \(wire.peer) has a broken chunk.")
-            }
-            left = size
-        }
+        guard let left = remaining else { return try await wire.next() }
         guard left > 0 else { return nil }
         let chunk: Data = try await wire.take(Int(clamping: left))
         remaining = left - Int64(chunk.count)
         return chunk
+    }
+}
+
+private struct ChunkedSource: ChunkSource {
+    var wire: WireReader
+    var decoder: ChunkDecoder = ChunkDecoder()
+
+    mutating func next() async throws -> Data? {
+        while !decoder.hasEnded {
+            wire.held = try await wire.take(.max)
+            do {
+                if let piece = try decoder.decode(&wire.held) { return piece }
+            } catch {
+                throw HTTPError.protocolViolation("The reply from \(wire.peer) has a broken chunk.")
+            }
+        }
+        return nil
     }
 }

@@ -21,15 +21,11 @@ struct UnreadRefusal {
         }
         guard let found, found.status.code >= 300 else { return nil }
         head = found
-        guard head.headers.contains(.transferEncoding) else {
+        guard head.headers.isChunked else {
             body = Array(rest.prefix(Int(clamping: head.headers.contentLength ?? .max)))
             return
         }
-        while let end = rest.firstIndex(of: .lineFeed),
-            let size = Int(String(utf8: rest.prefix { $0.hexValue != nil }), radix: 16), size > 0
-        {
-            body += rest[(end + 1)...].prefix(size)
-            rest = rest[(end + 1)...].dropFirst(size).dropFirst(2)
-        }
+        var (decoder, input): (ChunkDecoder, Data) = (ChunkDecoder(), Data(rest))
+        while let piece = try? decoder.decode(&input) { body += piece }
     }
 }

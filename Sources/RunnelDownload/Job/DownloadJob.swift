@@ -62,15 +62,19 @@ struct DownloadJob {
     private func named(_ path: String, from sources: [Source]) async throws -> NamedDownload {
         try await context.options.claim?(path)
         context.meter.withLock { $0.path = path }
-        let names: [String] = [path, FileName.choose(for: self.sources[0].request.target)]
-        let checksum: Checksum? = try context.options.checksum ?? context.options.checksums?.checksum(forAnyOf: names)
+        let target: Target = self.sources[0].request.target
+        let names: [String] = [
+            path, FileName.choose(for: target), String(utf8OrLatin1: PercentEncoding.decode(target.path)),
+        ]
+        let checksum: Checksum? =
+            try context.options.checksum ?? context.options.checksumList?.checksum(forAnyOf: names)
         return NamedDownload(path: path, sources: sources, checksum: checksum, context: context)
     }
 
     private func path(head: ResponseHead?) -> String {
         switch destination {
         case .file(let path): path
-        case .folder(let folder): FileName.path(FileName.choose(for: sources[0].request.target, head: head), in: folder)
+        case .folder(let folder): FileName.choose(for: sources[0].request.target, head: head).inFolder(folder)
         }
     }
 }

@@ -40,7 +40,11 @@ final class NamedDownload {
         var partial: PartialFile = try PartialFile(destination: path, context: context)
         do {
             staleness = try await partial.recover { context.enter(.verifying) }
-            if let existing, context.options.continues, partial.held.count == 0 {
+            // Only another checksum can show that the first was mistyped, and the bytes are right.
+            if let failed = partial.failedChecksum, checksum?.description ?? failed == failed {
+                staleness = "The partial file has failed its checksum."
+            }
+            if let existing, context.options.resumesByOverlap, partial.held.count == 0 {
                 partial = try await takeUp(existing, replacing: partial)
             }
             try await fill(partial)
@@ -51,6 +55,7 @@ final class NamedDownload {
             await partial.close(keepingBytes: partial.version == nil)
             return DownloadedFile(path: path, size: current.size, wasCurrent: true)
         } catch {
+            if error is ChecksumError, let checksum { partial.markFailed(checksum) }
             // Nobody has mistyped the server's own digest, so bytes that fail it are of no use to a later run.
             await partial.close(keepingBytes: checksum != nil || !(error is ChecksumError))
             throw error
@@ -68,14 +73,19 @@ final class NamedDownload {
             guard context.options.overwrites else { throw FileError.different(path) }
             return partial
         }
-        if existing.size == version.size { throw AlreadyCurrent(size: existing.size) }
+        if existing.size == version.size {
+            // Its end alone is too little to refuse a replacement that was asked for.
+            if context.options.overwrites { return partial }
+            throw AlreadyCurrent(size: existing.size)
+        }
         staleness = nil
         return try await partial.adoptDestination(as: version, source: source.name, context: context)
     }
 
     /// Under a checksum all sources work together first. Then, or else, each is tried alone.
     private func fill(_ partial: PartialFile) async throws {
-        if let checksum, partial.isWhole, (try? await verify(partial, by: Verifier(checksum, partial: partial))) != nil
+        if let checksum, staleness == nil, partial.isWhole,
+            (try? await verify(partial, by: Verifier(checksum, partial: partial))) != nil
         {
             return
         }

@@ -18,10 +18,6 @@ enum FileName {
             ?? parameters["filename"].flatMap(sanitize)
     }
 
-    static func path(_ name: String, in folder: String) -> String {
-        folder + (folder.isEmpty || folder.hasSuffix("/") ? "" : "/") + name
-    }
-
     /// Returns `nil` if nothing of `name` is left.
     static func sanitize(_ name: String) -> String? {
         let last: Substring.UnicodeScalarView? = name.unicodeScalars.split { $0 == "/" || $0 == "\\" }.last
@@ -65,6 +61,6 @@ enum FileName {
     }
 
     private static func lastComponent(of target: Target) -> String? {
-        target.path.pieces(between: "/").last.map { String(utf8OrLatin1: PercentEncoding.decode($0)) }
+        String(utf8OrLatin1: PercentEncoding.decode(target.path.lastComponent))
     }
 }

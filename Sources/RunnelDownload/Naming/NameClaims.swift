@@ -13,23 +13,23 @@ final class NameClaims: Sendable {
         var unnamed: [Int: (guess: String, since: Duration)] = [:]
     }
 
+    private struct OutOfPatience: Error {}
+
     private let stopwatch: Stopwatch = Stopwatch()
-    private let state: Locked<State> = Locked(State())
+    private let state: Condition<State> = Condition(State())
 
-    func start(_ index: Int, guess: String) {
-        state.withLock { $0.unnamed[index] = (guess, stopwatch.elapsed) }
-    }
+    func start(_ index: Int, guess: String) { state.update { $0.unnamed[index] = (guess, stopwatch.elapsed) } }
 
-    func settle(_ index: Int) {
-        state.withLock { $0.unnamed[index] = nil }
-    }
+    func settle(_ index: Int) { state.update { $0.unnamed[index] = nil } }
 
     func claim(_ path: String, for index: Int) async throws {
-        while mustWait(index, name: path.lastComponent) {
-            try await stopwatch.sleep(for: .microseconds(200))
+        try await waitBriefly(forThoseBefore: index)
+        let names: [String] = Self.taken(by: path.lastComponent)
+        try await state.wait {
+            !$0.unnamed.contains { $0.key < index && Self.taken(by: $0.value.guess).contains(where: names.contains) }
         }
         let paths: [String] = Self.taken(by: path)
-        try state.withLock { state in
+        try state.update { state in
             state.unnamed[index] = nil
             guard paths.allSatisfy({ state.owners[$0] ?? index == index }) else {
                 throw FileError(.unwritable, path, because: "another URL of the list has that name")
@@ -40,14 +40,22 @@ final class NameClaims: Sendable {
 
     /// A download's partial file and journal take names too.
     private static func taken(by name: String) -> [String] {
-        [name, name + ".part", PartialFile.journalPath(for: name)]
+        [name, PartialFile.path(for: name), PartialFile.journalPath(for: name)]
     }
 
-    private func mustWait(_ index: Int, name: String) -> Bool {
-        func clashes(_ guess: String) -> Bool { Self.taken(by: guess).contains(where: Self.taken(by: name).contains) }
-        let now: Duration = stopwatch.elapsed
-        return state.withLock {
-            $0.unnamed.contains { $0.key < index && (now - $0.value.since < Self.courtesy || clashes($0.value.guess)) }
+    private func waitBriefly(forThoseBefore index: Int) async throws {
+        while case let now = stopwatch.elapsed,
+            let (other, entry) = state.read({
+                $0.unnamed.first { $0.key < index && now - $0.value.since < Self.courtesy }
+            })
+        {
+            do {
+                try await withTimeLimit(
+                    entry.since + Self.courtesy - now, on: ContinuousClock(), timeout: { OutOfPatience() }
+                ) { [state] in
+                    try await state.wait { $0.unnamed[other] == nil }
+                }
+            } catch is OutOfPatience {}
         }
     }
 }

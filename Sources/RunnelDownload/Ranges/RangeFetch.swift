@@ -75,7 +75,7 @@ final class RangeFetch {
     private func begin(with reply: Response?) async throws {
         guard partial.held.count > 0, trust(in: sources[0]) != nil else {
             guard let reply else { return }
-            return try await handle(reply, of: enlist(0..<Int64.max, from: sources[0], asked: nil))
+            return try await handle(reply, of: adoptReply(from: sources[0]))
         }
         reply?.body.discard()
         try startVerifier()
@@ -97,9 +97,9 @@ final class RangeFetch {
         if checksum != nil { return .checksum }
         if partial.source != source.name {
             staleness = "The partial file is from another URL."
-        } else if partial.joining == .checksum || (partial.joining == .overlap && !context.options.continues) {
+        } else if partial.joining == .checksum || (partial.joining == .overlap && !context.options.resumesByOverlap) {
             staleness = "The partial file was put together under a checksum or from another program's."
-        } else if version.validator == nil, !context.options.continues {
+        } else if version.validator == nil, !context.options.resumesByOverlap {
             staleness = "The server gives no way to tell whether the file has changed."
         }
         return staleness != nil ? nil : version.validator == nil ? .overlap : .validator
@@ -117,15 +117,15 @@ final class RangeFetch {
     /// Starts the only connection: for the first bytes that are missing, or else for the whole file.
     private func startLead() {
         guard partial.held.count > 0, let trust = trust(in: sources[0]) else {
-            return launch(0..<Int64.max, from: sources[0], trust: nil)
+            return send(plan(0..<Int64.max), to: sources[0], at: 0, trust: nil)
         }
         if trust == .overlap { requireOverlap() }
         let unconfirmed: Range<Int64> = assembly.state.withLock { $0.unconfirmed }
         let held: ByteRanges = partial.held
         let start: Int64 = unconfirmed.isEmpty ? held.firstMissing(from: 0) : unconfirmed.upperBound
-        launch(
-            start..<held.firstHeld(from: start), from: sources[0], trust: trust,
-            offset: unconfirmed.isEmpty ? start : unconfirmed.lowerBound)
+        send(
+            plan(start..<held.firstHeld(from: start)), to: sources[0],
+            at: unconfirmed.isEmpty ? start : unconfirmed.lowerBound, trust: trust)
     }
 
     private func startHelpers() {
@@ -138,34 +138,31 @@ final class RangeFetch {
         }) {
             let source: Source = sources.min { load(of: $0) < load(of: $1) } ?? sources[0]
             send(
-                assignment, from: source,
-                asked: resumption(
-                    at: assignment.range.lowerBound, from: source, trust: checksum == nil ? .validator : .checksum))
+                assignment, to: source, at: assignment.range.lowerBound, trust: checksum == nil ? .validator : .checksum
+            )
         }
     }
 
     private func load(of source: Source) -> Int { workers.values.count { $0.source.name == source.name } }
 
-    private func resumption(at offset: Int64, from source: Source, trust: ResumeDecision.Trust?) -> ResumeDecision
-        .Resumption?
-    {
-        guard let trust, let version = partial.version else { return nil }
-        return ResumeDecision.Resumption(version: version, offset: offset, trust: trust)
+    private func plan(_ range: Range<Int64>) -> RangePlanner.Assignment {
+        assembly.state.withLock { $0.planner.add(range, now: stopwatch.elapsed) }
     }
 
-    private func launch(_ range: Range<Int64>, from source: Source, trust: ResumeDecision.Trust?, offset: Int64 = 0) {
-        send(
-            assembly.state.withLock { $0.planner.add(range, now: stopwatch.elapsed) }, from: source,
-            asked: resumption(at: offset, from: source, trust: trust))
-    }
-
-    private func enlist(_ range: Range<Int64>, from source: Source, asked: ResumeDecision.Resumption?) -> Int {
-        let id: Int = assembly.state.withLock { $0.planner.add(range, now: stopwatch.elapsed).id }
-        workers[id] = Worker(source: source, asked: asked)
+    /// Adds a worker for a reply of the whole file that is here already.
+    private func adoptReply(from source: Source) -> Int {
+        let id: Int = plan(0..<Int64.max).id
+        workers[id] = Worker(source: source, asked: nil)
         return id
     }
 
-    private func send(_ assignment: RangePlanner.Assignment, from source: Source, asked: ResumeDecision.Resumption?) {
+    /// Asks for the bytes from `offset` on or, without `trust`, for the whole file.
+    private func send(
+        _ assignment: RangePlanner.Assignment, to source: Source, at offset: Int64, trust: ResumeDecision.Trust?
+    ) {
+        let asked: ResumeDecision.Resumption? = trust.flatMap { trust in
+            partial.version.map { ResumeDecision.Resumption(version: $0, offset: offset, trust: trust) }
+        }
         workers[assignment.id] = Worker(source: source, asked: asked)
         let end: Int64? = assignment.range.upperBound < asked?.version.size ?? .max ? assignment.range.upperBound : nil
         let ifRange: String? = asked?.trust == .validator ? asked?.version.validator : nil
@@ -200,7 +197,7 @@ final class RangeFetch {
             if let reason { try startOver(because: reason) }
             await dismiss([id])
             try replaceBytes(by: placement, from: worker.source)
-            await receive(response, at: placement, as: enlist(0..<Int64.max, from: worker.source, asked: nil))
+            await receive(response, at: placement, as: adoptReply(from: worker.source))
         case .complete where !hasCompany:
             await dismiss([id])
             try partial.learnSize(partial.held.prefixLength)

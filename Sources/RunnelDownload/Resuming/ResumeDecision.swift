@@ -89,7 +89,7 @@ enum ResumeDecision: Equatable {
 extension ResumeDecision.Placement {
     /// `Content-Range` places the bytes, even on a 200. Returns `nil` if the headers contradict each other.
     init?(_ head: ResponseHead) {
-        let isChunked: Bool = head.headers.list(.transferEncoding).contains("chunked")
+        let isChunked: Bool = head.headers.isChunked
         let length: Int64? = isChunked ? nil : head.headers.contentLength
         guard let range = head.headers[.contentRange].flatMap(ContentRange.init), let span = range.span else {
             guard head.status != .partialContent else { return nil }

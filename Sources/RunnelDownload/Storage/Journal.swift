@@ -25,6 +25,8 @@ struct Journal: StoredRecord, Equatable, Sendable {
     var file: FileVersion
     var ranges: [Span] = []
     var joining: Joining?
+    /// The checksum that the whole of these bytes has failed.
+    var failedChecksum: String?
 
     var held: ByteRanges { ByteRanges(ranges.map { $0.start..<$0.end }) }
 

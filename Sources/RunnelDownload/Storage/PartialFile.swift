@@ -37,7 +37,7 @@ final class PartialFile: Sendable {
         if FileStatus(path: File.folder(of: destination))?.isDirectory != true {
             try File.makeFolder(File.folder(of: destination))
         }
-        self.init(destination: destination, file: try File.locked(destination + ".part"), context: context)
+        self.init(destination: destination, file: try File.locked(Self.path(for: destination)), context: context)
     }
 
     private init(destination: String, file: File, context: DownloadContext) {
@@ -56,11 +56,13 @@ final class PartialFile: Sendable {
         checkpointer = Checkpointer(clock: context.clock, save: save)
     }
 
-    static func journalPath(for destination: String) -> String { destination + ".part.json" }
+    static func path(for destination: String) -> String { destination + ".part" }
+    static func journalPath(for destination: String) -> String { path(for: destination) + ".json" }
 
     var version: FileVersion? { contents.withLock { $0.journal?.file } }
     var source: String? { contents.withLock { $0.journal?.source } }
     var joining: Journal.Joining? { contents.withLock { $0.journal?.joining } }
+    var failedChecksum: String? { contents.withLock { $0.journal?.failedChecksum } }
     var held: ByteRanges { contents.withLock { $0.held } }
     var isWhole: Bool { contents.withLock { $0.journal?.file.size == $0.held.prefixLength } }
 
@@ -120,6 +122,8 @@ final class PartialFile: Sendable {
     func markJoined(_ joining: Journal.Joining) {
         contents.withLock { $0.journal?.joining = joining }
     }
+
+    func markFailed(_ checksum: Checksum) { contents.withLock { $0.journal?.failedChecksum = checksum.description } }
 
     /// Writes the part of `chunk` that is new and within `share`, and compares the part that is held.
     /// Returns `false` if that differs. One caller at a time.

@@ -4,8 +4,8 @@ import RunnelDigest
 /// What a file must hash to.
 public struct Checksum: Hashable, Sendable, CustomStringConvertible {
     let algorithm: Digest.Algorithm
-    /// In lower case.
-    let hex: String
+    /// The digest, in lower case.
+    public let hex: String
 
     /// A SHA-256 digest in hex. Like the other three, one that is malformed is refused when the download starts.
     public static func sha256(_ hex: String) -> Checksum { Checksum(.sha256, hex: hex) }
@@ -80,6 +80,11 @@ public struct ChecksumError: Error, Sendable, CustomStringConvertible, Localized
     public let expected: Checksum?
     /// What the bytes hash to, if they were fetched.
     public let actual: Checksum?
+
+    /// Makes an error, as a stand-in for a ``Downloader`` does.
+    public init(path: String, expected: Checksum?, actual: Checksum?) {
+        (self.path, self.expected, self.actual) = (path, expected, actual)
+    }
 
     /// A sentence with both digests.
     public var description: String {

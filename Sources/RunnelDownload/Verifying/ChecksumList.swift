@@ -5,9 +5,14 @@ public struct ChecksumList: Sendable {
     /// By the last component of each entry's path.
     private var entries: [String: [(path: String, checksum: Checksum)]] = [:]
 
+    /// Of a file that holds nothing else, as `NAME.sha256` often does.
+    private var lone: Checksum?
+
     /// Reads a list in UTF-8 or UTF-16. `name` is what an error calls it; the error has the number of the bad line.
     public init(data: Data, name: String = "the checksum list") throws {
-        for (number, line) in Self.unsigned(TextFile.entries(in: data)) {
+        let lines: ArraySlice<(number: Int, text: String)> = Self.unsigned(TextFile.entries(in: data))
+        lone = lines.count == 1 ? lines.first.flatMap { try? Checksum($0.text) } : nil
+        for (number, line) in lines where lone == nil && !Self.hasOtherAlgorithm(line) {
             guard let (path, checksum) = Self.parse(line), checksum.isWellFormed else {
                 throw FileError(.unreadable, name, because: "line \(number) is not a checksum and a file name")
             }
@@ -24,6 +29,7 @@ public struct ChecksumList: Sendable {
     /// The strongest checksum for a file. An entry with folders in its path counts if nothing fits better and it is
     /// the only one of that name.
     public subscript(path: String) -> Checksum? {
+        if let lone { return lone }
         let named: [(path: String, checksum: Checksum)] = entries[path.lastComponent] ?? []
         let fitting: String? = named.map(\.path).filter { ("/" + path).hasSuffix("/" + $0) }.max { $0.count < $1.count }
         let candidates: [Checksum] = named.filter { fitting == nil || $0.path == fitting }.map(\.checksum)
@@ -36,6 +42,13 @@ public struct ChecksumList: Sendable {
             throw ChecksumError(path: paths[0], expected: nil, actual: nil)
         }
         return checksum
+    }
+
+    /// Lists often give several digests of each file. SHA-224 and SHA-384 have 56 and 96 digits.
+    private static func hasOtherAlgorithm(_ line: String) -> Bool {
+        let word: String = String(line.prefix { !$0.isWhitespace && $0 != "(" }).lowercased()
+        if word.utf8.allSatisfy({ $0.hexValue != nil }) { return [56, 96].contains(word.utf8.count) }
+        return ["sha224", "sha384", "sha2-224", "sha2-384", "sha3-", "blake", "rmd160"].contains(where: word.hasPrefix)
     }
 
     /// The text inside a PGP clear signature, which is not checked.

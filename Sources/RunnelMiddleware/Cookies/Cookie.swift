@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// One cookie, as a jar keeps it (RFC 6265, section 5.3).
-public struct Cookie: Hashable, Sendable, CustomStringConvertible {
+public struct Cookie: Hashable, Sendable, CustomStringConvertible, CustomReflectable {
     /// The name.
     public var name: String
     /// The value.
@@ -30,6 +30,9 @@ public struct Cookie: Hashable, Sendable, CustomStringConvertible {
 
     /// The cookie without its value.
     public var description: String { "\(name)=<redacted>; Domain=\(domain); Path=\(path)" }
+
+    /// Shows no value.
+    public var customMirror: Mirror { Mirror(self, children: ["name": name, "domain": domain, "path": path]) }
 
     /// A later cookie with the same identity replaces this one.
     var identity: [String] { [domain, path, name] }

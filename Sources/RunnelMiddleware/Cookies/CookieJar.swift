@@ -23,7 +23,8 @@ public final class CookieJar: Middleware {
 
     /// Makes a jar that is loaded from a file in the Netscape format, and saved to it after each change.
     public init(path: String, capacity: Int = 10_000, now: @escaping @Sendable () -> Date = { Date() }) throws {
-        (self.path, self.now) = (path, now)
+        // A device such as /dev/null must not be replaced.
+        (self.path, self.now) = (FileStatus(path: path)?.isRegular == false ? nil : path, now)
         state = Locked(State(store: CookieStore(try CookieFile.read(path), capacity: capacity)))
     }
 
@@ -42,8 +43,6 @@ public final class CookieJar: Middleware {
     /// Writes the changes to the file, if there is one. A save that failed during a request is reported here.
     public func save() async throws {
         guard let path, state.withLock({ !$0.unsaved.isEmpty }) || FileStatus(path: path) == nil else { return }
-        // A device such as /dev/null must not be replaced.
-        guard FileStatus(path: path)?.isRegular != false else { return }
         try await File.withLock(beside: path, patience: .seconds(10)) {
             try await Blocking.run { [self] in
                 let snapshot: State = state.current
@@ -53,6 +52,12 @@ public final class CookieJar: Middleware {
                 state.withLock { $0.unsaved.removeFirst(snapshot.unsaved.count) }
             }
         }
+    }
+
+    /// Throws now if a later save could not write.
+    package func checkFile() async throws {
+        if let path { try await File.withLock(beside: path, patience: .seconds(10)) {} }
+        try await save()
     }
 
     /// Adds the matching cookies after the request's own, and stores those of the reply.

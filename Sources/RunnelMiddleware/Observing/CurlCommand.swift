@@ -13,7 +13,7 @@ struct CurlCommand {
         let (source, body): (String, [String]) = body
         let url: String = revealsSecrets ? request.target.text : request.target.description
         return source
-            + (["curl"] + settings + extraArguments + method + headers + body + [url]).map(Self.quote).joined(
+            + (["curl"] + settings + extraArguments + method + headers + body + [url]).map(\.quotedForShell).joined(
                 separator: " ")
     }
 
@@ -65,8 +65,4 @@ struct CurlCommand {
         return ("printf '\(format)' | ", ["--data-binary", "@-"])
     }
 
-    private static func quote(_ word: String) -> String {
-        if !word.isEmpty, word.utf8.allSatisfy({ $0.isLetter || $0.isDigit || $0.isOne(of: "-_./:@") }) { return word }
-        return "'" + word.pieces(between: "'").joined(separator: "'\\''") + "'"
-    }
 }

@@ -18,18 +18,16 @@ extension StreamingClient {
 }
 
 /// Streams over any transport. Each connection passes through it anew, and so through a client's middleware.
-public struct Streamer: StreamingClient {
+package struct Streamer: StreamingClient {
     private let transport: any Transport
     private let clock: any Clock<Duration>
 
-    /// Makes a streamer. `clock` times the waits between connections.
-    public init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
+    package init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
         self.transport = transport
         self.clock = clock
     }
 
-    /// The server-sent events of `request`, through dropped connections.
-    public func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
+    package func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
         var request: Request = request
         request.headers.fill(from: [.accept: MediaType.eventStream.description, .cacheControl: "no-cache"])
         let reader: StreamReader = .events(
@@ -40,8 +38,7 @@ public struct Streamer: StreamingClient {
                 request, options: options, reader: reader, type: .eventStream, reconnects: request.method == .get))
     }
 
-    /// The lines of the reply to `request`, whatever its content type.
-    public func lines(for request: Request, options: StreamOptions) -> Feed<String> {
+    package func lines(for request: Request, options: StreamOptions) -> Feed<String> {
         Feed(open: opener(request, options: options, reader: .lines(options), type: nil, reconnects: false))
     }
 

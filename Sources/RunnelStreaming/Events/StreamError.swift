@@ -33,7 +33,8 @@ public struct StreamError: Error, Sendable, CustomStringConvertible, LocalizedEr
         StreamError(kind: .missingEndMarker, reason: "The stream ended without its end marker, \(marker.name).")
     }
 
-    static func failure(_ event: ServerSentEvent) -> StreamError {
+    /// The error for a failure event, as a stand-in for a ``StreamingClient`` throws.
+    public static func failure(_ event: ServerSentEvent) -> StreamError {
         StreamError(kind: .failureEvent, event: event, reason: "The server sent the failure event \"\(event.type)\".")
     }
 

@@ -12,6 +12,7 @@ public final class StreamPosition: Sendable {
         var outputLength: Int64
         /// The output may hold part of a write past `outputLength`.
         var isTorn: Bool = false
+        var opening: PositionRecord.Opening?
     }
 
     private struct Files {
@@ -24,7 +25,9 @@ public final class StreamPosition: Sendable {
             var record: PositionRecord = PositionRecord(lastEventID: place.lastEventID)
             if let output {
                 try output.writer.sync()
-                if !isFinal || place.isTorn { record.output = try .init(of: output.reader, length: place.outputLength) }
+                if !isFinal || place.isTorn {
+                    record.output = try .init(of: output.reader, length: place.outputLength, opening: place.opening)
+                }
             }
             try record.save(to: path)
         }
@@ -76,6 +79,11 @@ public final class StreamPosition: Sendable {
                 throw FileError(.unwritable, path, because: "the position has no output file")
             }
             guard !bytes.isEmpty || eventID != lastEventID else { return }
+            if !bytes.isEmpty, place.current.outputLength == 0 {
+                // An empty file has no tail to be known by.
+                place.withLock { $0.opening = PositionRecord.Opening(of: bytes) }
+                try checkpointer.exclusively { try files.save(place.current) }
+            }
             do {
                 try files.output?.writer.write(bytes)
             } catch {

@@ -15,20 +15,27 @@ public final class LoopbackServer: Sendable {
     ///
     /// `early` is asked first, at the request's head. If it returns a reply, the body is never read: that makes an
     /// early refusal, or a fault during an upload.
-    public init(
+    public convenience init(
         recordedBodyLimit: Int = 16 << 20, recordedRequestLimit: Int = 100_000,
-        early: (@Sendable (RecordedRequest) -> Reply?)? = nil,
-        reply: @escaping @Sendable (RecordedRequest) -> Reply
+        early: (@Sendable (RecordedRequest) -> Reply?)? = nil, reply: @escaping @Sendable (RecordedRequest) -> Reply
     ) throws {
-        let listener: Socket = try Socket()
+        try self.init(port: 0, bodyLimit: recordedBodyLimit, requestLimit: recordedRequestLimit) { request in
+            early?(request).map(Handling.refuse) ?? .read(take: { _ in }, reply: reply)
+        }
+    }
+
+    /// Starts a server that asks `handle` at the head of each request. Port 0 is an ephemeral one.
+    package init(
+        port: Int, bodyLimit: Int, requestLimit: Int, handle: @escaping @Sendable (RecordedRequest) -> Handling
+    ) throws {
+        let listener: Socket = try Socket(port: port)
         try listener.startListening()
         let service: Service = Service(
-            listener: listener, bodyLimit: recordedBodyLimit, requestLimit: recordedRequestLimit, early: early,
-            reply: reply)
+            listener: listener, bodyLimit: bodyLimit, requestLimit: requestLimit, handle: handle)
         guard let url = URL(string: "http://127.0.0.1:\(listener.port)"), Blocking.startThread({ service.run() }) else {
             throw TestingError(description: "Could not start the loopback server's thread.")
         }
-        (port, self.url, self.service) = (listener.port, url, service)
+        (self.port, self.url, self.service) = (listener.port, url, service)
     }
 
     /// Starts a server that gives these replies in turn, and then the last one again.

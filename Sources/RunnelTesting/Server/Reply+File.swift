@@ -6,6 +6,23 @@ extension Reply {
         _ data: Data, for request: RecordedRequest, eTag: String? = "\"v1\"",
         lastModified: Date? = Date(timeIntervalSince1970: 1_600_000_000), headers: Headers = [:]
     ) -> Reply {
+        file(size: data.count, for: request, eTag: eTag, lastModified: lastModified, headers: headers) {
+            data.dropFirst($0.lowerBound).prefix($0.count)
+        }
+    }
+
+    /// The same for a file of any size, whose pieces `read` makes as they are sent.
+    package static func file(
+        size: Int, for request: RecordedRequest, eTag: String?, lastModified: Date?, headers: Headers = [:],
+        read: @escaping @Sendable (Range<Int>) -> Data
+    ) -> Reply {
+        func reply(_ span: Range<Int>, status: HTTPStatus, headers: Headers) -> Reply {
+            let step: Int = 1 << 20
+            return Reply(status: status, headers: headers, length: span.count) {
+                let starts: StrideTo<Int> = stride(from: span.lowerBound, to: span.upperBound, by: step)
+                return AnyIterator(starts.lazy.map { read($0..<$0 + min(step, span.upperBound - $0)) }.makeIterator())
+            }
+        }
         var headers: Headers = headers
         headers[.eTag] = eTag
         headers[.lastModified] = lastModified.map(HTTPDate.format)
@@ -13,15 +30,15 @@ extension Reply {
         let isUnchanged: Bool =
             request.headers[.ifRange].map { !$0.hasPrefix("W/") && ($0 == eTag || $0 == headers[.lastModified]) }
             ?? true
-        guard isUnchanged, let span = request.range(inFileOfSize: data.count) else {
-            return .data(data, headers: headers)
+        guard isUnchanged, let span = request.range(inFileOfSize: size) else {
+            return reply(0..<size, status: .ok, headers: headers)
         }
         guard !span.isEmpty else {
-            headers[.contentRange] = "bytes */\(data.count)"
+            headers[.contentRange] = "bytes */\(size)"
             return .text(status: .rangeNotSatisfiable, headers: headers)
         }
-        headers[.contentRange] = "bytes \(span.lowerBound)-\(span.upperBound - 1)/\(data.count)"
-        return .data(data.dropFirst(span.lowerBound).prefix(span.count), status: .partialContent, headers: headers)
+        headers[.contentRange] = "bytes \(span.lowerBound)-\(span.upperBound - 1)/\(size)"
+        return reply(span, status: .partialContent, headers: headers)
     }
 }
 

@@ -26,39 +26,27 @@ struct RequestReader {
     }
 
     /// Passes on the body that `headers` announce, in pieces. Throws if it is cut short.
-    mutating func readBody(headers: Headers, _ take: (Data) -> Void) throws {
+    mutating func readBody(headers: Headers, _ take: (Data) throws -> Void) throws {
         if headers.list("Expect") == ["100-continue"] { try socket.write(Data("HTTP/1.1 100 Continue\r\n\r\n".utf8)) }
-        guard headers.list(.transferEncoding).contains("chunked") else {
+        guard headers.isChunked else {
             return try read(headers.contentLength ?? 0, take)
         }
-        while true {
-            guard let size = Int64(try readLine().cut(at: ";").before, radix: 16) else { throw Socket.Closed() }
-            if size <= 0 { break }
-            try read(size, take)
-            _ = try readLine()
+        var decoder: ChunkDecoder = ChunkDecoder()
+        while !decoder.hasEnded {
+            try fill()
+            if let piece = try decoder.decode(&buffer) { try take(piece) }
         }
-        while try !readLine().isEmpty {}
     }
 
-    private mutating func read(_ count: Int64, _ take: (Data) -> Void) throws {
+    private mutating func read(_ count: Int64, _ take: (Data) throws -> Void) throws {
         var remaining: Int64 = count
         while remaining > 0 {
             try fill()
             let piece: Data = buffer.prefix(Int(clamping: remaining))
             buffer = buffer.dropFirst(piece.count)
             remaining -= Int64(piece.count)
-            take(piece)
+            try take(piece)
         }
-    }
-
-    private mutating func readLine() throws -> String {
-        var line: [UInt8] = []
-        while line.count <= Self.headLimit {
-            try fill()
-            guard let byte = buffer.popFirst(), byte != .lineFeed else { return String(utf8: line) }
-            if byte != .carriageReturn { line.append(byte) }
-        }
-        throw Socket.Closed()
     }
 
     private mutating func fill() throws {

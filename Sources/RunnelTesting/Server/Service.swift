@@ -1,5 +1,13 @@
 import RunnelCore
 
+/// What the server does with a request whose head has arrived.
+package enum Handling {
+    /// Replies at once, and never reads the body.
+    case refuse(Reply)
+    /// Passes on the body in pieces, and then replies. If `take` throws, the connection is dropped.
+    case read(take: (Data) throws -> Void, reply: (RecordedRequest) -> Reply)
+}
+
 /// The threads behind a ``LoopbackServer``. They do not hold the server itself, so releasing it can stop them.
 final class Service: Sendable {
     struct Log {
@@ -16,18 +24,12 @@ final class Service: Sendable {
 
     private let bodyLimit: Int
     private let requestLimit: Int
-    private let early: (@Sendable (RecordedRequest) -> Reply?)?
-    private let reply: @Sendable (RecordedRequest) -> Reply
+    private let handle: @Sendable (RecordedRequest) -> Handling
 
-    init(
-        listener: Socket, bodyLimit: Int, requestLimit: Int, early: (@Sendable (RecordedRequest) -> Reply?)?,
-        reply: @escaping @Sendable (RecordedRequest) -> Reply
-    ) {
+    init(listener: Socket, bodyLimit: Int, requestLimit: Int, handle: @escaping @Sendable (RecordedRequest) -> Handling)
+    {
         log = Locked(Log(listener: listener))
-        self.bodyLimit = bodyLimit
-        self.requestLimit = requestLimit
-        self.early = early
-        self.reply = reply
+        (self.bodyLimit, self.requestLimit, self.handle) = (bodyLimit, requestLimit, handle)
     }
 
     func run() {
@@ -68,15 +70,17 @@ final class Service: Sendable {
             log.requestCount += 1
             return request
         }
-        if let refusal = early?(request) {
-            try play(refusal, for: request, on: socket)
-            try socket.idle(until: { false })
+        let handling: Handling = handle(request)
+        guard case .read(let take, let reply) = handling else {
+            if case .refuse(let refusal) = handling { try play(refusal, for: request, on: socket) }
+            return try socket.idle(until: { false })
         }
         func change(_ body: (inout RecordedRequest) -> Void) {
             body(&request)
             if request.index < requestLimit { log.withLock { [index = request.index] in body(&$0.requests[index]) } }
         }
         try reader.readBody(headers: head.headers) { piece in
+            try take(piece)
             change { request in
                 request.body += piece.prefix(max(0, bodyLimit - request.body.count))
                 request.bodySize += Int64(piece.count)

@@ -29,10 +29,12 @@ package final class Socket: Sendable {
         _ = fcntl(descriptor, F_SETFD, FD_CLOEXEC)
     }
 
-    /// Binds to an ephemeral port. Until `listen()`, connections to it are refused.
-    package convenience init() throws {
+    /// Binds to a port, by default an ephemeral one. Until `listen()`, connections to it are refused.
+    package convenience init(port: Int = 0) throws {
         self.init(owning: socket(AF_INET, Self.streamType, 0))
+        if port != 0 { set(SOL_SOCKET, SO_REUSEADDR, to: Int32(1)) }
         var address: sockaddr_in = sockaddr_in()
+        address.sin_port = UInt16(clamping: port).bigEndian
         address.sin_family = sa_family_t(AF_INET)
         address.sin_addr.s_addr = UInt32(0x7F00_0001).bigEndian
         try Self.check(Self.withGeneric(&address) { bind(descriptor, $0, $1) })

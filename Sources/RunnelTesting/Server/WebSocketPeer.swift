@@ -24,7 +24,7 @@ extension Reply {
 /// The server's end of a WebSocket. Its calls block, and throw once the connection has ended.
 public final class WebSocketPeer {
     /// The client's close, once it has come.
-    public private(set) var closure: WebSocketClosure?
+    public private(set) var closeFrame: CloseFrame?
     /// How many pongs have come.
     public private(set) var pongCount: Int = 0
 
@@ -48,7 +48,7 @@ public final class WebSocketPeer {
 
     /// The next message, answering pings on the way; `nil` at the client's close, which is answered too.
     public func receive() throws -> WebSocketMessage? {
-        while closure == nil {
+        while closeFrame == nil {
             if let message = try step() { return message }
         }
         return nil
@@ -67,9 +67,9 @@ public final class WebSocketPeer {
     }
 
     /// Sends a close, and waits for the client's.
-    public func close(_ closure: WebSocketClosure = WebSocketClosure()) throws {
+    public func close(_ closeFrame: CloseFrame = CloseFrame()) throws {
         hasSentClose = true
-        try put(.close(closure))
+        try put(.close(closeFrame))
         while try receive() != nil {}
     }
 
@@ -88,8 +88,8 @@ public final class WebSocketPeer {
         case .ping(let payload): try put(.pong(payload))
         case .pong: pongCount += 1
         case .close(let theirs):
-            closure = theirs
-            if !hasSentClose { try put(.close(WebSocketClosure(code: theirs.code))) }
+            closeFrame = theirs
+            if !hasSentClose { try put(.close(CloseFrame(code: theirs.code))) }
         case nil: break
         }
         return nil

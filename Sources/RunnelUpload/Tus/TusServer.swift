@@ -59,9 +59,10 @@ struct TusServer {
         } catch  where Self.isGone(error) {}
     }
 
-    static func isGone(_ error: any Error) -> Bool {
+    /// A server may also answer 403 for an upload that it does not know. If it means it, a new one fails too.
+    static func isGone(_ error: any Error, orForbidden: Bool = false) -> Bool {
         guard case .server(let failure) = error as? HTTPError else { return false }
-        return failure.status == .notFound || failure.status == 410
+        return failure.status == .notFound || failure.status == 410 || (orForbidden && failure.status == .forbidden)
     }
 
     private func request(_ method: HTTPMethod, _ url: String) throws -> Request {

@@ -38,7 +38,7 @@ final class TusUpload {
         while true {
             do {
                 if let url = try await step(isEarlierRuns: isEarlierRuns) { return url }
-            } catch  where url != nil && TusServer.isGone(error) {
+            } catch  where url != nil && TusServer.isGone(error, orForbidden: isEarlierRuns) {
                 (url, offset) = (nil, nil)
                 // An upload that expired between two runs is no failure. One that keeps vanishing is.
                 if !isEarlierRuns { try await wait(after: error, as: HTTPError.connectionLost("The upload has gone.")) }

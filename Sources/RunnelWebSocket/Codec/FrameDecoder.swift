@@ -136,14 +136,14 @@ package struct FrameDecoder {
     private mutating func controlEvent(_ opcode: Opcode) throws -> WebSocketEvent {
         defer { control = [] }
         guard opcode == .close else { return opcode == .ping ? .ping(Data(control)) : .pong(Data(control)) }
-        guard !control.isEmpty else { return .close(WebSocketClosure(code: nil)) }
+        guard !control.isEmpty else { return .close(CloseFrame(code: nil)) }
         guard control.count > 1, case let code = Int(control[0]) << 8 | Int(control[1]),
-            WebSocketClosure(code: code).isValid
+            CloseFrame(code: code).isValid
         else {
             throw FrameViolation(reason: "an invalid close code")
         }
         let reason: String = String(utf8: control.dropFirst(2))
         guard reason.utf8.elementsEqual(control.dropFirst(2)) else { throw FrameViolation.badText }
-        return .close(WebSocketClosure(code: code, reason: reason))
+        return .close(CloseFrame(code: code, reason: reason))
     }
 }

@@ -19,10 +19,10 @@ package struct FrameEncoder {
         case .message(.binary(let data)): return try data.withUnsafeBytes { try message(.binary, $0) }
         case .ping(let payload): return payload.withUnsafeBytes { frame(Opcode.ping.rawValue, $0) }
         case .pong(let payload): return payload.withUnsafeBytes { frame(Opcode.pong.rawValue, $0) }
-        case .close(let closure):
+        case .close(let closeFrame):
             let code: [UInt8] =
-                closure.code.map { [UInt8(truncatingIfNeeded: $0 >> 8), UInt8(truncatingIfNeeded: $0)] } ?? []
-            return (code + closure.reason.utf8).withUnsafeBytes { frame(Opcode.close.rawValue, $0) }
+                closeFrame.code.map { [UInt8(truncatingIfNeeded: $0 >> 8), UInt8(truncatingIfNeeded: $0)] } ?? []
+            return (code + closeFrame.reason.utf8).withUnsafeBytes { frame(Opcode.close.rawValue, $0) }
         }
     }
 

@@ -10,7 +10,7 @@ package enum WebSocketEvent: Equatable, Sendable {
     case message(WebSocketMessage)
     case ping(Data)
     case pong(Data)
-    case close(WebSocketClosure)
+    case close(CloseFrame)
 }
 
 enum Opcode: UInt8 {

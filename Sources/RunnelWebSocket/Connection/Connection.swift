@@ -19,7 +19,7 @@ final class Connection: WebSocket, BufferingWebSocket {
 
     deinit { reader.cancel() }
 
-    var closure: WebSocketClosure? { session.state.read(\.closure) }
+    var closeFrame: CloseFrame? { session.state.read(\.closeFrame) }
     var hasGivenMessage: Bool { session.state.read(\.hasGivenMessage) }
     var hasWaitingMessage: Bool { session.state.read { !$0.inbox.isEmpty } }
 
@@ -29,11 +29,11 @@ final class Connection: WebSocket, BufferingWebSocket {
 
     func takeWaitingMessage() -> WebSocketMessage? { session.state.update { $0.takeMessage() } }
 
-    func close(_ closure: WebSocketClosure) async throws {
-        guard closure.isValid else {
+    func close(_ closeFrame: CloseFrame) async throws {
+        guard closeFrame.isValid else {
             throw HTTPError.invalidRequest("That close code cannot be sent, or its reason has more than 123 bytes.")
         }
-        let isFirst: Bool = session.beginClosing(closure)
+        let isFirst: Bool = session.beginClosing(closeFrame)
         _ = try? await session.waiting(atMost: session.options.closeTimeout) { $0.isOver }
         reader.cancel()
         await reader.value

@@ -17,20 +17,20 @@ extension Session {
         state.update { $0.isOver = true }
     }
 
-    private func end(with result: Result<Void, any Error>, closure: WebSocketClosure? = nil) {
-        state.update { ($0.end, $0.closure) = ($0.end ?? result, closure) }
+    private func end(with result: Result<Void, any Error>, closeFrame: CloseFrame? = nil) {
+        state.update { ($0.end, $0.closeFrame) = ($0.end ?? result, closeFrame) }
     }
 
     private func read(_ input: ResponseBody) async {
         var chunks: ResponseBody.AsyncIterator = input.makeAsyncIterator()
-        let answer: WebSocketClosure
+        let answer: CloseFrame
         do {
-            let closure: WebSocketClosure = try await deliver(from: &chunks)
-            end(with: closure.isNormal ? .success(()) : .failure(WebSocketError(closure)), closure: closure)
-            answer = WebSocketClosure(code: closure.code)
+            let closeFrame: CloseFrame = try await deliver(from: &chunks)
+            end(with: closeFrame.isNormal ? .success(()) : .failure(WebSocketError(closeFrame)), closeFrame: closeFrame)
+            answer = CloseFrame(code: closeFrame.code)
         } catch let violation as FrameViolation {
             end(with: .failure(error(for: violation)))
-            answer = WebSocketClosure(code: violation.code)
+            answer = CloseFrame(code: violation.code)
         } catch {
             return end(with: .failure(error))
         }
@@ -46,7 +46,7 @@ extension Session {
     }
 
     /// Fills the inbox until the peer's close.
-    private func deliver(from chunks: inout ResponseBody.AsyncIterator) async throws -> WebSocketClosure {
+    private func deliver(from chunks: inout ResponseBody.AsyncIterator) async throws -> CloseFrame {
         var pongsBehind: Int = 0
         outlet.offerInput { [self] in takeMessages(from: $0) }
         while var chunk = try await chunks.next() {
@@ -57,7 +57,7 @@ extension Session {
                     try decode($0, used: &used, takesControl: true)
                 }
                 chunk = chunk.dropFirst(used)
-                if case .close(let closure) = control { return closure }
+                if case .close(let closeFrame) = control { return closeFrame }
                 guard case .ping(let payload) = control else { continue }
                 pongsBehind = outlet.backlog > Self.sendLimit ? pongsBehind + 1 : 0
                 if pongsBehind < Self.pongLimit { try? put(.pong(payload)) }

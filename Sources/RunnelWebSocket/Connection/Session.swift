@@ -10,7 +10,7 @@ final class Session: Sendable {
         var inbox: Inbox = Inbox()
         /// How the messages end, once those in the inbox have been taken.
         var end: Result<Void, any Error>?
-        var closure: WebSocketClosure?
+        var closeFrame: CloseFrame?
         /// The app has read to the end or is closing, so it has nothing more to say.
         var isAppDone: Bool = false
         var isClosing: Bool = false
@@ -83,19 +83,19 @@ final class Session: Sendable {
     /// Queues one frame. Nothing follows a close.
     func put(_ frame: WebSocketEvent) throws {
         try encoder.withLock { encoder in
-            guard let bytes = try encoder?.encode(frame) else { throw ending ?? WebSocketError(WebSocketClosure()) }
+            guard let bytes = try encoder?.encode(frame) else { throw ending ?? WebSocketError(CloseFrame()) }
             if case .close = frame { encoder = nil }
             try outlet.enqueue(bytes)
         }
     }
 
     /// Returns whether this is the first call. If the peer has ended already, the reader sends the answer.
-    func beginClosing(_ closure: WebSocketClosure) -> Bool {
+    func beginClosing(_ closeFrame: CloseFrame) -> Bool {
         let (isFirst, isOpen): (Bool, Bool) = state.update { state in
             defer { (state.isClosing, state.isAppDone) = (true, true) }
             return (!state.isClosing, state.end == nil)
         }
-        if isOpen { try? put(.close(closure)) }
+        if isOpen { try? put(.close(closeFrame)) }
         return isFirst
     }
 
@@ -104,7 +104,7 @@ final class Session: Sendable {
         let (spokeLast, end): (Bool, Result<Void, any Error>?) = state.read { ($0.spokeLast, $0.end) }
         guard spokeLast else { return }
         if case .failure(let error) = end, !(error is CancellationError) { throw error }
-        if outlet.backlog > 0, state.read(\.closure) == nil {
+        if outlet.backlog > 0, state.read(\.closeFrame) == nil {
             throw HTTPError.connectionLost("\(peer) did not take the last messages before the close.")
         }
     }
@@ -121,7 +121,7 @@ final class Session: Sendable {
     private var ending: (any Error)? {
         state.read { state in
             if case .failure(let error) = state.end, !(error is CancellationError) { return error }
-            return state.closure.map(WebSocketError.init)
+            return state.closeFrame.map(WebSocketError.init)
         }
     }
 }

@@ -1,20 +1,17 @@
 import RunnelCore
 
 /// Opens WebSockets through a client's pipeline, so the handshake has its credentials, cookies, redirects and logging.
-public struct WebSocketConnector: WebSocketClient {
-    /// The clock for pings, deadlines and the waits between connections.
-    public let clock: any Clock<Duration>
+package struct WebSocketConnector: WebSocketClient {
+    package let clock: any Clock<Duration>
 
     private let transport: any Transport
 
-    /// Makes a connector over a client, or over a bare engine.
-    public init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
+    package init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
         self.transport = transport as? Client ?? Client(transport: transport)
         self.clock = clock
     }
 
-    /// Makes one handshake.
-    public func openWebSocket(_ request: Request, options: WebSocketOptions) async throws -> any WebSocket {
+    package func openWebSocket(_ request: Request, options: WebSocketOptions) async throws -> any WebSocket {
         let handshake: Handshake = try Handshake(options)
         var request: Request = request
         request.target = request.target.overHTTP

@@ -15,7 +15,7 @@ public struct ExchangeReport: Sendable {
 }
 
 /// Reports each exchange that goes out, once it is over.
-public struct Measuring: Middleware {
+public struct MetricsMiddleware: Middleware {
     /// ``MiddlewareStage/wire``
     public let stage: MiddlewareStage = .wire
 
@@ -67,9 +67,9 @@ public struct Measuring: Middleware {
     }
 }
 
-extension Middleware where Self == Measuring {
+extension Middleware where Self == MetricsMiddleware {
     /// Passes a report to `deliver` for each exchange, including each redirect and each try.
-    public static func metrics(_ deliver: @escaping @Sendable (ExchangeReport) -> Void) -> Measuring {
-        Measuring(deliver: deliver)
+    public static func metrics(_ deliver: @escaping @Sendable (ExchangeReport) -> Void) -> MetricsMiddleware {
+        MetricsMiddleware(deliver: deliver)
     }
 }

@@ -3,7 +3,7 @@ import RunnelCore
 /// Holds a call that failed for want of a network until there is one, and then sends it again.
 ///
 /// The call is tried first, so a server on this machine or on a local link is reached even without a way out.
-public struct ConnectivityWait: Middleware {
+public struct ConnectivityMiddleware: Middleware {
     /// ``MiddlewareStage/call``
     public let stage: MiddlewareStage = .call
 
@@ -39,11 +39,11 @@ public struct ConnectivityWait: Middleware {
     }
 }
 
-extension Middleware where Self == ConnectivityWait {
+extension Middleware where Self == ConnectivityMiddleware {
     /// Waits up to `timeout` for a network, instead of failing at once without one.
     public static func waitForConnectivity(
         timeout: Duration = .seconds(300), reachability: Reachability = Reachability()
-    ) -> ConnectivityWait {
-        ConnectivityWait(timeout: timeout.clamped, reachability: reachability)
+    ) -> ConnectivityMiddleware {
+        ConnectivityMiddleware(timeout: timeout.clamped, reachability: reachability)
     }
 }

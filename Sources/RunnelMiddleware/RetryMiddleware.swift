@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// Tries a call again after a failure that may pass. Streams and transfers do that themselves, and are left alone.
-public struct Retry: Middleware {
+public struct RetryMiddleware: Middleware {
     /// ``MiddlewareStage/call``
     public let stage: MiddlewareStage = .call
 
@@ -35,7 +35,9 @@ public struct Retry: Middleware {
     }
 }
 
-extension Middleware where Self == Retry {
+extension Middleware where Self == RetryMiddleware {
     /// Tries again by `policy`: by default three times, and only what is idempotent or was never sent.
-    public static func retry(_ policy: RetryPolicy = RetryPolicy()) -> Retry { Retry(policy: policy) }
+    public static func retry(_ policy: RetryPolicy = RetryPolicy()) -> RetryMiddleware {
+        RetryMiddleware(policy: policy)
+    }
 }

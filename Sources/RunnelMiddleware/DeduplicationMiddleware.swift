@@ -3,7 +3,7 @@ import RunnelCore
 /// Lets identical safe requests that are in flight together share one exchange.
 ///
 /// Identical includes every header, so requests with different credentials never share.
-public struct Deduplication: Middleware {
+public struct DeduplicationMiddleware: Middleware {
     private struct Key: Hashable {
         let method: HTTPMethod
         let target: Target
@@ -37,9 +37,9 @@ public struct Deduplication: Middleware {
     }
 }
 
-extension Middleware where Self == Deduplication {
+extension Middleware where Self == DeduplicationMiddleware {
     /// Shares one exchange among identical safe requests in flight.
-    public static func deduplicate() -> Deduplication { Deduplication() }
+    public static func deduplicate() -> DeduplicationMiddleware { DeduplicationMiddleware() }
 }
 
 extension Response {

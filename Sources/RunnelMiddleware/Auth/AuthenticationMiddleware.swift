@@ -2,7 +2,7 @@ import RunnelCore
 
 /// Adds `Authorization` to requests for one origin: the one given, or else the base URL's, or else the call's first.
 /// A request that has the header already is left alone.
-public struct Authentication: Middleware {
+public struct AuthenticationMiddleware: Middleware {
     fileprivate enum Source {
         case header(@Sendable () async throws -> String)
         case refreshing(TokenRefresher)
@@ -29,31 +29,31 @@ public struct Authentication: Middleware {
             let token: Token = try await request.withinDeadline(on: next.clock) { try await tokens.token() }
             let response: Response = try await send("Bearer \(token.access)")
             guard response.head.status == .unauthorized else { return response }
-            response.body.discard()
+            if request.isReplayable { response.body.discard() }
             let fresh: Token = try await request.withinDeadline(on: next.clock) {
                 try await tokens.token(replacing: token)
             }
-            return try await send("Bearer \(fresh.access)")
+            return request.isReplayable ? try await send("Bearer \(fresh.access)") : response
         }
     }
 }
 
-extension Middleware where Self == Authentication {
+extension Middleware where Self == AuthenticationMiddleware {
     /// Basic credentials (RFC 7617).
-    public static func basic(user: String, password: String, origin: URL? = nil) -> Authentication {
-        Authentication(
+    public static func basic(user: String, password: String, origin: URL? = nil) -> AuthenticationMiddleware {
+        AuthenticationMiddleware(
             source: .header { Headers.basicAuthorization(user: user.utf8, password: password.utf8) }, origin: origin)
     }
 
     /// A bearer token from `provider`, which is asked for each request.
     public static func bearer(origin: URL? = nil, _ provider: @escaping @Sendable () async throws -> String)
-        -> Authentication
+        -> AuthenticationMiddleware
     {
-        Authentication(source: .header { "Bearer \(try await provider())" }, origin: origin)
+        AuthenticationMiddleware(source: .header { "Bearer \(try await provider())" }, origin: origin)
     }
 
     /// A bearer token that is refreshed when it has expired, or when the server refuses it.
-    public static func bearer(_ tokens: TokenRefresher, origin: URL? = nil) -> Authentication {
-        Authentication(source: .refreshing(tokens), origin: origin)
+    public static func bearer(_ tokens: TokenRefresher, origin: URL? = nil) -> AuthenticationMiddleware {
+        AuthenticationMiddleware(source: .refreshing(tokens), origin: origin)
     }
 }

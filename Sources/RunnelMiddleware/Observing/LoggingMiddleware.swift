@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// Describes each exchange that goes out: its request, and then its reply's head or its failure. Bodies are not logged.
-public struct Logging: Middleware {
+public struct LoggingMiddleware: Middleware {
     /// ``MiddlewareStage/wire``
     public let stage: MiddlewareStage = .wire
 
@@ -29,11 +29,12 @@ public struct Logging: Middleware {
     }
 }
 
-extension Middleware where Self == Logging {
+extension Middleware where Self == LoggingMiddleware {
     /// Passes a few lines to `write` for each request and each reply, without secrets unless they are asked for.
-    public static func logging(revealsSecrets: Bool = false, to write: @escaping @Sendable (String) -> Void) -> Logging
+    public static func logging(revealsSecrets: Bool = false, to write: @escaping @Sendable (String) -> Void)
+        -> LoggingMiddleware
     {
-        Logging(revealsSecrets: revealsSecrets, write: write)
+        LoggingMiddleware(revealsSecrets: revealsSecrets, write: write)
     }
 }
 

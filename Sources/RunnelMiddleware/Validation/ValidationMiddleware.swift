@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// Passes each call's final reply through ``Validator``s, in order.
-public struct Validation: Middleware {
+public struct ValidationMiddleware: Middleware {
     /// Set while a validator runs, so that its own calls through the same client are not validated without end.
     @TaskLocal private static var isJudging: Bool = false
 
@@ -61,9 +61,9 @@ public struct Validation: Middleware {
     }
 }
 
-extension Middleware where Self == Validation {
+extension Middleware where Self == ValidationMiddleware {
     /// Runs `validators` in order. They may ask for `maxRetries` further tries of one call.
-    public static func validate(_ validators: Validator..., maxRetries: Int = 3) -> Validation {
-        Validation(validators: validators, maxRetries: maxRetries)
+    public static func validate(_ validators: Validator..., maxRetries: Int = 3) -> ValidationMiddleware {
+        ValidationMiddleware(validators: validators, maxRetries: maxRetries)
     }
 }

@@ -1,0 +1,9 @@
+extension String {
+    /// What follows the last slash of a path.
+    package var lastComponent: String { pieces(between: "/").last ?? self }
+
+    /// This name or relative path, under `folder`. An empty `folder` is the current one.
+    package func inFolder(_ folder: String) -> String {
+        folder + (folder.isEmpty || folder.hasSuffix("/") ? "" : "/") + self
+    }
+}
