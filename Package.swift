@@ -39,14 +39,19 @@ library("RunnelCurl", dependencies: ["CCurl", "CLinux", "RunnelCore"])
 library("RunnelKit", dependencies: features + ["RunnelCurl"])
 package.targets.append(
     .executableTarget(
-        name: "RunnelCLI", dependencies: ["CLinux", "RunnelKit", "RunnelBench", "RunnelFiles", "RunnelTesting"]))
+        name: "RunnelCLI",
+        dependencies: ["CLinux", "RunnelKit", "RunnelBench", "RunnelDigest", "RunnelFiles", "RunnelTesting"]))
 package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
 
 package.targets.append(
     .executableTarget(name: "LibraryBenchmark", dependencies: ["RunnelKit"], path: "Benchmarks/Library"))
 
-package.targets.append(
-    .executableTarget(name: "TodoSample", dependencies: ["RunnelKit", "RunnelTesting"], path: "Samples/Todos"))
+let samples: [Target] = ["Chat", "Feed", "Download", "Upload", "Socket", "Todo"].map { name in
+    .executableTarget(
+        name: name + "Sample", dependencies: name == "Todo" ? ["RunnelKit", "RunnelTesting"] : ["RunnelKit"],
+        path: "Samples/" + name)
+}
+package.targets += samples
 
 package.targets.append(.executableTarget(name: "SessionBenchmark", path: "Benchmarks/Session"))
 
@@ -58,7 +63,7 @@ let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelCoreTests": [], "EngineTests": ["RunnelURLSession"], "RunnelStreamingTests": [], "RunnelDownloadTests": [],
     "RunnelMiddlewareTests": [], "RunnelBenchTests": ["RunnelBench"], "RunnelUploadTests": [],
     "RunnelWebSocketTests": ["RunnelURLSession"],
-    "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": ["TodoSample"],
+    "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": samples.map { .target(name: $0.name) } + ["RunnelCLI"],
     "RunnelCLITests": ["RunnelCLI"],
 ]
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }

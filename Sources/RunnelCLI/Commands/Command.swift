@@ -2,7 +2,9 @@ import RunnelCore
 
 /// One subcommand: its help, its options and its work.
 struct Command: Sendable {
-    static let all: [Command] = [.sse, .lines, .download, .upload, .ws, .request, .bench, .demo]
+    static let all: [Command] = [
+        .sse, .lines, .download, .upload, .ws, .request, .bench, .serve, .demo, .completions, .manual,
+    ]
 
     let name: String
     let operands: String
@@ -12,6 +14,12 @@ struct Command: Sendable {
     let run: @Sendable (Context) async throws -> Void
 
     var options: [Option] { groups.flatMap(\.options) }
+
+    /// The words that the first operand is one of, where it is no URL.
+    var operandChoices: [String] {
+        let words: [String] = operands.cut(at: " ").before.pieces(between: "|")
+        return words.allSatisfy { !$0.isEmpty && $0 == $0.lowercased() } ? words : []
+    }
 
     static func named(_ name: String) throws -> Command {
         if let command = all.first(where: { $0.name == name }) { return command }
@@ -23,7 +31,7 @@ struct Command: Sendable {
 
     /// The option for `--name` or `-x`.
     func option(for flag: String) throws -> Option {
-        func matches(_ option: Option) -> Bool { option.flag == flag || option.letter.map { "-\($0)" } == flag }
+        func matches(_ option: Option) -> Bool { option.spellings.contains(flag) }
         if let option = options.first(where: matches) { return option }
         if let owner = Self.all.first(where: { $0.options.contains(where: matches) }) {
             throw Failure.usage("\(flag) is a flag of runnel \(owner.name), not of runnel \(name).")

@@ -9,93 +9,127 @@ extension Command {
 
 /// Real transfers over real sockets, each checked against what the server holds.
 private struct Demo: Sendable {
-    private static let eventCount: Int = 9
-    private static let fileSize: Int = 24 << 20
+    private static let file: PatternFile = PatternFile(size: 24 << 20)
+    private static let bulkFaults: Playground.Faults = Playground.Faults(bytesPerSecond: 16 << 20, dropAfter: 10 << 20)
 
-    private let context: Context
-    private let client: Client
-    private let server: LoopbackServer
-    private let file: Data
+    let context: Context
+    private let folder: String = File.temporaryPath()
     private let retry: RetryPolicy = RetryPolicy(limit: 3, backoff: Backoff(initial: .milliseconds(200)))
 
-    init(context: Context) throws {
-        guard context.arguments.operands.isEmpty else { throw Failure.usage("runnel demo takes no arguments.") }
-        let file: Data = (0..<Self.fileSize / 8).map { UInt64($0) &* 0x9E37_79B9_7F4A_7C15 }.withUnsafeBytes {
-            Data($0)
-        }
-        var configuration: CurlTransport.Configuration = CurlTransport.Configuration()
-        configuration.route = .direct
-        self.context = context
-        self.file = file
-        server = try LoopbackServer { $0.path == "/feed" ? Self.feed(for: $0) : Self.serve(file, for: $0) }
-        client = Client(baseURL: server.url, middleware: context.logging, transport: CurlTransport(configuration))
-    }
+    init(context: Context) { self.context = context }
+
+    private var path: String { "demo.bin".inFolder(folder) }
 
     func run() async throws {
-        try say("A server at \(server.url) will break its connections on purpose.")
-        try await followFeed()
-        try await download()
+        try context.arguments.requireNoOperands()
+        defer { try? FileManager.default.removeItem(atPath: folder) }
+        try await show("1. An event feed that is cut in the middle of an event", .init(dropAfter: 60), followFeed)
+        try await show(
+            "2. A \(Self.file.size.asSize) download that is stopped, run again, and cut", Self.bulkFaults, download)
+        try await show("3. The same file going up by tus, cut every 10 MiB", Self.bulkFaults, upload)
+        try await show("4. A WebSocket that is dropped at every third message", .init(dropAfter: 12), talk)
     }
 
-    /// Three whole events and half of the next, and then the connection is cut.
-    private static func feed(for request: RecordedRequest) -> Reply {
-        let next: Int = (request.headers[.lastEventID].flatMap { Int($0) } ?? 0) + 1
-        let events: [String] = (next..<next + 3).map { "id: \($0)\ndata: tick \($0)\n\n" }
-        guard next + 3 <= eventCount else { return .events(events + ["data: END\n\n"]) }
-        return .events(events + ["id: \(next + 3)\ndata: ti"]).throttled(bytesPerSecond: 300).fault(.cut, at: .end)
+    /// Runs one part against a server of its own. The part returns its claim, and whether that holds.
+    private func show(
+        _ title: String, _ faults: Playground.Faults,
+        _ part: (Client, LoopbackServer) async throws -> (claim: String, holds: Bool)
+    ) async throws {
+        try Output().write(line: title)
+        let server: LoopbackServer = try Playground(faults: faults).start()
+        defer { server.stop() }
+        var configuration: CurlTransport.Configuration = CurlTransport.Configuration()
+        configuration.route = .direct
+        let client: Client = Client(
+            baseURL: server.url, middleware: context.logging, transport: CurlTransport(configuration))
+        let (claim, holds): (String, Bool) = try await part(client, server)
+        guard holds else { throw Failure(exitCode: .internalError, sentence: "This check failed: \(claim).") }
+        say("ok: \(claim)")
     }
 
-    private static func serve(_ file: Data, for request: RecordedRequest) -> Reply {
-        .file(file, for: request).throttled(bytesPerSecond: 16 << 20).fault(.reset, at: .body(after: fileSize / 2))
-    }
-
-    private func followFeed() async throws {
-        try say("\n1. An event feed that is cut in the middle of every fourth event")
-        let options: StreamOptions = StreamOptions(until: [.data("END")], retry: retry) { state in
-            if case .waiting(let delay, _) = state { try? say("   (connection lost; back in \(delay.asText))") }
+    private func followFeed(by client: Client, from server: LoopbackServer) async throws -> (String, Bool) {
+        let options: StreamOptions = StreamOptions(retry: retry) { state in
+            if case .waiting(let delay, _?) = state { say("(connection lost; back in \(delay.asText))") }
         }
         var seen: [String] = []
-        for try await event in client.events(for: .get("/feed"), options: options) {
-            try say("   \(event.data)")
-            seen.append(event.data)
+        for try await event in client.events(for: .get("/feed?count=4&interval=0.15"), options: options) {
+            say(event.data)
+            seen.append(event.id)
         }
-        try check(
-            seen == (1...Self.eventCount).map { "tick \($0)" },
-            "\(seen.count) events over \(server.requests.count) connections, each once and in order")
+        return ("\(seen.count) events, each once and in order", seen == ["1", "2", "3", "4"])
     }
 
-    private func download() async throws {
-        try say("\n2. A \(file.count.asSize) download that is stopped, started again, and then reset by the server")
-        let folder: String = File.temporaryPath()
-        defer { try? FileManager.default.removeItem(atPath: folder) }
-        let path: String = folder + "/demo.bin"
-        let sentBefore: Int = server.bodyBytesSent
+    private func download(by client: Client, from server: LoopbackServer) async throws -> (String, Bool) {
+        var options: DownloadOptions = DownloadOptions(connections: 1, retry: retry)
+        options.checksum = .sha256(try Self.file.sha256())
+        let fetch: @Sendable () async throws -> DownloadedFile = { [options] in
+            try await showingProgress {
+                try await client.download("/files/\(Self.file.size).bin", to: path, options: options, progress: $0)
+            }
+        }
         try await withThrowingTaskGroup(of: Void.self) { group in
-            group.addTask { try await fetch(to: path) }
-            try await waitUntil("a quarter has arrived") { server.bodyBytesSent - sentBefore > file.count / 4 }
+            group.addTask { _ = try await fetch() }
+            try await waitUntil("a quarter has arrived") { server.bodyBytesSent > Self.file.size / 4 }
             group.cancelAll()
         }
-        try say("   stopped with \((FileStatus(path: path + ".part")?.size ?? 0).asSize) on disk")
-        try await fetch(to: path)
-        let isExact: Bool = try File(path, .read).readAll(limit: file.count) == file
-        try check(
-            isExact, "every byte is right, and the server sent \((server.bodyBytesSent - sentBefore).asSize) in all")
+        say("(stopped)")
+        let size: Int64 = try await fetch().size
+        return (
+            "the SHA-256 is right, and the server sent \(server.bodyBytesSent.asSize) in all", size == Self.file.size
+        )
     }
 
-    private func fetch(to path: String) async throws {
-        let display: ProgressDisplay = ProgressDisplay(style: nil, console: context.console)
-        _ = try await display.show {
-            try await client.download(
-                "/demo.bin", to: path, options: DownloadOptions(retry: retry), progress: { display.update($0) })
+    private func upload(by client: Client, to server: LoopbackServer) async throws -> (String, Bool) {
+        var options: TusOptions = TusOptions()
+        options.retry = retry
+        let url: String = try await showingProgress {
+            try await client.uploadResumably(file: path, to: "/tus", options: options, progress: $0)
+        }
+        let receipt: UploadReceipt = try await client.send(.get(url))
+        return (
+            "the server has \(receipt.bytes.asSize) with the same SHA-256", try receipt.sha256 == Self.file.sha256()
+        )
+    }
+
+    private func talk(by client: Client, to server: LoopbackServer) async throws -> (String, Bool) {
+        let questions: [String] = (1...4).map { "ping \($0)" }
+        var answers: [WebSocketMessage] = []
+        var options: WebSocketOptions = WebSocketOptions()
+        options.retry = retry
+        options.onWait = { delay, _ in say("(connection lost; back in \(delay.asText))") }
+        try await client.withReconnectingWebSocket(.get("/echo"), options: options) { socket in
+            // What was not answered is asked again.
+            for question in questions.dropFirst(answers.count) {
+                try await socket.send(question)
+                guard let answer = try await socket.receive() else { return }
+                say(String(utf8: answer.data))
+                answers.append(answer)
+            }
+        }
+        return (
+            "\(answers.count) answers over \(server.connectionCount) connections",
+            answers == questions.map(WebSocketMessage.text)
+        )
+    }
+
+    /// A bar on a terminal, and a line for each interruption.
+    private func showingProgress<Result>(
+        _ work: (@escaping @Sendable (TransferProgress) -> Void) async throws -> Result
+    ) async throws -> Result {
+        let display: ProgressDisplay = ProgressDisplay(
+            style: context.console.isTerminal ? nil : "none", console: context.console)
+        return try await display.show {
+            try await work { progress in
+                switch progress.phase {
+                case .resuming: say("(resuming at \(progress.completed.asSize))")
+                case .waiting: say("(connection lost; trying again)")
+                default: display.update(progress)
+                }
+            }
         }
     }
 
-    private func check(_ holds: Bool, _ claim: String) throws {
-        guard holds else { throw Failure(exitCode: .internalError, sentence: "This check failed: \(claim).") }
-        try say("   ok: \(claim)")
-    }
-
-    private func say(_ text: String) throws {
-        try Output().write(Array("\(text)\n".utf8))
+    private func say(_ text: String) {
+        try? context.console.withBarsHidden { try Output().write(line: "   " + text) }
     }
 }

@@ -1,0 +1,110 @@
+import RunnelCore
+
+/// Completion scripts, made from the tables of commands and options.
+enum Completions: String, CaseIterable {
+    case bash, zsh, fish
+
+    var script: String {
+        switch self {
+        case .bash: Self.bashScript
+        case .zsh: Self.zshScript
+        case .fish: Self.fishScript
+        }
+    }
+
+    private static var bashScript: String {
+        let cases: [String] = Command.all.map { command in
+            let values: [String] = command.options.filter { $0.value != .none }.map { option in
+                let action: String =
+                    option.namesFile
+                    ? "return" : "words='\(option.choices.joined(separator: " "))'; compopt +o default 2>/dev/null"
+                return "        \(option.spellings.joined(separator: "|"))) \(action) ;;"
+            }
+            let flags: String = command.options.map(\.flag).joined(separator: " ")
+            let other: String =
+                "        *) [[ $word == -* ]] && words='\(flags)' || words='\(command.operandChoices.joined(separator: " "))' ;;"
+            return (["    \(command.name)) case $previous in"] + values + [other, "        esac ;;"]).joined(
+                separator: "\n")
+        }
+        return """
+            _runnel() {
+                local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} command=${COMP_WORDS[1]} words=
+                # Bash makes three words of --flag=value.
+                [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+                [[ $word == = ]] && word=
+                ((COMP_CWORD == 1)) && command=help
+                COMPREPLY=()
+                case $command in
+                help) words='\(Command.all.map(\.name).joined(separator: " ")) --help --version' ;;
+            \(cases.joined(separator: "\n"))
+                esac
+                mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+            }
+            complete -o default -F _runnel runnel
+            """
+    }
+
+    private static var zshScript: String {
+        func escaped(_ text: String) -> String { text.map { "\\[]:".contains($0) ? "\\\($0)" : "\($0)" }.joined() }
+        let cases: [String] = Command.all.map { command in
+            let flags: [String] = command.options.flatMap { option in
+                let action: String =
+                    option.namesFile
+                    ? "_files" : option.choices.isEmpty ? " " : "(\(option.choices.joined(separator: " ")))"
+                let value: String = option.placeholder.map { ":\(escaped($0)):\(action)" } ?? ""
+                return option.spellings.map {
+                    "*\($0)\(value.isEmpty ? "" : $0 == option.flag ? "=" : "+")[\(escaped(option.help))]\(value)"
+                }
+            }
+            let kinds: [String] =
+                command.operandChoices.isEmpty ? [] : ["1:kind:(\(command.operandChoices.joined(separator: " ")))"]
+            let specifications: [String] = (flags + kinds + ["*:URL:_urls"]).map(\.quotedForShell)
+            return
+                "    \(command.name)) _arguments -s \\\n        \(specifications.joined(separator: " \\\n        ")) ;;"
+        }
+        return """
+            #compdef runnel
+            _runnel() {
+                local -a subcommands=(\(Command.all.map { "\($0.name):\($0.summary)".quotedForShell }.joined(separator: " ")))
+                ((CURRENT == 2)) && { _describe command subcommands; return; }
+                shift words
+                ((CURRENT--))
+                case $words[1] in
+            \(cases.joined(separator: "\n"))
+                esac
+            }
+            # This file is either loaded from fpath, to complete now, or sourced.
+            if [[ $funcstack[1] == _runnel ]]; then _runnel "$@"; else compdef _runnel runnel; fi
+            """
+    }
+
+    private static var fishScript: String {
+        let lines: [String] = Command.all.flatMap { command in
+            let start: String = "complete -c runnel -n '__runnel_is \(command.name)'"
+            let flags: [String] = command.options.map { option in
+                let value: String =
+                    option.value == .none
+                    ? "" : option.namesFile ? " -rF" : " -xa \(option.choices.joined(separator: " ").quotedForShell)"
+                return
+                    "\(start) -l \(option.name)\(option.letter.map { " -s \($0)" } ?? "")\(value) -d \(option.help.quotedForShell)"
+            }
+            return [
+                "complete -c runnel -n __fish_use_subcommand -a \(command.name) -d \(command.summary.quotedForShell)"
+            ] + flags
+                + command.operandChoices.map { "\(start) -a \($0)" }
+        }
+        return """
+            function __runnel_is
+                set -l words (commandline -opc)
+                test "$words[2]" = $argv[1]
+            end
+            complete -c runnel -f
+            \(lines.joined(separator: "\n"))
+            """
+    }
+}
+
+extension Option {
+    fileprivate var namesFile: Bool { if case .path = value { true } else { false } }
+    fileprivate var choices: [String] { if case .choice(let choices) = value { choices } else { [] } }
+}

@@ -1,0 +1,43 @@
+import Glibc
+import RunnelCore
+import TestSupport
+import Testing
+
+struct PlaygroundTests {
+    private let shell: Shell
+
+    init() throws { shell = try Shell() }
+
+    @Test func theDemoChecksAllFourFeatures() async throws {
+        let result: Child.Result = try await shell.run("demo")
+        let parts: [String] = result.output.text.pieces(between: "\n").filter {
+            $0.includes("ok: ") || $0.includes("lost")
+        }
+        #expect(result.code == 0 && result.errors.isEmpty && shell.scratch.files.isEmpty)
+        #expect(parts.count { $0.includes("ok: ") } == 4 && parts.count >= 8)
+    }
+
+    @Test func filesGoDownAndUpThroughDrops() async throws {
+        let (server, url): (Child, String) = try await shell.serve("--drop-after 300k")
+        let script: String = """
+            runnel download $1/files/1M.bin --retry-delay 0 -s && sha256sum 1M.bin &&
+            runnel request $(runnel upload $1/tus --tus 1M.bin --retry-delay 0 -s) &&
+            runnel request $1/files/1000.bin | runnel upload $1/upload -T -
+            """
+        let lines: [String] = try await shell.run(script: script, url).output.text.pieces(between: "\n")
+        try #require(lines.count == 5)
+        #expect(
+            lines[2] == #"{"bytes":1048576,"sha256":"\#(lines[1].prefix(64))"}"#
+                && lines[3].hasPrefix(#"{"bytes":1000,"#))
+        #expect(try await server.finish(signal: SIGINT).code == 130)
+    }
+
+    @Test func mistakesAreNamed() async throws {
+        let (server, url): (Child, String) = try await shell.serve("")
+        #expect(try await shell.run("serve", "--port", url.pieces(between: ":")[2]).fails(7, saying: "--port"))
+        #expect(try await shell.run("serve", "--port", "70000").fails(2, saying: "65535"))
+        #expect(try await shell.run("request", url + "/files/big.bin").fails(22, saying: "/files/SIZE.bin"))
+        #expect(try await shell.run("sse", url + "/feed?count=x").fails(22, saying: "whole number"))
+        #expect(try await server.finish(signal: SIGHUP).code == 129)
+    }
+}

@@ -1,0 +1,47 @@
+import RunnelCore
+import TestSupport
+import Testing
+
+/// Runs each sample against `runnel serve`.
+struct ProgramTests {
+    private let shell: Shell
+
+    init() throws { shell = try Shell() }
+
+    private func run(_ line: String, faults: String = "") async throws -> String {
+        let (server, url): (Child, String) = try await shell.serve(faults)
+        defer { withExtendedLifetime(server) {} }
+        let result: Child.Result = try await shell.run(script: line, url)
+        #expect(result.code == 0 && result.errors.isEmpty)
+        return result.output.text
+    }
+
+    @Test func chat() async throws {
+        let answer: String = try await run("ChatSample $1/chat")
+        #expect(answer.hasPrefix("Tides rise") && answer.hasSuffix("Earth.\n"))
+    }
+
+    @Test func feed() async throws {
+        _ = try await run(
+            "FeedSample \"$1/feed?count=2&interval=0\" log && FeedSample \"$1/feed?count=3&interval=0\" log")
+        #expect(try shell.scratch.text("log") == "{\"tick\":1}\n{\"tick\":2}\n{\"tick\":3}\n")
+    }
+
+    @Test func download() async throws {
+        let line: String =
+            "DownloadSample $1/files/1M.bin && runnel request $1/files/1M.bin 2>/dev/null | cmp -n 600000 - 1M.bin"
+        let report: String = try await run(line, faults: "--drop-after 600000")
+        #expect(report.includes("waiting 57%") && report.hasSuffix("finished 100% ./1M.bin\n"))
+    }
+
+    @Test func upload() async throws {
+        try shell.scratch.write("f", Data(count: 100_000))
+        #expect(try await run("UploadSample $1/upload f").includes("The server got 100"))
+    }
+
+    @Test func socket() async throws {
+        #expect(
+            try await run("SocketSample $1/echo one two six", faults: "--drop-after 6")
+                == "(connected)\none\ntwo\n(connected)\nsix\n")
+    }
+}
