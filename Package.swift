@@ -53,6 +53,7 @@ let samples: [Target] = ["Chat", "Feed", "Download", "Upload", "Socket", "Todo"]
 }
 package.targets += samples
 
+package.targets.append(.executableTarget(name: "Soak", dependencies: ["RunnelKit"], path: "Benchmarks/Soak"))
 package.targets.append(.executableTarget(name: "SessionBenchmark", path: "Benchmarks/Session"))
 
 // The tests use the libcurl engine and start real servers, so they run on Linux only.
@@ -66,6 +67,7 @@ let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": samples.map { .target(name: $0.name) } + ["RunnelCLI"],
     "RunnelCLITests": ["RunnelCLI"],
 ]
+package.targets.append(.testTarget(name: "FuzzTests", dependencies: ["TestSupport"], exclude: ["run"]))
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }
 #else
 library("RunnelKit", dependencies: features + ["RunnelURLSession"])

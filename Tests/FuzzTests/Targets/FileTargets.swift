@@ -1,0 +1,74 @@
+import RunnelCore
+import RunnelFiles
+
+@testable import RunnelDownload
+@testable import RunnelMiddleware
+@testable import RunnelStreaming
+@testable import RunnelUpload
+
+extension FuzzTarget {
+    /// The bytes as a `Set-Cookie`, and as a jar's file.
+    static let cookies: FuzzTarget = FuzzTarget(
+        "cookies",
+        seeds: [
+            "a=b c; Domain=.a.test; Path=/x; Max-Age=60; Expires=Wed, 21 Oct 2099 07:28:00 GMT; Secure; HttpOnly",
+            "__Host-a=; Path=/; Secure",
+            "# Runnel cookie jar, format 1\n#HttpOnly_.a.test\tTRUE\t/\tFALSE\t4000000000\tn\tv\r\nb.test FALSE / TRUE 0 n\n",
+        ]
+    ) { bytes in
+        let target: Target = Target("https://www.a.test/x/y")
+        let set: Cookie? = Cookie(header: String(utf8OrLatin1: bytes), from: target, now: Date())
+        try require(["www.a.test", "a.test", nil].contains(set?.domain), "a cookie stays with its site")
+        try await withFile(bytes) { path in
+            let cookies: [Cookie] = ((try? CookieFile.read(path)) ?? []) + (set.map { [$0] } ?? [])
+            _ = CookieStore(cookies, capacity: 9).matching(target, at: Date())
+            guard !cookies.isEmpty else { return }
+            try CookieFile.write(cookies, to: path)
+            try require(
+                CookieFile.read(path).map { $0.identity + [$0.value] } == cookies.map { $0.identity + [$0.value] },
+                "a saved jar reads back")
+        }
+    }
+
+    /// The bytes as each of the stored records.
+    static let state: FuzzTarget = FuzzTarget(
+        "state",
+        seeds: [
+            #"{"version":1,"source":"s","file":{"size":9,"eTag":"e","hasSettledDate":true},"joining":"overlap","ranges":[{"start":0,"end":4,"crc32":1},{"start":6,"end":9,"crc32":2}]}"#,
+            #"{"version":1,"lastEventID":"4","output":{"length":4,"tail":7,"opening":{"count":2,"crc32":3}}}"#,
+            #"{"version":1,"url":"http://a.test/1","size":3,"modified":1.5,"access":"a","refresh":"r","expiry":1e9}"#,
+            #"{"status":200,"fields":[{"name":"Age","value":"1"}],"variant":"v","sent":1,"received":2}"#,
+        ]
+    ) { bytes in
+        try await withFile(bytes) { path in
+            let file: File = try File(path, .read)
+            if case .found(var journal) = try? Journal.load(from: path), journal.isSound {
+                let held: ByteRanges = journal.held
+                let missing: Int64 = held.gaps(in: 0..<Int64.max).reduce(0) { $0 + $1.length }
+                try require(held.count == .max - missing, "a journal's bytes and gaps add up")
+                try? journal.extend(to: ByteRanges([0..<20]), reading: file)
+            }
+            if case .found(let record) = try? PositionRecord.load(from: path) { _ = try record.output?.describes(file) }
+            _ = (try? TusRecord.load(from: path), try? FileTokenStore(path: path).load()?.hasExpired)
+            let entry: CacheEntry? = try? JSONDecoder().decode(CacheEntry.self, from: Data(bytes))
+            _ = entry?.response(body: Data(), to: .get("/"), at: Date()).head.status.description
+        }
+    }
+
+    /// What people write: URLs, checksum lists and netrc files.
+    static let lists: FuzzTarget = FuzzTarget(
+        "lists",
+        seeds: [
+            "\u{FEFF}0cc175b9c0f1b6a831c399e269772661 *./a b\r\n\\MD5 (c\\\\d) = 0cc175b9c0f1b6a831c399e269772661\n# end",
+            "machine a.test login \"m e\" password #1\nmacdef x\ny\n\ndefault login z",
+            "HTTPS://u:p@w@a.test:8/a b/%2e?x=é&y#z",
+        ], binary: [[0xFF, 0xFE, 0x61, 0, 0x0A, 0, 0x3D, 0xD8]]
+    ) { bytes in
+        let text: String = String(utf8: bytes)
+        _ = (try? ChecksumList(data: Data(bytes))[text], try? Checksum(text))
+        try await withFile(bytes) { _ = try Netrc(path: $0) }
+        let target: Target = Target(text)
+        guard (try? target.validate()) != nil else { return }
+        try require(Target(target.text) == target, "a URL's text reads back")
+    }
+}

@@ -1,0 +1,140 @@
+import RunnelWebSocket
+
+@testable import RunnelCore
+@testable import RunnelDownload
+@testable import RunnelMiddleware
+
+extension FuzzTarget {
+    /// The first byte picks the role and the compression.
+    static let frames: FuzzTarget = FuzzTarget(
+        "frames", seeds: [],
+        binary: (0..<6).map { (choice: UInt8) in
+            var encoder: FrameEncoder = FrameEncoder(
+                role: choice & 1 == 0 ? .server : .client, deflate: deflate(choice))
+            let events: [WebSocketEvent] = [
+                .message(.text(String(repeating: "é", count: choice < 2 ? 70 : 600))), .ping(Data([1])),
+                .message(.binary(Data([0, 255]))), .close(CloseFrame(reason: "bye")),
+            ]
+            return [choice] + events.flatMap { (try? encoder.encode($0)) ?? [] }
+        } + [[0, 0x01, 1, 0xC3, 0x8A, 0, 0x80, 1, 0xA9]]
+    ) { bytes in
+        let choice: UInt8 = bytes.first ?? 0
+        func read(_ pieces: [Data]) -> (events: [WebSocketEvent], isSound: Bool) {
+            var decoder: FrameDecoder = FrameDecoder(
+                role: choice & 1 == 0 ? .client : .server, deflate: deflate(choice), maxMessageSize: 100_000)
+            var events: [WebSocketEvent] = []
+            for piece in pieces {
+                var offset: Int = 0
+                for takesControl in [false, true] {
+                    do {
+                        while let event = try piece.withUnsafeBytes({
+                            try decoder.decode($0, offset: &offset, takesControl: takesControl)
+                        }) { events.append(event) }
+                    } catch {
+                        return (events, false)
+                    }
+                }
+            }
+            return (events, true)
+        }
+        try require(
+            read([Data(bytes.dropFirst())]) == read(pieces(Array(bytes.dropFirst()))), "any split gives the same frames"
+        )
+    }
+
+    /// A reply's head, and all that is read from its headers.
+    static let head: FuzzTarget = FuzzTarget(
+        "head",
+        seeds: [
+            "HTTP/1.1 103 \r\n\r\nHTTP/1.1 206 OK\r\nContent-Range: bytes 5-9/10\r\nContent-Length: 5\r\nETag: W/\"a\"\r\n"
+                + "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\nLast-Modified: Sunday, 06-Nov-94 08:49:37 GMT\r\nAge: 3\r\nVary: a,\r\n b\r\n"
+                + "Cache-Control: max-age=9, no-cache=\"x\"\r\nRepr-Digest: sha-256=:AA==:\r\nExpires: Sun Nov  6 08:49:37 1994\r\n\r\n",
+            "HTTP/2 302\nLocation: //u:p@[::1]:8/../a?b=c#d\nRetry-After: 120\nLink: <?p=2>; rel=\"next\"\nTransfer-Encoding: chunked\n"
+                + "Content-Type: a/b; charset=\"x\"\nSec-WebSocket-Extensions: permessage-deflate; client_max_window_bits=9\n\n",
+        ]
+    ) { bytes in
+        let request: Request = .get("https://a.test/x/y")
+        var reader: HeadReader = HeadReader(for: request)
+        for line in bytes.split(separator: .lineFeed, omittingEmptySubsequences: false) {
+            let outcome: Result<ResponseHead?, any Error> = Result {
+                try (Array(line) + [.lineFeed]).withUnsafeBytes { try reader.read($0, at: .zero) }
+            }
+            guard case .success(let found) = outcome else { return }
+            guard let head = found else { continue }
+            try require(
+                head.headers.allSatisfy { !$0.bytes.contains { [0, 10, 13].contains($0) } },
+                "a value is safe to send on")
+            if let target = head.headers[.location].flatMap({ request.target.resolving(Array($0.utf8)) }) {
+                try require(Target(target.text).origin == target.origin, "a redirect goes where it seems to")
+            }
+            let version: FileVersion = FileVersion(head, size: 10)
+            let entry: CacheEntry = try CacheEntry(head, to: request, sent: Date(), received: Date())
+            _ = (
+                ServerFailure(head: head).description, head.headers.description,
+                head.headers.contentType?[parameter: "charset"]
+            )
+            _ = (
+                try? ResumeDecision(head, resuming: nil),
+                try? ResumeDecision(head, resuming: .init(version: version, offset: 5, trust: .validator))
+            )
+            _ = (
+                entry.isStorable, entry.isUsable(at: Date(), wishes: CacheControl(nil)),
+                entry.response(body: Data(), to: request, at: Date())
+            )
+            _ = (
+                try? Paging<Int>.link.next(request.target, 0, head),
+                head.headers[Handshake.extensionsName].map(DeflateParameters.init)
+            )
+        }
+    }
+
+    /// Chunks, gzip and deflate.
+    static let bodies: FuzzTarget = FuzzTarget(
+        "bodies", seeds: ["3;x=y\r\nabc\r\nA\r\n0123456789\r\n0\r\nTrailer: 1\r\n\r\n"],
+        binary: [ZStream.Format.gzip, .zlib, .raw].map { format in
+            var input: Data = Data("row, row, row".utf8)
+            return Array((try? ZStream(deflating: format).step(&input, limit: 99, flush: .finish)) ?? Data())
+        }
+    ) { bytes in
+        func unchunk(_ pieces: [Data]) -> Data? {
+            var (decoder, body): (ChunkDecoder, Data) = (ChunkDecoder(), Data())
+            for var piece in pieces {
+                do { while let part = try decoder.decode(&piece) { body += part } } catch { return nil }
+            }
+            return decoder.hasEnded ? body : nil
+        }
+        func inflate(_ pieces: [Data], isGzip: Bool) async -> Data? {
+            let stream: AsyncStream<Data> = AsyncStream { line in (pieces.forEach { line.yield($0) }, line.finish()).1 }
+            return try? await ResponseBody(source: InflatingSource(SequenceSource(stream), isGzip: isGzip)).collect(
+                upTo: 200_000)
+        }
+        try require(unchunk([Data(bytes)]) == unchunk(pieces(bytes)), "any split gives the same chunks")
+        let isGzip: Bool = bytes.first == 0x1F
+        try require(
+            await inflate([Data(bytes)], isGzip: isGzip) == inflate(pieces(bytes), isGzip: isGzip),
+            "any split inflates alike")
+    }
+
+    static let disposition: FuzzTarget = FuzzTarget(
+        "disposition",
+        seeds: [
+            #"attachment; filename="../a\"b.tar.gz"; filename*=UTF-8'en'%e2%82%ac%2F.-x"#,
+            "inline;filename=" + String(repeating: "é", count: 130) + ".tar.gz",
+        ]
+    ) { bytes in
+        let head: ResponseHead = ResponseHead(
+            headers: Headers([Headers.Field(name: .contentDisposition, bytes: bytes)]))
+        for name in [
+            FileName.choose(for: Target("/f"), head: head), FileName.choose(for: Target("/" + String(utf8: bytes))),
+        ] {
+            try require((1...FileName.byteLimit).contains(name.utf8.count), "a name fits the file system")
+            try require(!name.utf8.contains { $0.isControl || $0.isOne(of: "/\\") }, "a name is one component")
+            try require(name.utf8.first?.isOne(of: ".- ") == false, "a name is visible, and no flag")
+        }
+    }
+
+    private static func deflate(_ choice: UInt8) -> DeflateParameters? {
+        choice & 6 == 0
+            ? nil : DeflateParameters("permessage-deflate" + (choice & 4 == 0 ? "" : "; server_no_context_takeover"))
+    }
+}
