@@ -24,14 +24,16 @@ class Run:
     output: str
     seconds: float
     peak_mib: float
+    errors: str
 
 
-def run(*command, cwd=None, kill_when=None):
+def run(*command, cwd=None, kill_when=None, before=None, keeps_errors=False):
     """Runs a command to its end, or kills it once `kill_when()` holds. Memory is the kernel's high-water mark."""
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start, peak = time.perf_counter(), 0
-        child = subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment, stdout=output)
+        child = subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment, preexec_fn=before,
+                                 stdin=subprocess.DEVNULL, stdout=output, stderr=errors if keeps_errors else None)
         # Not wait4's figure, which includes this script's own memory from before the exec.
         while True:
             with contextlib.suppress(OSError, IndexError):
@@ -43,7 +45,8 @@ def run(*command, cwd=None, kill_when=None):
                 break
         seconds = time.perf_counter() - start
         output.seek(0)
-        return Run(child.returncode, output.read(4096).decode(), seconds, peak / 1024)
+        errors.seek(0)
+        return Run(child.returncode, output.read(4096).decode(), seconds, peak / 1024, errors.read(4096).decode())
 
 
 def make_file(path, mebibytes):

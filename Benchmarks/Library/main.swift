@@ -1,6 +1,7 @@
 // One piece of work through the library. Streams are read on the main actor, as a script would read them; exchanges in
 // turn run off it, as in a server. usage: LibraryBenchmark events|receive|gets|echo URL COUNT
 // It prints a count, a size and the seconds taken.
+import Glibc
 import RunnelKit
 
 struct Item: Decodable {
@@ -61,11 +62,16 @@ struct Work {
 let arguments: [String] = CommandLine.arguments + ["", "", ""]
 let work: Work = Work(url: arguments[2], count: Int(arguments[3]) ?? 0)
 let start: ContinuousClock.Instant = .now
-let tally: Work.Tally =
-    switch arguments[1] {
-    case "events": try await work.events()
-    case "gets": try await work.gets()
-    case "echo": try await work.echo()
-    default: try await work.receive()
-    }
-print(tally.count, tally.size, (.now - start) / .seconds(1))
+do {
+    let tally: Work.Tally =
+        switch arguments[1] {
+        case "events": try await work.events()
+        case "gets": try await work.gets()
+        case "echo": try await work.echo()
+        default: try await work.receive()
+        }
+    print(tally.count, tally.size, (.now - start) / .seconds(1))
+} catch {
+    try File(borrowing: STDERR_FILENO, name: "standard error").write(Array("\(error)\n".utf8))
+    exit(1)
+}
