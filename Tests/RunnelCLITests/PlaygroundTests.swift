@@ -32,6 +32,14 @@ struct PlaygroundTests {
         #expect(try await server.finish(signal: SIGINT).code == 130)
     }
 
+    @Test func theFeedHasNoEndByDefault() async throws {
+        let (server, url): (Child, String) = try await shell.serve("")
+        #expect(
+            try await shell.run("sse", url + "/feed", "--last-event-id", "41", "--count", "1").prints("{\"tick\":42}\n")
+        )
+        #expect(!server.hasEnded)
+    }
+
     @Test func mistakesAreNamed() async throws {
         let (server, url): (Child, String) = try await shell.serve("")
         #expect(try await shell.run("serve", "--port", url.pieces(between: ":")[2]).fails(7, saying: "--port"))

@@ -36,6 +36,18 @@ struct VerificationTests {
         #expect(try fixture.holds() && fixture.restarts == ["The partial file has failed its checksum."])
     }
 
+    @Test func aMirrorsBytesAreNotBlamedForAnotherSources() async throws {
+        let server: LoopbackServer = try LoopbackServer { request in
+            request.path == "/f" ? .file(other, for: request) : .file(data, for: request).cut(after: 300_000)
+        }
+        for _ in 0..<2 {
+            _ = try? await fixture.fetch(server, fixture.reports.current.isEmpty ? "/f" : "/mirror", retries: 0) {
+                ($0.checksum, $0.mirrors) = (right, [server.url("/mirror")])
+            }
+        }
+        #expect(try fixture.holds() && server.ranges.last != .some(nil))
+    }
+
     @Test func listsWithALoneHashOtherAlgorithmsOrFolders() async throws {
         #expect(try ChecksumList(data: Data("\(right.hex.uppercased())\r\n"))["any"] == right)
         let long: String = String(repeating: "a", count: 96)

@@ -18,6 +18,17 @@ struct SocketTests {
     private let gate: Gate = Gate()
     private let large: WebSocketMessage = .binary(Data(count: 1 << 20))
 
+    @Test func nothingAfterTheServersCloseIsDelivered() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in
+            try peer.send(.text("before"))
+            try peer.close()
+            for _ in 0..<200 { try peer.send(.text("after")) }
+        }
+        let socket: any WebSocket = try await server.client().openWebSocket(.get("/"), options: WebSocketOptions())
+        try await server.waitForClosedConnections()
+        #expect(try await socket.messages.all() == [.text("before")])
+    }
+
     @Test func theHandshakePassesThePipelineAndLeavingCloses() async throws {
         let closeFrame: Locked<CloseFrame?> = Locked(nil)
         let server: LoopbackServer = try LoopbackServer { request in

@@ -1,8 +1,7 @@
-import Glibc
 import RunnelKit
 import RunnelTesting
 
-/// The routes of `runnel serve` and `runnel demo`. Nothing that it sends or receives is held whole.
+/// The routes of `runnel serve` and `runnel demo`. No feed, file or upload is held whole.
 final class Playground: Sendable {
     /// How each connection misbehaves.
     struct Faults {
@@ -63,26 +62,29 @@ final class Playground: Sendable {
         let query: HeaderParameters = HeaderParameters(
             request.target.cut(at: "?").after ?? "", separator: UInt8(ascii: "&"))
         guard let count = (query["count"] ?? "\(Int64.max)").decimal,
-            let interval = Quantity.time(query["interval"] ?? "1")
+            let interval = Quantity.time(query["interval"] ?? "1"), interval <= PacedEvents.longestInterval
         else {
-            return .text("count is a whole number, and interval a time such as 0.5.\n", status: .badRequest)
+            return .text("count is a whole number, and interval a time from 0 to 60.\n", status: .badRequest)
         }
         let last: Int64 = request.headers[.lastEventID]?.decimal ?? 0
         guard last < count else { return .text(status: .noContent) }
-        return Self.events(
-            (last + 1...count).lazy.map { @Sendable in "id: \($0)\ndata: {\"tick\":\($0)}\n\n" }, every: interval)
+        return Self.reply(
+            PacedEvents(numbers: last + 1...count, interval: interval) { "id: \($0)\ndata: {\"tick\":\($0)}\n\n" })
     }
 
     private var chat: Reply {
-        let words: [String] = Self.answer.pieces(between: " ").enumerated().map { index, word in
-            #"data: {"choices":[{"delta":{"content":"\#(index == 0 ? "" : " ")\#(word)"}}]}"# + "\n\n"
-        }
-        return Self.events(words + ["data: [DONE]\n\n"], every: .milliseconds(30))
+        let data: [String] =
+            Self.answer.pieces(between: " ").enumerated().map { index, word in
+                #"{"choices":[{"delta":{"content":"\#(index == 0 ? "" : " ")\#(word)"}}]}"#
+            } + ["[DONE]"]
+        return Self.reply(
+            PacedEvents(numbers: 0...Int64(data.count - 1), interval: .milliseconds(30)) {
+                "data: \(data[Int($0)])\n\n"
+            })
     }
 
-    private static func events(_ texts: some Sequence<String> & Sendable, every interval: Duration) -> Reply {
-        .chunks(
-            PacedEvents(texts: texts, interval: interval), headers: [.contentType: MediaType.eventStream.description])
+    private static func reply(_ events: PacedEvents) -> Reply {
+        .chunks(events, headers: [.contentType: MediaType.eventStream.description])
     }
 
     private func echo(to peer: WebSocketPeer) throws {
@@ -92,42 +94,4 @@ final class Playground: Sendable {
             try peer.send(message)
         }
     }
-}
-
-/// Applies the faults to the bytes that a client sends.
-private struct FaultyLink {
-    private struct Dropped: Error {}
-
-    private let faults: Playground.Faults
-    private let stopwatch: Stopwatch = Stopwatch()
-    private var count: Int = 0
-
-    init(faults: Playground.Faults) { self.faults = faults }
-
-    mutating func carry(_ bytes: Data, to take: (Data) throws -> Void) throws {
-        let kept: Data = bytes.prefix((faults.dropAfter ?? .max) - count)
-        count += kept.count
-        try take(kept)
-        guard kept.count == bytes.count else { throw Dropped() }
-        if let rate = faults.bytesPerSecond {
-            block(for: Duration(clampingSeconds: Double(count) / Double(rate)) - stopwatch.elapsed)
-        }
-    }
-}
-
-private struct PacedEvents<Texts: Sequence<String> & Sendable>: Sequence, Sendable {
-    let texts: Texts
-    let interval: Duration
-
-    func makeIterator() -> some IteratorProtocol<Data> {
-        texts.enumerated().lazy.map { index, text in
-            if index > 0 { block(for: interval) }
-            return Data(text.utf8)
-        }.makeIterator()
-    }
-}
-
-/// Each connection has a thread to itself.
-private func block(for time: Duration) {
-    if time > .zero { poll(nil, 0, Int32(min(time.inSeconds * 1000, 3_600_000).rounded(.up))) }
 }

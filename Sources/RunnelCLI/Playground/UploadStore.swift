@@ -56,7 +56,7 @@ final class UploadStore: Sendable {
             var offset = state.withLock({ $0.uploads[id]?.offset })
         else { return nil }
         if request.method == .patch, request.headers["Upload-Offset"]?.decimal != offset {
-            return .refuse(.text(status: .conflict))
+            return .refuse(.text(status: .conflict, headers: ["Connection": "close"]))
         }
         return .read(
             take: { [state] bytes in

@@ -7,7 +7,8 @@ extension EventLoop {
     /// Starts a transfer, on this thread if it is small and alone.
     func begin(_ transfer: Transfer) {
         let request: Request = transfer.request
-        let isSmall: Bool = request.options.purpose == .collected && (request.body == nil || request.body?.data != nil)
+        let isSmall: Bool =
+            request.options.purpose == .collected && request.body.map { $0.data?.count ?? .max } ?? 0 <= 64 << 10
         let hasStarted: Bool = borrow(if: { isSmall && transfers.isEmpty }) {
             handle(.start(transfer))
             endRound()

@@ -55,7 +55,6 @@ final class NamedDownload {
             await partial.close(keepingBytes: partial.version == nil)
             return DownloadedFile(path: path, size: current.size, wasCurrent: true)
         } catch {
-            if error is ChecksumError, let checksum { partial.markFailed(checksum) }
             // Nobody has mistyped the server's own digest, so bytes that fail it are of no use to a later run.
             await partial.close(keepingBytes: checksum != nil || !(error is ChecksumError))
             throw error
@@ -98,6 +97,7 @@ final class NamedDownload {
                 return try await fetch(from: pass, into: partial)
             } catch let error as ChecksumError {
                 (failure, staleness) = (error, "The bytes do not match the checksum.")
+                if let checksum { partial.markFailed(checksum) }
                 if partial.joining == nil {
                     passes.removeAll { $0[0].name == partial.source }
                 } else if pass.count == 1, restarted.insert(pass[0].name).inserted {

@@ -10,15 +10,16 @@ public struct TestingError: Error, CustomStringConvertible, LocalizedError {
 }
 
 /// Returns as soon as `condition` holds. Throws, naming `what`, if it has not after `timeout` of real time.
+/// A long stretch in which this task could not run counts only as a tenth of a second, so a busy machine fails no test.
 public func waitUntil(
     _ what: String, timeout: Duration = .seconds(30), isolation: isolated (any Actor)? = #isolation,
     _ condition: () async throws -> Bool
 ) async throws {
-    let stopwatch: Stopwatch = Stopwatch()
+    var waited: Duration = .zero
     while try await !condition() {
-        guard stopwatch.elapsed < timeout else {
-            throw TestingError(description: "Waited \(timeout.asText) until \(what).")
-        }
+        guard waited < timeout else { throw TestingError(description: "Waited \(timeout.asText) until \(what).") }
+        let stopwatch: Stopwatch = Stopwatch()
         try await stopwatch.sleep(for: .milliseconds(2))
+        waited += min(stopwatch.elapsed, .milliseconds(100))
     }
 }

@@ -5,7 +5,7 @@ struct Inbox {
 
     private(set) var size: Int = 0
     /// Whole batches, so that adding one is quick however many messages it has.
-    private var arriving: [[WebSocketMessage]] = []
+    private var arriving: ArraySlice<[WebSocketMessage]> = []
     /// In reverse, so that taking one is cheap and frees it.
     private var leaving: [WebSocketMessage] = []
 
@@ -21,7 +21,9 @@ struct Inbox {
     mutating func take() -> WebSocketMessage? {
         if leaving.isEmpty {
             guard !arriving.isEmpty else { return nil }
-            leaving = arriving.removeFirst()
+            // Swapped out, since a slice keeps what it has dropped.
+            swap(&leaving, &arriving[arriving.startIndex])
+            arriving.removeFirst()
             leaving.reverse()
         }
         let message: WebSocketMessage = leaving.removeLast()

@@ -17,7 +17,7 @@ extension Session {
         state.update { $0.isOver = true }
     }
 
-    private func end(with result: Result<Void, any Error>, closeFrame: CloseFrame? = nil) {
+    func end(with result: Result<Void, any Error>, closeFrame: CloseFrame? = nil) {
         state.update { ($0.end, $0.closeFrame) = ($0.end ?? result, closeFrame) }
     }
 
@@ -75,7 +75,7 @@ extension Session {
 
     /// Runs on the engine's thread, so control frames, faults and much inflating are left to the reader.
     private func takeMessages(from bytes: UnsafeRawBufferPointer) -> Int {
-        guard deflate == nil || bytes.count <= 4096, state.read(\.hasRoom) else { return 0 }
+        guard deflate == nil || bytes.count <= 4096, state.read({ $0.hasRoom && $0.end == nil }) else { return 0 }
         var used: Int = 0
         do { _ = try decode(bytes, used: &used, takesControl: false) } catch { return 0 }
         return used
@@ -110,30 +110,5 @@ extension Session {
             return .tooLarge("A message from \(peer)", limit: options.maxMessageSize, setting: .maxMessageSize)
         }
         return .protocolViolation("\(peer) broke the WebSocket protocol: \(violation.reason).")
-    }
-
-    /// Returns when the peer has stayed silent after a ping. Any byte counts as an answer, since a pong may wait behind
-    /// a long message, and so does a shrinking backlog, behind which the ping itself may wait.
-    private func keepAlive() async {
-        let stopwatch: Stopwatch = Stopwatch(clock)
-        let interval: Duration = max(options.pingInterval, .milliseconds(1))
-        var nextPing: Duration = interval
-        var awaited: (until: Duration, pulse: Int, backlog: Int)?
-        while (try? await stopwatch.sleep(until: min(nextPing, awaited?.until ?? .never))) != nil {
-            let now: Duration = stopwatch.elapsed
-            let (pulse, isExcused): (Int, Bool) = state.read {
-                ($0.pulse, $0.inbox.size >= Self.inboxLimit / 2 || $0.end != nil || $0.isClosing)
-            }
-            if let last = awaited, isExcused || pulse != last.pulse || outlet.backlog < last.backlog { awaited = nil }
-            if let last = awaited, now >= last.until {
-                let reason: String = "\(peer) did not answer a ping within \(options.pingTimeout.asText)."
-                return end(
-                    with: .failure(HTTPError.transport(TransportFailure(.timeout, reason, setting: .pingTimeout))))
-            }
-            guard now >= nextPing else { continue }
-            nextPing = now + interval
-            awaited = awaited ?? (now + options.pingTimeout.clamped, pulse, outlet.backlog)
-            try? put(.ping(Data()))
-        }
     }
 }
