@@ -11,19 +11,15 @@ func startTodoServer() throws -> LoopbackServer {
             case .post:
                 guard let title = try? JSONDecoder().decode([String: String].self, from: request.body)["title"],
                     !title.isEmpty
-                else { return json(["message": "A to-do needs a title."], status: 422) }
+                else { return .json(["message": "A to-do needs a title."], status: 422) }
                 todos.append(Todo(id: (todos.last?.id ?? 0) + 1, title: title))
-                return json(todos.last, status: .created)
+                return .json(todos.last, status: .created)
             case .delete:
                 todos.removeAll { request.path == "/todos/\($0.id)" }
                 return .text(status: .noContent)
             default:
-                return json(todos, status: .ok)
+                return .json(todos)
             }
         }
     }
-}
-
-private func json(_ value: some Encodable, status: HTTPStatus) -> Reply {
-    .data((try? JSONEncoder().encode(value)) ?? Data(), status: status, headers: [.contentType: "application/json"])
 }

@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// What a benchmark has measured. An operation that failed is in no rate, and in no latency of whole operations.
-public struct BenchmarkReport: Sendable {
+public struct BenchmarkReport: Sendable, CustomStringConvertible {
     /// What happened in one stretch of the run.
     package struct Sample: Sendable {
         package var completed: Int = 0
@@ -41,6 +41,9 @@ public struct BenchmarkReport: Sendable {
     package private(set) var sampleLength: Duration = .milliseconds(50)
 
     init(kind: Benchmark.Kind) { self.kind = kind }
+
+    /// The figures as a table.
+    public var description: String { table }
 
     /// Completed operations a second.
     public var perSecond: Double { rate(of: Double(completed)) }

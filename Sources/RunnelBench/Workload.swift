@@ -45,7 +45,7 @@ struct Workload: Sendable {
                 if !Task.isCancelled { recorder.end(worker, error: error) }
             }
         }
-        try? await socket?.close(CloseFrame())
+        try? await socket?.close()
     }
 
     private func exchange(_ worker: Int, _ recorder: Recorder) async throws {

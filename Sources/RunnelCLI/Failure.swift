@@ -32,10 +32,9 @@ extension Failure {
             self.init(exitCode: .badReply, sentence: failure.description)
         case let error as StreamError:
             let codes: [StreamError.Kind: ExitCode] = [.failureEvent: .refused, .missingEndMarker: .endedEarly]
-            let isJSON: Bool = error.contentType.map { $0.essence.includes("json") || $0 == .text } ?? false
             self.init(
                 exitCode: codes[error.kind] ?? .badReply,
-                sentence: Self.join(error.reason, isJSON ? "runnel lines reads such a stream" : nil),
+                sentence: Self.join(error.reason, error.contentType.flatMap(Self.hint)),
                 detail: error.event?.data)
         case let error as WebSocketError:
             self.init(exitCode: error.closeFrame.isNormal ? .endedEarly : .refused, sentence: error.description)
@@ -67,6 +66,13 @@ extension Failure {
         case .invalidRequest, .unsupported: .usage
         default: .endedEarly
         }
+    }
+
+    private static func hint(for type: MediaType) -> String? {
+        if type == .json {
+            return "runnel lines shows it, and a chat server streams only if asked with \"stream\": true"
+        }
+        return type.essence.includes("json") || type == .text ? "runnel lines reads such a stream" : nil
     }
 
     private static func hint(for failure: TransportFailure) -> String? {

@@ -29,8 +29,12 @@ public struct DownloadOptions: Sendable {
     package var smallestShare: Int64?
 
     /// Makes options.
-    public init(connections: Int? = nil, overwrites: Bool = false, retry: RetryPolicy = RetryPolicy(limit: 5)) {
+    public init(
+        connections: Int? = nil, checksum: Checksum? = nil, overwrites: Bool = false,
+        retry: RetryPolicy = RetryPolicy(limit: 5)
+    ) {
         self.connections = connections
+        self.checksum = checksum
         self.overwrites = overwrites
         self.retry = retry
     }

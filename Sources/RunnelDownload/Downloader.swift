@@ -13,7 +13,7 @@ public protocol Downloader: Sendable {
 }
 
 extension Downloader {
-    /// Downloads a URL, or a path under the base URL, to the file at `path`.
+    /// Downloads a URL, or a path under the base URL, to the file at `path`, or into it if it ends in a slash.
     @discardableResult
     public func download(
         _ url: String, to path: String, checksum: Checksum? = nil, options: DownloadOptions = DownloadOptions(),
@@ -21,7 +21,16 @@ extension Downloader {
     ) async throws -> DownloadedFile {
         var options: DownloadOptions = options
         options.checksum = checksum ?? options.checksum
-        return try await download(.get(url), to: .file(path), options: options, progress: progress)
+        return try await download(
+            .get(url), to: path.hasSuffix("/") ? .folder(path) : .file(path), options: options, progress: progress)
+    }
+
+    /// Downloads without reports of progress.
+    @discardableResult
+    public func download(
+        _ request: Request, to destination: DownloadDestination, options: DownloadOptions = DownloadOptions()
+    ) async throws -> DownloadedFile {
+        try await download(request, to: destination, options: options) { _ in }
     }
 
     /// A download as a sequence of its progress. The last report has the file's path.

@@ -22,7 +22,8 @@ extension File {
         do {
             try Self.call(.unwritable, path) { flock(descriptor, LOCK_EX | LOCK_NB) }
         } catch let error as FileError where error.code == EWOULDBLOCK {
-            throw FileError(.locked, path, because: "another process or task holds it")
+            let guarded: Substring = path.dropLast(path.hasSuffix(Self.lockSuffix) ? Self.lockSuffix.count : 0)
+            throw FileError(.locked, String(guarded), because: "another process or task holds it")
         }
     }
 
@@ -165,7 +166,8 @@ extension File {
     }
 
     /// A replaced file is locked through a file beside it. The ending is one that no file of the user's has.
-    package static func lockPath(for path: String) -> String { followingLinks(path) + ".runnel-lock" }
+    package static func lockPath(for path: String) -> String { followingLinks(path) + lockSuffix }
+    private static let lockSuffix: String = ".runnel-lock"
 
     package static func draftPath(for path: String) -> String { path + ".runnel-new" }
 

@@ -36,6 +36,9 @@ public struct RetryMiddleware: Middleware {
 }
 
 extension Middleware where Self == RetryMiddleware {
+    /// Tries again up to `limit` times, and only what is idempotent or was never sent.
+    public static func retry(limit: Int) -> RetryMiddleware { retry(RetryPolicy(limit: limit)) }
+
     /// Tries again by `policy`: by default three times, and only what is idempotent or was never sent.
     public static func retry(_ policy: RetryPolicy = RetryPolicy()) -> RetryMiddleware {
         RetryMiddleware(policy: policy)

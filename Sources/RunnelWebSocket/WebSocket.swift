@@ -23,7 +23,7 @@ public enum WebSocketMessage: Hashable, Sendable {
     }
 
     /// Decodes either kind of message as JSON.
-    public func decode<Value: Decodable>(as type: Value.Type, using coding: JSONCoding = .standard) throws -> Value {
+    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding = .standard) throws -> Value {
         try coding.decode(type, from: data)
     }
 }
@@ -52,11 +52,14 @@ extension WebSocket {
         WebSocketMessages(socket: self, buffering: self as? any BufferingWebSocket)
     }
 
+    /// Makes the close handshake, with the code 1000.
+    public func close() async throws { try await close(CloseFrame()) }
+
     /// Sends text.
     public func send(_ text: String) async throws { try await send(.text(text)) }
 
     /// Sends a value as JSON, in a text message.
-    public func send(json value: some Encodable, using coding: JSONCoding = .standard) async throws {
+    public func send(json value: some Encodable, coding: JSONCoding = .standard) async throws {
         try await send(String(utf8: coding.encode(value)))
     }
 }

@@ -113,7 +113,7 @@ private final class WatchedSocket: WebSocket, BufferingWebSocket {
     func close(_ closeFrame: CloseFrame) async throws { try await base.close(closeFrame) }
 
     /// The handshake has its own deadline, and is owed to the peer even when the task has been cancelled.
-    func closeUncancelled() async throws { try await Task { [base] in try await base.close(CloseFrame()) }.value }
+    func closeUncancelled() async throws { try await Task { [base] in try await base.close() }.value }
 
     /// `nil` if the error is the app's own, or if the server has said that it is done.
     func causeToReconnect(after error: any Error) -> (any Error)? {

@@ -32,6 +32,17 @@ struct PlaygroundTests {
         #expect(try await server.finish(signal: SIGINT).code == 130)
     }
 
+    @Test func aNewcomersMistakesAreExplained() async throws {
+        let (server, url): (Child, String) = try await shell.serve("")
+        #expect(
+            try await shell.run("sse", url + "/chat", "--select", ".message").fails(0, saying: "Nothing had the path"))
+        #expect(try await shell.run("sse", url + "/upload", "--json", "{}").fails(8, saying: "\"stream\": true"))
+        #expect(
+            try await shell.run("ws", url + "/files/9.bin").fails(
+                22, saying: "not a WebSocket.\n(bytes that are not text)"))
+        #expect(!server.hasEnded)
+    }
+
     @Test func theFeedHasNoEndByDefault() async throws {
         let (server, url): (Child, String) = try await shell.serve("")
         #expect(

@@ -56,7 +56,7 @@ struct EndpointTests {
     @Test func bodiesCarryTheirTypes() async throws {
         let stub: StubTransport = StubTransport(status: .created)
         let item: Item = Item(itemName: "a/b", madeAt: Date(timeIntervalSince1970: 1_615_277_226.123))
-        try await stub.client().send(.post("/", body: .json(item, using: .snakeCase)))
+        try await stub.client().send(.post("/", body: .json(item, coding: .snakeCase)))
         try await stub.client().send(.put("/", body: .form(["a": "1+1", "b": "é"])))
         try await stub.client().send(.patch("/", headers: [.contentType: "x/y"], body: .text("hi")))
         #expect(

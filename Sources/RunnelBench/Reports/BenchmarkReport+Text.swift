@@ -24,7 +24,7 @@ extension BenchmarkReport {
     }
 
     /// The figures as a table, with a histogram.
-    public var table: String {
+    package var table: String {
         func pad(_ text: String, _ width: Int) -> String {
             text + String(repeating: " ", count: max(1, width - text.count))
         }

@@ -44,7 +44,10 @@ private final class SocketCommand: Sendable {
     func run() async throws {
         let request: Request = try await arguments.request(
             for: Target(Arguments.absolute(arguments.url())).overHTTP.text)
-        defer { input.close() }
+        defer {
+            input.close()
+            printer.current.noteIfNothingWasSelected()
+        }
         try await context.connect(for: request, curlFlags: ["--no-buffer"]) { client in
             watch.willConnect()
             try await watch.stoppingAfterDuration { [self] in

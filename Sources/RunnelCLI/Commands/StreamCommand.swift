@@ -111,6 +111,7 @@ private struct StreamCommand: Sendable {
         do {
             try await watch.stoppingAfterDuration {
                 var printer: StreamPrinter = printer
+                defer { printer.noteIfNothingWasSelected() }
                 while !printer.isDone, let batch = try await batches.next() {
                     var position: String? = batch.position
                     for entry in batch.entries where !printer.isDone {

@@ -17,6 +17,9 @@ struct StreamPrinter: Sendable {
     private var remaining: Int
     private var selected: [UInt8] = []
     private var hasNotedBadJSON: Bool = false
+    private var hasPrinted: Bool = false
+    /// The first JSON that lacked the path.
+    private var firstMiss: String?
 
     init(_ context: Context) throws {
         let arguments: Arguments = context.arguments
@@ -67,8 +70,8 @@ struct StreamPrinter: Sendable {
         case .notJSON where !hasNotedBadJSON:
             hasNotedBadJSON = true
             console.note("Skipping data that is not JSON, starting with: \(String(excerptOf: data, limit: 60))")
-        case .notJSON, .nothing:
-            break
+        case .nothing where firstMiss == nil: firstMiss = String(excerptOf: data)
+        case .notJSON, .nothing: break
         }
     }
 
@@ -81,7 +84,14 @@ struct StreamPrinter: Sendable {
         countOne()
     }
 
-    mutating func countOne() { remaining -= 1 }
+    mutating func countOne() { (remaining, hasPrinted) = (remaining - 1, true) }
+
+    /// A mistyped path would otherwise look like a silent stream.
+    func noteIfNothingWasSelected() {
+        if !hasPrinted, let firstMiss {
+            console.note("Nothing had the path of --select. The first data was: \(firstMiss)")
+        }
+    }
 
     private mutating func append(_ text: UnsafeRawBufferPointer, type: String, id: String) {
         if isJSON, isForMessages {

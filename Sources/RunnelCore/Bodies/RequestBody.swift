@@ -37,7 +37,7 @@ public struct RequestBody: Sendable {
     }
 
     /// A value as JSON.
-    public static func json(_ value: some Encodable, using coding: JSONCoding = .standard) throws -> RequestBody {
+    public static func json(_ value: some Encodable, coding: JSONCoding = .standard) throws -> RequestBody {
         bytes(try coding.encode(value), type: .json)
     }
 

@@ -32,7 +32,7 @@ extension Requestable {
         get throws {
             var request: Request = Request(method: method, path, query: query, headers: headers)
             guard Body.self != Never.self, case let body = try body, !(body as Any is Never?) else { return request }
-            request.body = try .json(body, using: coding)
+            request.body = try .json(body, coding: coding)
             return request
         }
     }

@@ -5,6 +5,9 @@ public struct ServerFailure: Sendable, CustomStringConvertible {
     /// The start of the body, up to ``RequestOptions/maxErrorBodySize``.
     public let body: Data
 
+    /// What a status that looks harmless means here, to follow it in the sentence.
+    package var remark: String = ""
+
     /// Makes a failure, as a validator or a stub does.
     public init(head: ResponseHead, body: Data = Data()) {
         self.head = head
@@ -17,7 +20,7 @@ public struct ServerFailure: Sendable, CustomStringConvertible {
     public var headers: Headers { head.headers }
 
     /// Decodes the body as the API's own error type.
-    public func decode<Value: Decodable>(as type: Value.Type, using coding: JSONCoding = .standard) throws -> Value {
+    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding = .standard) throws -> Value {
         try coding.decode(type, from: body)
     }
 
@@ -27,7 +30,7 @@ public struct ServerFailure: Sendable, CustomStringConvertible {
     package var reason: String {
         let wait: String = head.retryAfter.map { ", and asks for a wait of \($0.asText)" } ?? ""
         let place: Target? = (300..<400).contains(status.code) ? headers[.location].map(Target.init) : nil
-        let move: String = place.map { ", which points to \(String(excerptOf: $0.description.utf8))" } ?? ""
+        let move: String = place.map { ", which points to \(String(excerptOf: $0.description.utf8))" } ?? remark
         return "The reply from \(head.target.peer) was \(status)\(move)\(wait)."
     }
 }

@@ -36,6 +36,11 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
         fields = elements.map { Field(name: $0.0, value: $0.1) }
     }
 
+    /// The fields of a dictionary, sorted by name.
+    public init(_ dictionary: [String: String]) {
+        fields = dictionary.sorted(by: <).map { Field(name: HeaderName($0), value: $1) }
+    }
+
     package init(_ fields: some Sequence<Field>) { self.fields = Array(fields) }
 
     /// The values of `name`, joined by commas. Setting replaces them all, and `nil` removes them.

@@ -18,6 +18,9 @@ public struct RawResponse: Sendable {
     /// How long each phase took.
     public var metrics: Metrics { head.metrics }
 
+    /// The body as UTF-8.
+    public var text: String { String(utf8: data) }
+
     /// This reply if its status is 2xx; otherwise ``HTTPError/server(_:)`` is thrown.
     public func validated() throws -> RawResponse {
         guard status.isSuccess else { throw HTTPError.server(ServerFailure(head: head, body: data)) }
@@ -25,7 +28,7 @@ public struct RawResponse: Sendable {
     }
 
     /// Decodes the body as JSON, whatever the status.
-    public func decode<Value: Decodable>(as type: Value.Type, using coding: JSONCoding = .standard) throws -> Value {
+    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding = .standard) throws -> Value {
         try coding.decode(type, from: data)
     }
 }

@@ -20,7 +20,7 @@ public struct Response: Sendable {
     }
 
     /// A response with a value as its JSON body.
-    public static func json(_ value: some Encodable, status: HTTPStatus = .ok, using coding: JSONCoding = .standard)
+    public static func json(_ value: some Encodable, status: HTTPStatus = .ok, coding: JSONCoding = .standard)
         throws -> Response
     {
         Response(status: status, headers: [.contentType: MediaType.json.description], body: try coding.encode(value))

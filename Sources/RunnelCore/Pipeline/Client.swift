@@ -70,6 +70,9 @@ public struct Client: Sendable {
     /// A located request as the first middleware gets it.
     package func prepared(_ request: Request) throws -> Request {
         var request: Request = request
+        guard baseURL == nil || request.target.scheme != nil else {
+            throw HTTPError.invalidRequest("The base URL does not start with http:// or https://.")
+        }
         request.moveUserInfoToHeader()
         request.options.homeOrigin = base?.origin ?? request.options.homeOrigin ?? request.target.origin
         var defaults: Headers = headers

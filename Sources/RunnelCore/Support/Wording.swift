@@ -56,6 +56,10 @@ extension String {
     /// The start of a server's text, short enough for a message.
     package init(excerptOf bytes: some Collection<UInt8>, limit: Int = 200) {
         var start: [UInt8] = Array(bytes.prefix(limit))
+        guard !start.contains(0) else {
+            self = "(bytes that are not text)"
+            return
+        }
         while start.last?.isWhitespace == true { start.removeLast() }
         self = String(utf8: start) + (bytes.count > limit ? "…" : "")
     }

@@ -7,6 +7,11 @@ public struct QueryItems: Sendable, ExpressibleByDictionaryLiteral {
         for (name, value) in elements { append(name, value) }
     }
 
+    /// The items of a dictionary, sorted by name.
+    public init(_ dictionary: [String: String]) {
+        for (name, value) in dictionary.sorted(by: <) { append(name, value) }
+    }
+
     /// Adds an item, unless `value` is `nil`.
     public mutating func append(_ name: String, _ value: String?) {
         if let value { items.append((name, value)) }

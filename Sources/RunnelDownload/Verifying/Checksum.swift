@@ -88,7 +88,9 @@ public struct ChecksumError: Error, Sendable, CustomStringConvertible, Localized
 
     /// A sentence with both digests.
     public var description: String {
-        guard let expected, let actual else { return "The checksum list has no single entry for \(path)." }
+        guard let expected, let actual else {
+            return "The checksum list has no single SHA-256, SHA-512, SHA-1 or MD5 entry for \(path.lastComponent)."
+        }
         return "The download of \(path) has the checksum \(actual), not \(expected)."
     }
 

@@ -45,6 +45,11 @@ extension Middleware where Self == AuthenticationMiddleware {
             source: .header { Headers.basicAuthorization(user: user.utf8, password: password.utf8) }, origin: origin)
     }
 
+    /// A bearer token that does not change, such as an API key.
+    public static func bearer(_ token: String, origin: URL? = nil) -> AuthenticationMiddleware {
+        bearer(origin: origin) { token }
+    }
+
     /// A bearer token from `provider`, which is asked for each request.
     public static func bearer(origin: URL? = nil, _ provider: @escaping @Sendable () async throws -> String)
         -> AuthenticationMiddleware

@@ -24,11 +24,11 @@ public struct Validator: Sendable {
     }
 
     /// Throws the body of a reply that is not 2xx as your own error type, where it decodes as that.
-    public static func errorBody<Failure: Decodable & Error>(_ type: Failure.Type, using coding: JSONCoding = .standard)
+    public static func errorBody<Failure: Decodable & Error>(_ type: Failure.Type, coding: JSONCoding = .standard)
         -> Validator
     {
         Validator { response, _ in
-            guard response.status.code >= 300, let error = try? response.decode(as: type, using: coding) else {
+            guard response.status.code >= 300, let error = try? response.decode(as: type, coding: coding) else {
                 return .accept
             }
             return .fail(error)
@@ -37,11 +37,11 @@ public struct Validator: Sendable {
 
     /// Throws the error that `find` sees in a 2xx reply's body, for APIs that answer 200 to everything.
     public static func embeddedError<Envelope: Decodable & Sendable>(
-        in type: Envelope.Type, using coding: JSONCoding = .standard,
+        in type: Envelope.Type, coding: JSONCoding = .standard,
         _ find: @escaping @Sendable (Envelope) -> (any Error)?
     ) -> Validator {
         Validator { response, _ in
-            guard response.status.isSuccess, let envelope = try? response.decode(as: type, using: coding) else {
+            guard response.status.isSuccess, let envelope = try? response.decode(as: type, coding: coding) else {
                 return .accept
             }
             return find(envelope).map(Verdict.fail) ?? .accept

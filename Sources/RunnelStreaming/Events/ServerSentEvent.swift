@@ -26,7 +26,7 @@ public typealias ServerSentEvent = StreamEvent<String>
 
 extension StreamEvent where Payload == String {
     /// Decodes the data as JSON.
-    public func decode<Value: Decodable>(as type: Value.Type, using coding: JSONCoding = .standard) throws -> Value {
+    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding = .standard) throws -> Value {
         try coding.decode(type, from: Data(data.utf8))
     }
 }

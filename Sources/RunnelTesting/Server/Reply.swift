@@ -46,6 +46,16 @@ public struct Reply: Sendable {
         data(Data(body.utf8), status: status, headers: headers)
     }
 
+    /// A value as JSON, or a 500 that says why it cannot be encoded.
+    public static func json(_ value: some Encodable, status: HTTPStatus = .ok, coding: JSONCoding = .standard) -> Reply
+    {
+        do {
+            return data(try coding.encode(value), status: status, headers: [.contentType: MediaType.json.description])
+        } catch {
+            return text("\(error)", status: .internalServerError)
+        }
+    }
+
     /// A redirect.
     public static func redirect(to location: String, status: HTTPStatus = 302) -> Reply {
         text(status: status, headers: [.location: location])

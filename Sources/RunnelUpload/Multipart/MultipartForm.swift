@@ -32,10 +32,10 @@ public struct MultipartForm: Sendable, ExpressibleByArrayLiteral {
         }
 
         /// A value as JSON.
-        public static func json(_ name: String, _ value: some Encodable, using coding: JSONCoding = .standard) throws
+        public static func json(_ name: String, _ value: some Encodable, coding: JSONCoding = .standard) throws
             -> Part
         {
-            Part(name, body: try .json(value, using: coding))
+            Part(name, body: try .json(value, coding: coding))
         }
 
         /// A file, by default under its own name. Throws now if it cannot be read.

@@ -23,7 +23,12 @@ package struct WebSocketConnector: WebSocketClient {
             return try await openWebSocket(request, options: options)
         }
         let response: Response = try await transport.send(request)
-        guard response.head.status == 101 else { throw try await response.failure(for: request) }
+        guard response.head.status == 101 else {
+            var failure: ServerFailure = ServerFailure(
+                head: response.head, body: try await response.errorBody(for: request))
+            if failure.status.isSuccess { failure.remark = ", so that URL is not a WebSocket" }
+            throw HTTPError.server(failure)
+        }
         guard let outlet = response.outlet else {
             throw HTTPError.unsupported("The transport did not hand over its connection.")
         }

@@ -1,0 +1,2 @@
+// Its signatures are made of the core's types.
+@_exported import RunnelCore
