@@ -2,7 +2,7 @@ import RunnelCore
 
 /// Tries a call again after a failure that may pass. Streams and transfers do that themselves, and are left alone.
 public struct RetryMiddleware: Middleware {
-    /// ``MiddlewareStage/call``
+    /// Once for a whole call, around its redirects.
     public let stage: MiddlewareStage = .call
 
     fileprivate let policy: RetryPolicy

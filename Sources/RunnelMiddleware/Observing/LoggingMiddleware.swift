@@ -2,7 +2,7 @@ import RunnelCore
 
 /// Describes each exchange that goes out: its request, and then its reply's head or its failure. Bodies are not logged.
 public struct LoggingMiddleware: Middleware {
-    /// ``MiddlewareStage/wire``
+    /// For each exchange that really goes out.
     public let stage: MiddlewareStage = .wire
 
     fileprivate let revealsSecrets: Bool

@@ -16,7 +16,7 @@ public struct ExchangeReport: Sendable {
 
 /// Reports each exchange that goes out, once it is over.
 public struct MetricsMiddleware: Middleware {
-    /// ``MiddlewareStage/wire``
+    /// For each exchange that really goes out.
     public let stage: MiddlewareStage = .wire
 
     fileprivate let deliver: @Sendable (ExchangeReport) -> Void

@@ -4,7 +4,7 @@ import RunnelCore
 ///
 /// The call is tried first, so a server on this machine or on a local link is reached even without a way out.
 public struct ConnectivityMiddleware: Middleware {
-    /// ``MiddlewareStage/call``
+    /// Once for a whole call, around its redirects.
     public let stage: MiddlewareStage = .call
 
     fileprivate let timeout: Duration

@@ -5,7 +5,7 @@ public struct ValidationMiddleware: Middleware {
     /// Set while a validator runs, so that its own calls through the same client are not validated without end.
     @TaskLocal private static var isJudging: Bool = false
 
-    /// ``MiddlewareStage/call``
+    /// Once for a whole call, around its redirects.
     public let stage: MiddlewareStage = .call
 
     fileprivate let validators: [Validator]
