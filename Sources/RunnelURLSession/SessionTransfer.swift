@@ -27,7 +27,7 @@ final class SessionTransfer: Sendable {
         Exchange.Controls(
             resume: { if self.isSuspended.replace(with: false) { self.task.current?.resume() } },
             // Cancelling from a task's cancellation handler can deadlock with the task's completion.
-            abort: { DispatchQueue.global().async { self.task.replace(with: nil)?.cancel() } })
+            abort: { DispatchQueue(label: "runnel.cancel").async { self.task.replace(with: nil)?.cancel() } })
     }
 
     func start(_ task: URLSessionTask) {

@@ -9,10 +9,10 @@ extension EventLoop {
         let request: Request = transfer.request
         let isSmall: Bool =
             request.options.purpose == .collected && request.body.map { $0.data?.count ?? .max } ?? 0 <= 64 << 10
-        let hasStarted: Bool = borrow(if: { isSmall && transfers.isEmpty }) {
+        let hasStarted: Bool = borrow(if: { isSmall && transfers.isEmpty }) { lingering in
             handle(.start(transfer))
             endRound()
-            linger(on: transfer)
+            linger(on: transfer, by: &lingering)
         }
         if !hasStarted { mailbox.post(.start(transfer)) }
     }
@@ -21,24 +21,24 @@ extension EventLoop {
     func flush(_ transfer: Transfer) {
         let message: Mailbox.Message = .resume(transfer, .sending)
         let isAnswering: () -> Bool = { self.transfers.count == 1 && self.tunnel(of: transfer)?.sentLast == false }
-        if !borrow(if: isAnswering, { handle(message) }) { mailbox.post(message) }
+        if !borrow(if: isAnswering, { _ in handle(message) }) { mailbox.post(message) }
     }
 
     /// Waits a moment for a bare connection's next bytes.
     func awaitAnswer(to transfer: Transfer) {
-        _ = borrow(if: { transfers.count == 1 && tunnel(of: transfer) != nil }) { linger(on: transfer) }
+        _ = borrow(if: { transfers.count == 1 && tunnel(of: transfer) != nil }) { linger(on: transfer, by: &$0) }
     }
 
-    private func borrow(if isWanted: () -> Bool, _ work: () -> Void) -> Bool {
-        let isDone: Bool? = turn.withLockIfFree { _ in
+    private func borrow(if isWanted: () -> Bool, _ work: (inout Lingering) -> Void) -> Bool {
+        let isDone: Bool? = turn.withLockIfFree { lingering in
             guard !isRetired, isWanted() else { return false }
-            work()
+            work(&lingering)
             return true
         }
         return isDone == true
     }
 
-    private func linger(on transfer: Transfer) {
+    private func linger(on transfer: Transfer, by lingering: inout Lingering) {
         guard transfer.easy != nil, let socket = transfer.socket, poller.wish(for: socket) == CURL_POLL_IN,
             lingering.takeChance()
         else { return }

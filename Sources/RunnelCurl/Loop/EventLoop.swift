@@ -13,13 +13,12 @@ final class EventLoop: @unchecked Sendable {
     let mailbox: Mailbox
     let poller: Poller
     /// Guards all that follows. The I/O thread holds it, except while it waits.
-    let turn: Locked<Void> = Locked(())
+    let turn: Locked<Lingering> = Locked(Lingering())
     private(set) var transfers: [UnsafeMutableRawPointer: Transfer] = [:]
     private(set) var tunnels: [Int32: Tunnel] = [:]
     private(set) var isRetired: Bool = false
     /// The transfers that delivered something in this round.
     var delivering: [Transfer] = []
-    var lingering: Lingering = Lingering()
     private let multi: UnsafeMutableRawPointer
     private let alarm: Alarm
     private var pools: PrivatePools
