@@ -26,7 +26,7 @@ struct PolicyFlagTests {
     @Test func cookiesCacheAndRetries() async throws {
         let server: LoopbackServer = try LoopbackServer(
             .text(status: 403, headers: [.setCookie: "a=1"]), .text(status: 503),
-            .text("page", headers: [.cacheControl: "max-age=99"]))
+            .text("page", headers: [.cacheControl: "max-age=9999"]))
         let flags: [String] = [
             "request", server.url("/"), "--cookie-jar", "jar", "--cache", "c", "--retry", "1", "--retry-delay", "0",
         ]

@@ -108,7 +108,9 @@ struct RequestCommandTests {
     }
 
     @Test func theCacheKeepsUnverifiedRepliesApart() async throws {
-        let server: LoopbackServer = try LoopbackServer { .text("\($0.index)", headers: [.cacheControl: "max-age=99"]) }
+        let server: LoopbackServer = try LoopbackServer {
+            .text("\($0.index)", headers: [.cacheControl: "max-age=9999"])
+        }
         for (flag, answer) in [("-k", "0"), ("-f", "1"), ("-k", "0")] {
             #expect(try await shell.run("request", server.url("/"), "--cache", "c", flag).prints(answer))
         }
