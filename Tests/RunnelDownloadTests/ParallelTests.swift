@@ -64,6 +64,25 @@ struct ParallelTests {
         try await server.waitForClosedConnections()
     }
 
+    @Test func aRangeWithoutAReplyIsTakenOverWhenItIsTheLastOneLeft() async throws {
+        let (helpers, lead): (Gate, Gate) = (Gate(), Gate())
+        let server: LoopbackServer = try LoopbackServer { request in
+            if request.index == 3 { helpers.open() }
+            let reply: Reply = .file(data, for: request)
+            if request.index < 4, request.headers[.range] == "bytes=200000-299999" {
+                return reply.fault(.stall, at: .head(after: 0))
+            }
+            return reply.fault(.wait(request.index == 0 ? lead : helpers), at: .body(after: 0))
+        }
+        async let done: Void = fetch(server)
+        // Once the next range has bytes, the lead cannot run on into the silent one.
+        try await waitUntil("the second range is on disk") {
+            (try? fixture.scratch.data("f.part"))?.dropFirst(100_000).prefix(99) == data[100_000..<100_099]
+        }
+        lead.open()
+        try await done
+    }
+
     @Test(arguments: 0..<5)
     func aRefusedConnectionCostsNoTryAndNoBytes(way: Int) async throws {
         let gate: Gate = Gate()

@@ -24,6 +24,7 @@ final class RangeFetch {
     private let stopwatch: Stopwatch
     private var schedule: RetrySchedule
     private var workers: [Int: Worker] = [:]
+    /// Whether the lead has had a reply that allows helpers.
     private var servesRanges: Bool = false
     private var fruitlessRestarts: Int = 0
 
@@ -116,6 +117,7 @@ final class RangeFetch {
 
     /// Starts the only connection: for the first bytes that are missing, or else for the whole file.
     private func startLead() {
+        servesRanges = false
         guard partial.held.count > 0, let trust = trust(in: sources[0]) else {
             return send(plan(0..<Int64.max), to: sources[0], at: 0, trust: nil)
         }
@@ -130,7 +132,7 @@ final class RangeFetch {
 
     private func startHelpers() {
         guard servesRanges, context.options.connections != 1, let version = partial.version, let size = version.size,
-            checksum != nil || version.validator != nil, workers.values.contains(where: { $0.placement != nil })
+            checksum != nil || version.validator != nil
         else { return }
         crew.startTicking(on: context.clock)
         while let assignment = assembly.state.withLock({
