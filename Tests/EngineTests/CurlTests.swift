@@ -19,6 +19,16 @@ struct CurlTests {
         #expect(server.requests[1].headers.contentLength == 0)
     }
 
+    @Test(arguments: [(1, 200_000), (8, 50_000)])
+    func libcurlsOwnHeadLimitsAreSizeLimits(count: Int, size: Int) async throws {
+        let line: String = "X: " + String(repeating: "x", count: size) + "\r\n"
+        let server: LoopbackServer = try LoopbackServer(
+            .raw(Data("HTTP/1.1 204 \r\n" + String(repeating: line, count: count) + "\r\n")))
+        var request: Request = .get(server.url("/"))
+        request.options.maxHeadSize = 380_000
+        #expect(await thrown { try await CurlTransport.isolated().send(request) }?.kind == .tooLarge)
+    }
+
     @Test func nothingIsDecoded() async throws {
         let packed: Data = try Data("plain").compressed()
         let server: LoopbackServer = try LoopbackServer(.data(packed, headers: [.contentEncoding: "gzip"]))

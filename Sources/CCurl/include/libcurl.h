@@ -116,6 +116,7 @@ static const CURLcode CURLE_PARTIAL_FILE = 18;
 static const CURLcode CURLE_OUT_OF_MEMORY = 27;
 static const CURLcode CURLE_OPERATION_TIMEDOUT = 28;
 static const CURLcode CURLE_SSL_CONNECT_ERROR = 35;
+static const CURLcode CURLE_BAD_FUNCTION_ARGUMENT = 43;
 static const CURLcode CURLE_UNKNOWN_OPTION = 48;
 static const CURLcode CURLE_GOT_NOTHING = 52;
 static const CURLcode CURLE_SEND_ERROR = 55;

@@ -13,7 +13,10 @@ struct CurlFailure {
         var hasHead: Bool = false
     }
 
-    let code: CURLcode
+    /// `CURLE_TOO_LARGE`, which the oldest libcurl that is supported lacks.
+    private static let tooLarge: CURLcode = 100
+
+    let result: CURLcode
     let easy: EasyHandle
     let request: Request
     let configuration: CurlTransport.Configuration
@@ -33,6 +36,14 @@ struct CurlFailure {
             && (progress.usedKeptConnection || progress.wantedToResend)
         failure.isBrokenFraming = kind == .protocolViolation && (progress.hasHead || code == CURLE_HTTP2)
         return HTTPError.transport(failure)
+    }
+
+    /// The result as libcurl 7.88 would give it. Later ones have other codes for a bad key and a huge header.
+    private var code: CURLcode {
+        if result == CURLE_BAD_FUNCTION_ARGUMENT, configuration.identity != nil, !progress.wasSent {
+            return CURLE_SSL_CERTPROBLEM
+        }
+        return result == Self.tooLarge ? CURLE_OUT_OF_MEMORY : result
     }
 
     private var peer: String { request.target.peer }
@@ -80,6 +91,8 @@ struct CurlFailure {
         // libcurl has one code for a failed socket, broken chunks and a TLS alert; only its words tell them apart.
         case CURLE_RECV_ERROR where detail.lowercased().includes("chunk"):
             return (.protocolViolation, "The reply from \(peer) is not valid HTTP: \(detail).")
+        case CURLE_RECV_ERROR where detail.hasPrefix("Too large response headers"):
+            return (.tooLarge, "The head of the reply from \(peer) is larger than libcurl allows: \(detail).")
         case CURLE_RECV_ERROR where isCertificateAlert:
             return (.tls, "\(peer) refused the client certificate: \(detail).")
         default:

@@ -92,7 +92,7 @@ final class Transfer: @unchecked Sendable {
             _ = refusal.body.withUnsafeBytes { exchange.deliver($0) }
         }
         guard let easy, code != CURLE_OK || !progress.hasHead else { return }
-        throw CurlFailure(code: code, easy: easy, request: request, configuration: configuration, progress: progress)
+        throw CurlFailure(result: code, easy: easy, request: request, configuration: configuration, progress: progress)
             .error
     }
 
