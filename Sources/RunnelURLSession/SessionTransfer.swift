@@ -16,6 +16,8 @@ final class SessionTransfer: Sendable {
     private let task: Locked<URLSessionTask?> = Locked(nil)
     private let hasHead: Locked<Bool> = Locked(false)
     private let isSuspended: Locked<Bool> = Locked(false)
+    /// On Linux, starting and cancelling wait for the session's own queue, which a fast reply can keep busy.
+    private let queue: DispatchQueue = DispatchQueue(label: "runnel.session")
 
     init(_ exchange: Exchange, outgoing: SessionRequest, bufferLimit: Int) {
         self.exchange = exchange
@@ -27,13 +29,13 @@ final class SessionTransfer: Sendable {
         Exchange.Controls(
             resume: { if self.isSuspended.replace(with: false) { self.task.current?.resume() } },
             // Cancelling from a task's cancellation handler can deadlock with the task's completion.
-            abort: { DispatchQueue(label: "runnel.cancel").async { self.task.replace(with: nil)?.cancel() } })
+            abort: { self.queue.async { self.task.replace(with: nil)?.cancel() } })
     }
 
     func start(_ task: URLSessionTask) {
         self.task.replace(with: task)
         // A session does not say when it has connected.
-        if exchange.beginSending() { task.resume() }
+        if exchange.beginSending() { queue.async { self.task.current?.resume() } }
     }
 
     func receive(_ response: URLResponse?) {

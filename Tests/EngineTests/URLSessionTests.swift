@@ -47,7 +47,9 @@ struct URLSessionTests {
     }
 
     @Test func anOverflowThrowsInsteadOfGrowing() async throws {
-        let server: LoopbackServer = try LoopbackServer(.chunks(repeatElement(Data(count: 1 << 16), count: .max)))
+        // Not endless: Foundation sees a cancellation only when the socket runs dry.
+        let server: LoopbackServer = try LoopbackServer(
+            .chunks(repeatElement(Data(count: 1 << 16), count: 64)).fault(.stall, at: .end))
         let response: Response = try await URLSessionTransport(bufferLimit: 1 << 16).send(.get(server.url("/")))
         try await server.waitForClosedConnections()
         #expect(await response.body.outcome().error?.text.includes("bufferLimit") == true)
