@@ -1,4 +1,3 @@
-import Glibc
 import RunnelCore
 import RunnelTesting
 import TestSupport
@@ -17,9 +16,10 @@ struct DownloadCommandTests {
         let arguments: [String] = [
             "download", nginx.https + "/slow/big", "--cacert", nginx.files["ca.pem"], "--progress", "json",
         ]
-        let child: Child = try shell.start(arguments)
-        try await waitUntil("there is a journal") { shell.scratch.files.contains("big.part.json") }
-        try await child.finish(signal: SIGKILL)
+        // The shell watches, since this task may not get a turn while the journal is there.
+        let script: String =
+            "{ runnel \"$@\" & until [ -f big.part.json ] || ! kill -0 $!; do sleep 0.01; done; kill -9 $!; wait; }"
+        try await shell.start(script: script, arguments).finish()
         let result: Child.Result = try await shell.start(arguments).finish()
         #expect(result.output.text == "big\n" && result.errors.includes("Resuming big"))
         #expect(result.errors.includes(#"{"path":"big","bytes":6291456,"total":6291456,"#))

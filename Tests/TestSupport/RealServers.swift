@@ -46,6 +46,8 @@ package final class Nginx: Sendable {
         let (child, ports): (Child, [Int]) = try await startServer(
             ports: 3, isReady: { files.files.contains("nginx.pid") }
         ) { ports in
+            // A try that lost a port has left its socket behind.
+            try? FileManager.default.removeItem(atPath: files["socket"])
             try files.write("nginx.conf", Self.configuration(root: files.root, ports: ports))
             return try Child(
                 script: "exec \"$1\" -e stderr -p . -c nginx.conf", [Child.find("nginx") ?? "nginx"], in: files.root)

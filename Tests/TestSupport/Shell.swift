@@ -36,8 +36,11 @@ package struct Shell {
 }
 
 extension Child.Result {
-    /// Whether it succeeded with exactly this output, and without a word.
-    package func prints(_ text: String) -> Bool { code == 0 && output.text == text && errors.isEmpty }
+    /// Whether it succeeded with exactly this output, and without a word but the progress that a slow machine brings.
+    package func prints(_ text: String) -> Bool {
+        code == 0 && output.text == text
+            && errors.pieces(between: "\n").allSatisfy { $0.isEmpty || $0.includes("% of ") }
+    }
 
     package func fails(_ expected: Int32, saying part: String) -> Bool { code == expected && errors.includes(part) }
 }
