@@ -17,6 +17,7 @@ public func prepare() -> Int32 {
     return 0
 }
 
+/// Gives the target one input. A broken rule is a crash, which libFuzzer keeps.
 @_cdecl("LLVMFuzzerTestOneInput")
 public func check(_ start: UnsafePointer<UInt8>?, _ count: Int) -> Int32 {
     let bytes: [UInt8] = Array(UnsafeBufferPointer(start: start, count: count))
