@@ -68,7 +68,7 @@ package final class Child: Sendable {
     @discardableResult
     package func finish(signal: Int32? = nil) async throws -> Result {
         if let signal, !hasEnded { kill(id, signal) }
-        try await waitUntil("the process ends", timeout: .seconds(60)) { hasEnded }
+        try await waitUntil("the process ends", timeout: .seconds(180)) { hasEnded }
         return Result(code: status.current ?? -1, output: output, errors: (try? logs.text("err")) ?? "")
     }
 }

@@ -21,8 +21,13 @@ struct PatternFile {
     }
 
     static func bytes(_ range: Range<Int>) -> Data {
-        let words: [UInt64] = (range.lowerBound / 8...range.upperBound / 8).map {
-            (UInt64($0) &* 0x9E37_79B9_7F4A_7C15).littleEndian
+        let (first, count): (Int, Int) = (range.lowerBound / 8, range.count / 8 + 2)
+        // A plain loop, since a debug build takes many seconds over `map`.
+        let words: [UInt64] = Array(unsafeUninitializedCapacity: count) { buffer, filled in
+            while filled < count {
+                buffer[filled] = UInt64(first &+ filled) &* 0x9E37_79B9_7F4A_7C15
+                filled &+= 1
+            }
         }
         return words.withUnsafeBytes {
             Data(UnsafeRawBufferPointer(rebasing: $0.dropFirst(range.lowerBound % 8).prefix(range.count)))
