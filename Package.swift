@@ -11,6 +11,8 @@ let package: Package = Package(name: "Runnel", platforms: [.macOS(.v14), .iOS(.v
 
 package.targets += [
     .systemLibrary(name: "CZlib", providers: [.apt(["zlib1g-dev"])]),
+    .target(name: "RunnelSupport", dependencies: ["CZlib"]),
+    .target(name: "RunnelEngine", dependencies: ["RunnelCore"]),
     .target(name: "RunnelFiles", dependencies: ["RunnelCore"]),
     // As with libcurl, the toolchain's own Foundation needs this libcrypto.
     .target(name: "CCrypto", linkerSettings: [.linkedLibrary(":libcrypto.so.3", .when(platforms: [.linux]))]),
@@ -18,15 +20,15 @@ package.targets += [
         name: "RunnelDigest",
         dependencies: ["RunnelCore", .target(name: "CCrypto", condition: .when(platforms: [.linux]))]),
 ]
-library("RunnelCore", dependencies: ["CZlib"])
+library("RunnelCore", dependencies: ["RunnelSupport"])
 library("RunnelMiddleware", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelFiles"])
 library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelUpload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelWebSocket", dependencies: ["RunnelCore", "RunnelDigest"])
-library("RunnelURLSession", dependencies: ["RunnelCore", "RunnelWebSocket"])
+library("RunnelURLSession", dependencies: ["RunnelCore", "RunnelEngine", "RunnelWebSocket"])
 library("RunnelBench", dependencies: ["RunnelCore", "RunnelStreaming", "RunnelWebSocket"])
-library("RunnelTesting", dependencies: ["RunnelCore", "RunnelWebSocket"])
+library("RunnelTesting", dependencies: ["RunnelCore", "RunnelEngine", "RunnelWebSocket"])
 let features: [Target.Dependency] = [
     "RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload", "RunnelUpload", "RunnelWebSocket",
 ]
@@ -35,7 +37,7 @@ let features: [Target.Dependency] = [
 // The toolchain's own Foundation needs this libcurl, so it is there without a -dev package.
 package.targets.append(.target(name: "CCurl", linkerSettings: [.linkedLibrary(":libcurl.so.4")]))
 package.targets.append(.systemLibrary(name: "CLinux"))
-library("RunnelCurl", dependencies: ["CCurl", "CLinux", "RunnelCore"])
+library("RunnelCurl", dependencies: ["CCurl", "CLinux", "RunnelCore", "RunnelEngine"])
 library("RunnelKit", dependencies: features + ["RunnelCurl"])
 package.targets.append(
     .executableTarget(

@@ -1,4 +1,5 @@
 import RunnelCore
+import RunnelEngine
 
 /// The Linux engine: HTTP/1.1 and HTTP/2 through the system's libcurl.
 ///
@@ -19,7 +20,11 @@ public final class CurlTransport: Transport {
 
     /// Makes one exchange, and returns at the reply's head.
     public func send(_ request: Request) async throws -> Response {
-        try await start(request, outbox: nil)
+        guard request.options.purpose == .upgrade else { return try await start(request, outbox: nil) }
+        let handshake = try UpgradeHandshake(request)
+        let outbox = Outbox(peer: request.target.peer)
+        let connection = try await start(request, outbox: outbox)
+        return try await handshake.perform(reading: connection.body, writing: outbox, metrics: connection.head.metrics)
     }
 
     fileprivate func start(_ request: Request, outbox: Outbox?) async throws -> Response {
@@ -43,14 +48,4 @@ public final class CurlTransport: Transport {
 
     /// The number of exchanges under way.
     package var exchangeCount: Int { watchdog.count }
-}
-
-extension CurlTransport: DuplexTransport {
-    package func connect(for request: Request) async throws -> (
-        input: ResponseBody, outlet: any ByteOutlet, metrics: Metrics
-    ) {
-        let outbox: Outbox = Outbox(peer: request.target.peer)
-        let response: Response = try await start(request, outbox: outbox)
-        return (response.body, outbox, response.head.metrics)
-    }
 }

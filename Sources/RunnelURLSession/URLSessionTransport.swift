@@ -1,5 +1,6 @@
 import Foundation
 import RunnelCore
+import RunnelEngine
 
 #if canImport(FoundationNetworking)
 import FoundationNetworking

@@ -1,4 +1,5 @@
 import RunnelCore
+import RunnelEngine
 import TestSupport
 import Testing
 

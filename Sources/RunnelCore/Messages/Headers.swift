@@ -97,6 +97,8 @@ extension Headers {
         return values(for: name).flatMap { $0.lowercased().pieces(between: ",") }.map(\.trimmed).filter { !$0.isEmpty }
     }
 
+    package var isChunked: Bool { list(.transferEncoding).contains("chunked") }
+
     /// The fields as HTTP/1 writes them.
     package var wireLines: [UInt8] { fields.flatMap { "\($0.name): ".utf8 + $0.bytes + "\r\n".utf8 } }
 

@@ -34,6 +34,8 @@ public struct RequestOptions: Sendable {
     package var needsFreshConnection: Bool = false
     /// A benchmark turns it off, since it counts every failure.
     package var replaysOnStaleConnection: Bool = true
+    /// Where the engine puts the connection's writer after a 101.
+    package var upgrade: UpgradeSlot?
     /// Default headers that must not be added.
     package var omittedHeaders: Set<HeaderName> = []
 

@@ -5,9 +5,6 @@ public struct Response: Sendable {
     /// The body. Dropping it unread closes the connection.
     public var body: ResponseBody
 
-    /// After a 101, the way to the peer; the body is then what the peer sends.
-    package var outlet: (any ByteOutlet)?
-
     /// Makes a response from its parts.
     public init(head: ResponseHead, body: ResponseBody) {
         self.head = head

@@ -7,15 +7,11 @@ enum EngineStep {
         try Task.checkCancellation()
         var request: Request = request.paced()
         var response: Response
-        if request.options.purpose == .upgrade, let engine = transport as? any DuplexTransport {
-            response = try await UpgradeHandshake(request).perform(over: engine)
-        } else {
-            do {
-                response = try await transport.send(request)
-            } catch  where mayReplay(request, after: error) {
-                request.options.needsFreshConnection = true
-                response = try await transport.send(request)
-            }
+        do {
+            response = try await transport.send(request)
+        } catch  where mayReplay(request, after: error) {
+            request.options.needsFreshConnection = true
+            response = try await transport.send(request)
         }
         response.head.target = request.target
         response.pace(for: request)

@@ -51,7 +51,9 @@ extension Response {
     /// Applies ``RequestOptions/rateLimit`` to the bytes as they are on the wire.
     mutating func pace(for request: Request) {
         guard let limit = request.options.rateLimit else { return }
-        outlet = outlet.map { PacedOutlet(base: $0, limit: limit) }
+        if let slot = request.options.upgrade, let writer = slot.take() {
+            slot.put(PacedOutlet(base: writer, limit: limit))
+        }
         body = ResponseBody(source: limit.pace(body.makeAsyncIterator(), for: request))
     }
 }

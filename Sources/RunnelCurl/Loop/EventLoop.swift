@@ -1,6 +1,7 @@
 import CCurl
 import Glibc
 import RunnelCore
+import RunnelEngine
 
 /// Owns a multi handle and the I/O thread that drives it. Only the holder of `turn` touches a libcurl handle.
 final class EventLoop: @unchecked Sendable {

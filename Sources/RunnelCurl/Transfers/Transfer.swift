@@ -1,5 +1,6 @@
 import CCurl
 import RunnelCore
+import RunnelEngine
 
 /// One exchange as libcurl sees it: an easy handle and its callbacks. After `init`, only the loop uses it.
 final class Transfer: @unchecked Sendable {

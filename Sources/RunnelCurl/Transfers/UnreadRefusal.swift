@@ -1,5 +1,6 @@
 import Glibc
 import RunnelCore
+import RunnelEngine
 
 /// A refusal that is still in the socket when an upload's write fails, because the server has answered and closed.
 /// libcurl reports the broken pipe and drops the answer. Without TLS it can be read from outside.

@@ -1,4 +1,5 @@
 import RunnelCore
+import RunnelEngine
 
 /// Carries a request's body from its async producer to libcurl's read callback, one chunk ahead.
 final class UploadFeed: Sendable {

@@ -1,5 +1,6 @@
 import CCurl
 import RunnelCore
+import RunnelEngine
 
 /// A bare connection that libcurl has made: moves bytes both ways, neither waiting for the other.
 final class Tunnel {

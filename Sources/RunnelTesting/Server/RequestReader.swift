@@ -1,4 +1,5 @@
 import RunnelCore
+import RunnelEngine
 
 /// Reads the requests of one connection.
 struct RequestReader {

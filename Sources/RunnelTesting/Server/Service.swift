@@ -1,4 +1,5 @@
 import RunnelCore
+import RunnelEngine
 
 /// What the server does with a request whose head has arrived.
 package enum Handling {

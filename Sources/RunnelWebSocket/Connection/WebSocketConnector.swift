@@ -22,6 +22,8 @@ package struct WebSocketConnector: WebSocketClient {
             options.subprotocols = offered.pieces(between: ",").map(\.trimmed)
             return try await openWebSocket(request, options: options)
         }
+        let slot = UpgradeSlot()
+        request.options.upgrade = slot
         let response: Response = try await transport.send(request)
         guard response.head.status == 101 else {
             var failure: ServerFailure = ServerFailure(
@@ -29,7 +31,7 @@ package struct WebSocketConnector: WebSocketClient {
             if failure.status.isSuccess { failure.remark = ", so that URL is not a WebSocket" }
             throw HTTPError.server(failure)
         }
-        guard let outlet = response.outlet else {
+        guard let outlet = slot.take() else {
             throw HTTPError.unsupported("The transport did not hand over its connection.")
         }
         let terms: Handshake.Terms = try handshake.terms(in: response.head)

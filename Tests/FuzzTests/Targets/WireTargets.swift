@@ -1,3 +1,4 @@
+import RunnelEngine
 import RunnelWebSocket
 
 @testable import RunnelCore

@@ -1,3 +1,6 @@
+// It declares nothing public, and every module of the package uses it.
+@_exported import RunnelSupport
+
 // `Data`, `URL` and `Date` are in every signature, so importing Runnel brings them along.
 #if canImport(FoundationEssentials)
 @_exported import FoundationEssentials

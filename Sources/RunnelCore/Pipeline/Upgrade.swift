@@ -1,7 +1,15 @@
-/// An engine that can also make a bare connection, with the trust, proxy and limits of any request.
-package protocol DuplexTransport: Transport {
-    /// Connects to the request's origin, and sends nothing. Releasing `input` closes the connection.
-    func connect(for request: Request) async throws -> (input: ResponseBody, outlet: any ByteOutlet, metrics: Metrics)
+/// Where an engine leaves the sending side of a connection that has switched protocols.
+///
+/// It travels in the request's options, so it survives any transport that wraps the engine, and any middleware that
+/// rebuilds the response. The receiving side is the response's body.
+package final class UpgradeSlot: Sendable {
+    private let writer: Locked<(any ByteOutlet)?> = Locked(nil)
+
+    package init() {}
+
+    package func put(_ writer: any ByteOutlet) { self.writer.replace(with: writer) }
+
+    package func take() -> (any ByteOutlet)? { writer.replace(with: nil) }
 }
 
 /// The sending side of a bare connection.

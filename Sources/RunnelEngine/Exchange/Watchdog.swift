@@ -1,3 +1,5 @@
+import RunnelCore
+
 /// Enforces the time limits of all of an engine's exchanges with one sleeping task.
 ///
 /// A task for each would cost memory: a cancelled `Task.sleep` is freed only when its time comes.

@@ -1,3 +1,5 @@
+import RunnelCore
+
 /// Finds the final head among the lines of a reply, which has interim heads and trailers too.
 package struct HeadReader {
     private let target: Target

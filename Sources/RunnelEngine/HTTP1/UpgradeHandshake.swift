@@ -1,13 +1,18 @@
+import RunnelCore
+
 /// One HTTP/1.1 request over a bare connection. A 101 hands the connection on; any other reply is an ordinary response.
-struct UpgradeHandshake {
+package struct UpgradeHandshake {
     private let request: Request
+    private let stopwatch: Stopwatch = Stopwatch()
 
-    init(_ request: Request) { self.request = request }
-
-    func perform(over engine: any DuplexTransport) async throws -> Response {
+    package init(_ request: Request) throws {
         guard request.body == nil else { throw HTTPError.invalidRequest("A handshake cannot have a body.") }
-        let stopwatch: Stopwatch = Stopwatch()
-        let (input, outlet, metrics): (ResponseBody, any ByteOutlet, Metrics) = try await engine.connect(for: request)
+        self.request = request
+    }
+
+    package func perform(reading input: ResponseBody, writing outlet: any ByteOutlet, metrics: Metrics) async throws
+        -> Response
+    {
         try outlet.enqueue(head)
         var wire: WireReader = WireReader(base: input.makeAsyncIterator(), peer: request.target.peer)
         var reader: HeadReader = HeadReader(for: request)
@@ -23,9 +28,8 @@ struct UpgradeHandshake {
                 } else {
                     SizedSource(wire: wire, remaining: head.headers.contentLength)
                 }
-            var response: Response = Response(head: head, body: ResponseBody(source: body))
-            response.outlet = head.status == 101 ? outlet : nil
-            return response
+            if head.status == 101 { request.options.upgrade?.put(outlet) }
+            return Response(head: head, body: ResponseBody(source: body))
         }
     }
 

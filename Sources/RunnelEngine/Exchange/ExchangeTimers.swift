@@ -1,3 +1,5 @@
+import RunnelCore
+
 /// The connect, idle and total limits of one exchange, as times on the watchdog's clock.
 struct ExchangeTimers {
     struct Limit {

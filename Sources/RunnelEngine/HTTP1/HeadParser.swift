@@ -1,3 +1,5 @@
+import RunnelCore
+
 /// Reads the start line and headers of an HTTP/1 message from bytes in any pieces.
 package struct HeadParser {
     package struct Head {

@@ -1,5 +1,11 @@
 import CZlib
 
+#if canImport(FoundationEssentials)
+import FoundationEssentials
+#else
+import Foundation
+#endif
+
 /// One zlib stream, inflating or deflating, a bounded step at a time.
 package final class ZStream {
     package enum Format {

@@ -1,3 +1,5 @@
+import RunnelCore
+
 /// Undoes HTTP/1.1's chunked coding (RFC 9112, section 7.1), from bytes in any pieces. It does no I/O.
 package struct ChunkDecoder {
     package struct Broken: Error {}
@@ -45,8 +47,4 @@ package struct ChunkDecoder {
             if line.isEmpty { place = .end }
         }
     }
-}
-
-extension Headers {
-    package var isChunked: Bool { list(.transferEncoding).contains("chunked") }
 }

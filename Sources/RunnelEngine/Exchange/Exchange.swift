@@ -1,3 +1,5 @@
+import RunnelCore
+
 /// Where an engine's callbacks meet the task that awaits the reply: a bounded buffer, one waiter and the time limits.
 ///
 /// Each method decides under the lock and acts outside it.

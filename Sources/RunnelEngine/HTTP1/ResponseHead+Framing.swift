@@ -1,3 +1,5 @@
+import RunnelCore
+
 extension ResponseHead {
     /// Throws if the headers leave doubt about where the body ends or what its bytes are (RFC 9112, section 6.3).
     package func validateFraming() throws {
