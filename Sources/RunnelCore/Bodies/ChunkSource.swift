@@ -34,16 +34,22 @@ struct SequenceSource<Chunks: AsyncSequence>: ChunkSource where Chunks.Element =
     }
 }
 
-/// A range of a file, which must still be there when it is read.
+/// A range of a file, which must not change while it is read.
 struct FileSource: ChunkSource {
+    private static let chunkSize: Int64 = 256 << 10
+
     let file: File
     var range: Range<Int64>
+    /// The file as it was when the body was made of it; `nil` for one that no other program can reach.
+    var original: FileStatus?
 
     mutating func next() throws -> Data? {
         guard !range.isEmpty else { return nil }
-        let chunk: Data = try file.read(
-            upTo: Int(min(range.upperBound - range.lowerBound, 256 << 10)), at: range.lowerBound)
-        guard !chunk.isEmpty else { throw FileError(.unreadable, file.path, because: "it shrank while it was sent") }
+        let count = min(range.upperBound - range.lowerBound, Self.chunkSize)
+        let chunk = try file.read(upTo: Int(count), at: range.lowerBound)
+        // Checked after reading and before sending, so that a mix of two versions never reaches its end.
+        let isUnchanged = try original?.hasSameContents(as: file.status()) ?? true
+        guard isUnchanged, !chunk.isEmpty else { throw FileError.changed(file.path) }
         range = range.lowerBound + Int64(chunk.count)..<range.upperBound
         return chunk
     }

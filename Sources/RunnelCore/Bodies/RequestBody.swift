@@ -47,6 +47,8 @@ public struct RequestBody: Sendable {
     }
 
     /// A file, or a range of it, read as it is sent. Throws now if it cannot be read.
+    ///
+    /// If its size or modification time changes from now on, the request fails before its last bytes are sent.
     public static func file(_ path: String, range: Range<Int64>? = nil, type: MediaType? = .binary) throws
         -> RequestBody
     {
@@ -55,7 +57,8 @@ public struct RequestBody: Sendable {
             throw FileError(.unreadable, path, because: "it is not a regular file")
         }
         let file: File = try File(path, .read)
-        let size: Int64 = try file.status().size
+        let status = try file.status()
+        let size = status.size
         // Files such as those under /proc say that they are empty, and are not.
         if size == 0, range == nil, case let data = try file.readAll(limit: 64 << 20), !data.isEmpty {
             return bytes(data, type: type)
@@ -65,7 +68,7 @@ public struct RequestBody: Sendable {
             throw FileError(.unreadable, path, because: "it has \(size) bytes, which do not include the range \(span)")
         }
         var body: RequestBody = RequestBody(length: span.upperBound - span.lowerBound, contentType: type) {
-            FileSource(file: try File(path, .read), range: span)
+            FileSource(file: try File(path, .read), range: span, original: status)
         }
         body.filePath = range == nil ? path : nil
         return body

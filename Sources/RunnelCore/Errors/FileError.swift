@@ -36,6 +36,10 @@ public struct FileError: Error, Sendable, CustomStringConvertible, LocalizedErro
         (self.kind, self.path, self.code, reason) = (kind, path, code, systemMessage(for: code))
     }
 
+    package static func changed(_ path: String) -> FileError {
+        FileError(.unreadable, path, because: "it changed while it was sent")
+    }
+
     /// A sentence that names the file and the cause.
     public var description: String { "Could not \(kind.verb) \(path): \(reason)." }
 

@@ -42,6 +42,9 @@ package struct FileStatus: Equatable, Sendable {
         self.init(info)
     }
 
+    /// Whether the size and the modification time are equal, which is all that shows a change without reading.
+    package func hasSameContents(as other: FileStatus) -> Bool { size == other.size && modified == other.modified }
+
     package var isRegular: Bool { format == S_IFREG }
     package var isDirectory: Bool { format == S_IFDIR }
     package var isPipeOrSocket: Bool { format == S_IFIFO || format == S_IFSOCK }
