@@ -10,26 +10,26 @@ public struct RetryMiddleware: Middleware {
     /// Sends `request` until it succeeds or the policy gives up; then the last reply or failure stands.
     public func intercept(_ request: Request, next: Next) async throws -> Response {
         guard !request.options.callerRetries, policy.limit > 0 else { return try await next(request) }
-        var schedule: RetrySchedule = RetrySchedule(policy)
+        var request = request
+        var call = Call(&request, policy: policy, clock: next.clock)
         while true {
-            let delay: Duration
+            let failure: any Error
             do {
-                let response: Response = try await attempt(request, next: next)
-                let refusal: HTTPError = .server(ServerFailure(head: response.head))
-                guard let wait = schedule.delay(after: refusal, sending: request) else { return response }
+                let response = try await attempt(request, next: next)
+                let refusal = HTTPError.server(ServerFailure(head: response.head))
+                guard call.allowsRetry(after: refusal, sending: request) else { return response }
                 response.body.discard()
-                delay = wait
+                failure = refusal
             } catch {
-                guard let wait = schedule.delay(after: error, sending: request) else { throw error }
-                delay = wait
+                failure = error
             }
-            try await request.pause(for: delay, on: next.clock)
+            try await call.waitToRetry(after: failure, sending: request)
         }
     }
 
     /// A reply that will be collected anyway is read here, so that a body that is cut is tried again too.
     private func attempt(_ request: Request, next: Next) async throws -> Response {
-        let response: Response = try await next(request)
+        let response = try await next(request)
         guard request.options.purpose == .collected, response.head.status.isSuccess else { return response }
         return Response(try await response.collected(for: request))
     }

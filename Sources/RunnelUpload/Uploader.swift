@@ -94,9 +94,8 @@ package struct FileUploader: Uploader {
         progress: @escaping @Sendable (TransferProgress) -> Void
     ) async throws -> String {
         try await ProgressQueue.relay(to: progress) { report in
-            let server: TusServer = TusServer(creation: creation, transport: transport, clock: clock)
-            return try await TusUpload(
-                path: path, server: server, options: options, meter: ProgressMeter(clock: clock, report: report)
+            try await TusUpload(
+                path: path, creation: creation, options: options, transport: transport, clock: clock, report: report
             ).run()
         }
     }
@@ -104,7 +103,8 @@ package struct FileUploader: Uploader {
     package func abandonResumableUpload(file path: String, to creation: Request, options: TusOptions) async throws {
         let store: TusStore = try TusStore(folder: options.stateFolder, file: path, creation: creation.target)
         guard let record = try store.load() else { return }
-        try await TusServer(creation: creation, transport: transport, clock: clock).terminate(record.url)
+        let server = TusServer(creation: creation, transport: transport)
+        if let url = server.secured(Target(record.url)) { try await server.terminate(url.text) }
         try store.remove()
     }
 }

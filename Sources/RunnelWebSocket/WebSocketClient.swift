@@ -49,16 +49,16 @@ extension WebSocketClient {
         _ request: Request, options: WebSocketOptions, reconnects: Bool, isolation: isolated (any Actor)? = #isolation,
         _ body: (any WebSocket) async throws -> Result
     ) async throws -> Result {
-        var request: Request = request
-        request.startDeadline(on: clock)
-        var plan: ReconnectPlan = ReconnectPlan(
-            retry: options.retry, fallback: options.defaultRetry, reconnects: reconnects)
+        var request = request
+        var call = Call(
+            connecting: &request, reconnects: reconnects, policy: options.retry, fallback: options.defaultRetry,
+            clock: clock)
         while true {
             var socket: WatchedSocket?
             do {
                 let opened: WatchedSocket = WatchedSocket(try await openWebSocket(request, options: options))
                 socket = opened
-                plan.noteOpened()
+                call.recordOpen()
                 let result: Result = try await body(opened)
                 if reconnects, opened.sawEnd, let closeFrame = opened.closeFrame, closeFrame.code != 1000 {
                     throw WebSocketError(closeFrame)
@@ -67,12 +67,11 @@ extension WebSocketClient {
                 return result
             } catch {
                 try? await socket?.closeUncancelled()
-                if socket?.hasGivenMessage == true { plan.noteElements() }
+                if socket?.hasGivenMessage == true { call.recordProgress() }
                 guard let cause = socket == nil ? error : socket?.causeToReconnect(after: error),
-                    let delay = plan.delay(after: cause, sending: request, asked: nil)
+                    call.allowsRetry(after: cause, sending: request)
                 else { throw error }
-                options.onWait?(delay, error)
-                try await request.pause(for: delay, on: clock)
+                try await call.waitToRetry(after: cause, sending: request) { [options] in options.onWait?($0, error) }
             }
         }
     }

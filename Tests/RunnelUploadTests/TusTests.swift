@@ -117,4 +117,51 @@ struct TusTests {
             file: scratch["f.png"], to: .post("/files"), options: options(retries: 0))
         #expect(uploads.current == [nil] && scratch.files == ["f.png"])
     }
+
+    @Test func aFailedLastPatchIsReportedWithTheFinish() async throws {
+        let server = try LoopbackServer(
+            .text(status: 201, headers: [.location: "/u"]), .text("the hook failed", status: 500),
+            .text(headers: ["Upload-Offset": "300000"]))
+        let last = Locked<TransferProgress?>(nil)
+        _ = try await server.client().uploadResumably(
+            file: scratch["f.png"], to: "/files", options: options(retries: 1)
+        ) { last.replace(with: $0) }
+        let reason = try #require(last.current?.reason)
+        #expect(last.current?.phase == .finished && reason.includes("500") && reason.includes("the hook failed"))
+    }
+
+    /// The origins that a client reaches when an https server answers with `location`, and its PATCH with `redirect`.
+    private func origins(location: String, redirect: String? = nil) async -> (origins: Set<String>, error: (any Error)?)
+    {
+        let stub = StubTransport { request in
+            if request.method == .post { return Response(status: 201, headers: [.location: location]) }
+            if let redirect { return Response(status: 307, headers: [.location: redirect]) }
+            return Response(status: 204, headers: ["Upload-Offset": "300000"])
+        }
+        let error = await thrown {
+            try await stub.client().uploadResumably(file: scratch["f.png"], to: "/files", options: options(retries: 1))
+        }
+        return (Set(stub.requests.compactMap(\.target.origin?.description)), error)
+    }
+
+    @Test func anUploadNeverMovesFromHTTPSToHTTP() async throws {
+        let secure: Set<String> = ["https://api.test:443"]
+        let behindProxy = await origins(location: "http://api.test/u")
+        #expect(behindProxy.origins == secure && behindProxy.error == nil)
+        for location in ["http://other.test/u", "http://api.test:8080/u"] {
+            let elsewhere = await origins(location: location)
+            #expect(elsewhere.origins == secure && elsewhere.error?.text.includes("from https to http") == true)
+        }
+        let redirected = await origins(location: "/u", redirect: "http://api.test/u")
+        #expect(redirected.origins == secure && redirected.error?.kind == .protocolViolation)
+    }
+
+    @Test func aStoredHTTPLocationIsNotResumedFromHTTPS() async throws {
+        _ = await origins(location: "/u", redirect: "http://api.test/u")
+        let name = try #require(scratch.files.first { $0.hasSuffix(".json") })
+        let modified = try #require(FileStatus(path: scratch["f.png"])).modified.timeIntervalSince1970
+        try scratch.write(name, #"{"modified":\#(modified),"size":300000,"url":"http://other.test/u","version":1}"#)
+        let later = await origins(location: "/u")
+        #expect(later.origins == ["https://api.test:443"] && later.error == nil)
+    }
 }

@@ -34,6 +34,7 @@ private struct UploadCommand {
         if let option = (arguments.has(.tus) ? [Option.gzip, .printCurl] : [.chunkSize]).first(where: arguments.has) {
             throw Failure.usage("\(option.flag) \(arguments.has(.tus) ? "cannot be used with" : "needs") --tus.")
         }
+        request.options.redirects = notingRedirects
         let display: ProgressDisplay = ProgressDisplay(style: arguments.text(.progress), console: context.console)
         if let path = arguments.text(.tus) { return try await sendResumably(path, to: request, display: display) }
         guard !arguments.has(.printCurl) else { return try await printCurl(request) }
@@ -51,6 +52,19 @@ private struct UploadCommand {
             }
             let output: Output = try context.output(path: nil, mode: .append)
             for try await chunk in response.body { try output.write(chunk) }
+        }
+    }
+
+    /// A 302 or 303 may lead to the result of the upload, or to a sign-in page. Only the user can tell which.
+    private var notingRedirects: RedirectPolicy {
+        let hasNoted = Locked(false)
+        return .decide { [console = context.console] proposed, redirect in
+            if [302, 303].contains(redirect.status), !hasNoted.replace(with: true) {
+                console.note(
+                    "The upload was answered with \(redirect.status), which points to \(proposed.target). If that is a sign-in page, the upload was not stored."
+                )
+            }
+            return proposed
         }
     }
 

@@ -62,7 +62,9 @@ final class ProgressDisplay: Sendable {
             case .resuming: console.note("Resuming \(name) at \(progress.completed.asSize).")
             case .startingOver: console.note("\(progress.reason ?? "") Starting \(name) over.")
             case .waiting: console.note("\(progress.reason ?? "") Trying \(name) again.")
-            case .finished: finish(index, progress, state: &state)
+            case .finished:
+                finish(index, progress, state: &state)
+                if let reason = progress.reason { console.note(reason) }
             default: break
             }
         }

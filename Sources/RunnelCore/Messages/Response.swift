@@ -51,13 +51,6 @@ public struct ResponseHead: Sendable {
         self.headers = headers
     }
 
-    /// The wait that `Retry-After` asks for. A date counts from the server's own `Date`, since clocks differ.
-    public var retryAfter: Duration? {
-        guard let text = headers.values(for: .retryAfter).first else { return nil }
-        if text.utf8.allSatisfy(\.isDigit), let seconds = Double(text) { return Duration(clampingSeconds: seconds) }
-        return HTTPDate.parse(text).map { Duration(clampingSeconds: $0.timeIntervalSince(date ?? Date())) }
-    }
-
     package var date: Date? { headers[.date].flatMap(HTTPDate.parse) }
 }
 

@@ -19,6 +19,16 @@ public struct RedirectPolicy: Sendable {
         .decide(limit: limit) { $1.status == 301 && $0.body == nil ? nil : try await decide($0, $1) }
     }
 
+    /// Fails at a redirect from https to http, which would send a body in the clear.
+    package var refusingDowngrades: RedirectPolicy {
+        .decide(limit: limit) { proposed, redirect in
+            guard redirect.target.scheme != "https" || proposed.target.scheme == "https" else {
+                throw HTTPError.protocolViolation("The redirect from \(redirect.target.peer) leads from https to http.")
+            }
+            return try await decide(proposed, redirect)
+        }
+    }
+
     /// Asks a closure, which returns the request to send next, or `nil` to take the redirect as the reply.
     /// A proposal for another origin comes without credentials.
     public static func decide(

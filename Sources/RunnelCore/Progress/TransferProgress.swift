@@ -21,7 +21,7 @@ public struct TransferProgress: Sendable {
 
     /// What the transfer is doing.
     public let phase: Phase
-    /// A sentence that says why the transfer is starting over or waiting.
+    /// A sentence that says why the transfer is starting over or waiting, or what was odd about its finish.
     public let reason: String?
     /// The bytes done, including those resumed.
     public let completed: Int64

@@ -1,21 +1,25 @@
-/// A total time limit that has started, shared by every hop and try of one call.
+/// A total time limit that has started, shared by every hop and attempt of one call.
 package struct Deadline: Sendable {
-    private let limit: Duration
     private let stopwatch: Stopwatch
+    /// It may be known only later: a WebSocket's call starts before a client has applied its default options.
+    fileprivate let limit: Locked<Duration?> = Locked(nil)
 
-    init(limit: Duration, clock: any Clock<Duration>) {
-        self.limit = limit.clamped
-        stopwatch = Stopwatch(clock)
+    init(clock: any Clock<Duration>) { stopwatch = Stopwatch(clock) }
+
+    /// The time that is left; `.never` without a limit.
+    package var remaining: Duration {
+        guard let limit = limit.current, limit < .never else { return .never }
+        return (limit - stopwatch.elapsed).clamped
     }
-
-    package var remaining: Duration { (limit - stopwatch.elapsed).clamped }
 }
 
 extension Request {
     /// Starts the total time limit, if there is one and it is not running yet.
     package mutating func startDeadline(on clock: any Clock<Duration>) {
-        guard options.deadline == nil, let limit = options.totalTimeout else { return }
-        options.deadline = Deadline(limit: limit, clock: clock)
+        guard let limit = options.totalTimeout else { return }
+        let deadline = options.deadline ?? Deadline(clock: clock)
+        deadline.limit.withLock { $0 = $0 ?? limit.clamped }
+        options.deadline = deadline
     }
 
     /// Waits between two tries, but not past the total time limit.
@@ -27,11 +31,12 @@ extension Request {
 
     /// The error for one of this request's time limits.
     package func timeout(_ setting: Setting, mayHaveBeenSent: Bool) -> HTTPError {
+        let total = options.deadline?.limit.current ?? options.totalTimeout ?? .never
         let reason: String =
             switch setting {
             case .connectTimeout: "Could not connect to \(target.peer) within \(options.connectLimit.asText)."
             case .idleTimeout: "Nothing came from \(target.peer) for \(options.idleLimit.asText)."
-            default: "The exchange with \(target.peer) took longer than \((options.totalTimeout ?? .never).asText)."
+            default: "The exchange with \(target.peer) took longer than \(total.asText)."
             }
         return .transport(TransportFailure(.timeout, reason, setting: setting, mayHaveBeenSent: mayHaveBeenSent))
     }

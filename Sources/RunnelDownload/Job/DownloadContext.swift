@@ -24,21 +24,27 @@ struct DownloadContext: Sendable {
         meter.withLock { $0.enter(phase, because: reason) }
     }
 
-    /// Counts a try and waits for it. Throws `error` if the policy gives up.
-    func waitToRetry(after error: any Error, from source: Source, schedule: inout RetrySchedule) async throws {
-        guard let delay = schedule.delay(after: error, sending: source.request) else { throw error }
-        enter(.waiting, because: (error as? HTTPError)?.reason)
-        try await source.request.pause(for: delay, on: clock)
+    /// Starts counting the attempts of one step. They share the download's deadline, which `source` carries.
+    func startCall(for source: Source) -> Call {
+        var request = source.request
+        return Call(&request, policy: options.retry, clock: clock)
+    }
+
+    /// Reports a failure and waits for the next attempt. Throws `error` if `call` allows no more.
+    func waitToRetry(after error: any Error, from source: Source, call: inout Call) async throws {
+        try await call.waitToRetry(after: error, sending: source.request) { _ in
+            enter(.waiting, because: (error as? HTTPError)?.reason)
+        }
     }
 
     /// Runs a step that makes no progress of its own, such as a look at a file's name, until it succeeds.
     func retrying<Result>(_ source: Source, _ step: () async throws -> Result) async throws -> Result {
-        var schedule: RetrySchedule = RetrySchedule(options.retry)
+        var call = startCall(for: source)
         while true {
             do {
                 return try await step()
             } catch {
-                try await waitToRetry(after: error, from: source, schedule: &schedule)
+                try await waitToRetry(after: error, from: source, call: &call)
             }
         }
     }

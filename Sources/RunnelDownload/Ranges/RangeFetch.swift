@@ -22,7 +22,7 @@ final class RangeFetch {
     private let assembly: Assembly
     private let crew: Crew = Crew()
     private let stopwatch: Stopwatch
-    private var schedule: RetrySchedule
+    private var call: Call
     private var workers: [Int: Worker] = [:]
     /// Whether the lead has had a reply that allows helpers.
     private var servesRanges: Bool = false
@@ -45,7 +45,7 @@ final class RangeFetch {
             partial: partial, planner: RangePlanner(connections: options.connections ?? 4, smallestShare: share),
             meter: context.meter)
         stopwatch = Stopwatch(context.clock)
-        schedule = RetrySchedule(options.retry)
+        call = context.startCall(for: sources[0])
     }
 
     /// What has been hashing the file, if there is a checksum or the server gave a digest.
@@ -290,7 +290,7 @@ final class RangeFetch {
             return
         }
         takeProgress()
-        try await context.waitToRetry(after: error, from: worker.source, schedule: &schedule)
+        try await context.waitToRetry(after: error, from: worker.source, call: &call)
     }
 
     private func noteRefusal(by source: Source) {
@@ -314,7 +314,7 @@ final class RangeFetch {
     private func takeProgress() {
         guard assembly.state.withLock({ $0.hasProgressed }) else { return }
         assembly.state.withLock { $0.hasProgressed = false }
-        schedule.noteProgress()
+        call.recordProgress()
         fruitlessRestarts = 0
     }
 

@@ -17,7 +17,7 @@ public struct ValidationMiddleware: Middleware {
         var retries: Int = 0
         while true {
             let response: Response = try await next(request)
-            if request.options.callerRetries, Self.isCallersBusiness(response.head.status) { return response }
+            if request.options.callerRetries, Self.isCallersBusiness(response.head) { return response }
             let staysUnread: Bool =
                 request.options.purpose != .collected && (response.head.status.isSuccess || response.head.status == 101)
             let seen: RawResponse =
@@ -44,8 +44,8 @@ public struct ValidationMiddleware: Middleware {
     }
 
     /// Turning these into other errors would keep a stream from reconnecting, or a download from resuming.
-    private static func isCallersBusiness(_ status: HTTPStatus) -> Bool {
-        status == .rangeNotSatisfiable || RetryPolicy().statuses.contains(status)
+    private static func isCallersBusiness(_ head: ResponseHead) -> Bool {
+        head.status == .rangeNotSatisfiable || RetryPolicy().retries(head)
     }
 
     private func judge(_ response: RawResponse, for request: Request) async throws -> Validator.Verdict {

@@ -4,10 +4,10 @@ import RunnelCore
 final class ConnectionSource: BatchSource {
     private var request: Request
     private let transport: any Transport
-    private let clock: any Clock<Duration>
     private var reader: StreamReader
     private let expectedType: MediaType?
-    private var plan: ReconnectPlan
+    private let reconnects: Bool
+    private var call: Call
     private let report: @Sendable (StreamState) -> Void
     private var chunks: ResponseBody.AsyncIterator?
     /// The connection ended cleanly, and its last elements have been handed over.
@@ -15,18 +15,20 @@ final class ConnectionSource: BatchSource {
 
     init(
         _ request: Request, transport: any Transport, clock: any Clock<Duration>, reader: StreamReader,
-        expectedType: MediaType?, plan: ReconnectPlan, report: @escaping @Sendable (StreamState) -> Void
+        expectedType: MediaType?, reconnects: Bool, options: StreamOptions
     ) {
+        var request = request
+        request.options.purpose = .stream
+        request.options.callerRetries = true
+        call = Call(
+            connecting: &request, reconnects: reconnects, policy: options.retry, fallback: options.defaultRetry,
+            clock: clock)
         self.request = request
         self.transport = transport
-        self.clock = clock
         self.reader = reader
         self.expectedType = expectedType
-        self.plan = plan
-        self.report = report
-        self.request.options.purpose = .stream
-        self.request.options.callerRetries = true
-        self.request.startDeadline(on: clock)
+        self.reconnects = reconnects
+        report = options.onStateChange ?? { _ in }
     }
 
     deinit { report(.closed) }
@@ -36,12 +38,12 @@ final class ConnectionSource: BatchSource {
         while true {
             do {
                 if chunks == nil, try await !connect() {
-                    var last: Batch = Batch()
+                    var last = Batch()
                     last.end = reader.endWithoutMarker
                     return last
                 }
-                let batch: Batch = try await read()
-                if !batch.entries.isEmpty { plan.noteElements() }
+                let batch = try await read()
+                if !batch.entries.isEmpty { call.recordProgress() }
                 return batch
             } catch {
                 try await waitToReconnect(after: error)
@@ -56,36 +58,35 @@ final class ConnectionSource: BatchSource {
         }
         report(.connecting)
         // A task keeps its deepest stack for life, so the pipeline runs on one that ends.
-        let (transport, request): (any Transport, Request) = (transport, request)
-        async let reply: Response = transport.send(request).successful(for: request)
-        let response: Response = try await reply
+        let transport = transport
+        let request = request
+        async let reply = transport.send(request).successful(for: request)
+        let response = try await reply
         guard response.head.status != .noContent else { return false }
         if let expectedType, let type = response.head.headers.contentType, type != expectedType, !type.essence.isEmpty {
             throw StreamError.wrongContentType(type, from: response.head.target.peer)
         }
         chunks = response.body.makeAsyncIterator()
-        plan.noteOpened()
+        call.recordOpen()
         report(.open(response.head))
         return true
     }
 
     private func read() async throws -> Batch {
         if let chunk = try await chunks?.next() { return chunk.withUnsafeBytes { reader.read($0) } }
-        var last: Batch = try reader.finish()
-        if !plan.reconnects { last.end = last.end ?? reader.endWithoutMarker }
+        var last = try reader.finish()
+        if !reconnects { last.end = last.end ?? reader.endWithoutMarker }
         hasDrained = true
         return last
     }
 
-    /// Throws the cause if the plan gives up.
+    /// `error` is `nil` after a clean end. Throws if the call allows no further connection.
     private func waitToReconnect(after error: (any Error)?) async throws {
-        (chunks, hasDrained, reader.parser) = (nil, false, reader.parser.restarted())
-        let cause: any Error =
-            error ?? HTTPError.connectionLost("\(request.target.peer) ended the stream, and no tries are left.")
-        guard let delay = plan.delay(after: cause, sending: request, asked: reader.parser.reconnectionTime) else {
-            throw cause
-        }
-        report(.waiting(delay: delay, error: error))
-        try await request.pause(for: delay, on: clock)
+        chunks = nil
+        hasDrained = false
+        reader.parser = reader.parser.restarted()
+        call.reconnectionTime = reader.parser.reconnectionTime
+        let cause = error ?? HTTPError.connectionLost("\(request.target.peer) ended the stream, and no tries are left.")
+        try await call.waitToRetry(after: cause, sending: request) { report(.waiting(delay: $0, error: error)) }
     }
 }

@@ -45,12 +45,10 @@ package struct Streamer: StreamingClient {
     private func opener(
         _ request: Request, options: StreamOptions, reader: StreamReader, type: MediaType?, reconnects: Bool
     ) -> @Sendable () -> any BatchSource {
-        let plan: ReconnectPlan = ReconnectPlan(
-            retry: options.retry, fallback: options.defaultRetry, reconnects: options.reconnects ?? reconnects)
-        return {
+        {
             ConnectionSource(
-                request, transport: transport, clock: clock, reader: reader, expectedType: type, plan: plan,
-                report: options.onStateChange ?? { _ in })
+                request, transport: transport, clock: clock, reader: reader, expectedType: type,
+                reconnects: options.reconnects ?? reconnects, options: options)
         }
     }
 }

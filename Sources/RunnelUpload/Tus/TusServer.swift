@@ -2,17 +2,20 @@ import RunnelCore
 
 /// The four requests of tus 1.0: creation, the core's two, and termination.
 struct TusServer {
-    private(set) var creation: Request
-    let clock: any Clock<Duration>
+    let creation: Request
 
     private let transport: any Transport
 
-    init(creation: Request, transport: any Transport, clock: any Clock<Duration>) {
-        (self.creation, self.transport, self.clock) = (creation, transport, clock)
-        (self.creation.method, self.creation.body) = (.post, nil)
-        (self.creation.options.purpose, self.creation.options.callerRetries) = (.transfer, true)
-        self.creation.headers["Tus-Resumable"] = "1.0.0"
-        self.creation.startDeadline(on: clock)
+    init(creation request: Request, transport: any Transport) {
+        var creation = request
+        creation.method = .post
+        creation.body = nil
+        creation.headers["Tus-Resumable"] = "1.0.0"
+        creation.options.purpose = .transfer
+        creation.options.callerRetries = true
+        creation.options.redirects = (request.options.redirects ?? .follow).refusingDowngrades
+        self.creation = creation
+        self.transport = transport
     }
 
     /// Returns the new upload's URL.
@@ -23,30 +26,48 @@ struct TusServer {
             throw HTTPError.invalidRequest(
                 "The metadata key \(key.debugDescription) is empty, or has a space or a comma.")
         }
-        var request: Request = creation
+        var request = creation
         request.headers["Upload-Length"] = String(size)
         request.headers.fill(from: [
             "Upload-Metadata": metadata.sorted(by: <).map { "\($0) \(Data($1.utf8).base64EncodedString())".trimmed }
                 .joined(separator: ",")
         ])
-        let head: ResponseHead = try await send(request)
+        let head = try await send(request)
         guard let url = head.headers.first(where: { $0.name == .location }).flatMap({ head.target.resolving($0.bytes) })
         else {
             throw HTTPError.protocolViolation(
                 "\(head.target.peer) gave the upload no Location; it may not be a tus server.")
         }
-        return url.text
+        guard let secured = secured(url) else {
+            throw HTTPError.protocolViolation(
+                "\(head.target.peer) gave the upload the Location \(String(excerptOf: url.description.utf8)), which would move it from https to http."
+            )
+        }
+        return secured.text
+    }
+
+    /// An upload's URL that is as secure as the creation URL; `nil` if there is none.
+    ///
+    /// A server behind a proxy that ends TLS often names itself with `http://`. It is then reached as before.
+    func secured(_ url: Target) -> Target? {
+        guard let home = creation.target.origin, home.scheme == "https", url.scheme == "http" else { return url }
+        guard url.origin?.host == home.host, url.origin?.port == 80 || url.origin?.port == home.port else { return nil }
+        var secured = url
+        secured.scheme = home.scheme
+        secured.authority = creation.target.authority
+        return secured
     }
 
     /// How much the server holds; `nil` if that upload is not of this size.
     func offset(of url: String, size: Int64) async throws -> Int64? {
-        let head: ResponseHead = try await send(request(.head, url))
-        return head.headers["Upload-Length"]?.decimal ?? size == size ? try Self.offset(in: head, atMost: size) : nil
+        let head = try await send(request(.head, url))
+        guard head.headers["Upload-Length"]?.decimal ?? size == size else { return nil }
+        return try Self.offset(in: head, atMost: size)
     }
 
     /// Returns how much the server holds afterwards.
     func append(_ body: RequestBody, to url: String, at offset: Int64) async throws -> Int64 {
-        var request: Request = try request(.patch, url)
+        var request = try request(.patch, url)
         request.body = body
         request.headers["Upload-Offset"] = String(offset)
         request.headers[.contentType] = "application/offset+octet-stream"
@@ -66,7 +87,7 @@ struct TusServer {
     }
 
     private func request(_ method: HTTPMethod, _ url: String) throws -> Request {
-        var request: Request = try creation.moved(to: url)
+        var request = try creation.moved(to: url)
         request.method = method
         request.headers["Upload-Metadata"] = nil
         return request
