@@ -27,11 +27,11 @@ library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDig
 library("RunnelUpload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
 library("RunnelWebSocket", dependencies: ["RunnelCore", "RunnelDigest"])
 library("RunnelURLSession", dependencies: ["RunnelCore", "RunnelEngine", "RunnelWebSocket"])
-library("RunnelBench", dependencies: ["RunnelCore", "RunnelStreaming", "RunnelWebSocket"])
 library("RunnelTesting", dependencies: ["RunnelCore", "RunnelEngine", "RunnelWebSocket"])
 let features: [Target.Dependency] = [
     "RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload", "RunnelUpload", "RunnelWebSocket",
 ]
+let benchDependencies: [Target.Dependency] = ["RunnelCore", "RunnelStreaming", "RunnelWebSocket"]
 
 #if os(Linux)
 // The toolchain's own Foundation needs this libcurl, so it is there without a -dev package.
@@ -39,6 +39,7 @@ package.targets.append(.target(name: "CCurl", linkerSettings: [.linkedLibrary(":
 package.targets.append(.systemLibrary(name: "CLinux"))
 library("RunnelCurl", dependencies: ["CCurl", "CLinux", "RunnelCore", "RunnelEngine"])
 library("RunnelKit", dependencies: features + ["RunnelCurl"])
+library("RunnelBench", dependencies: benchDependencies + ["RunnelCurl"])
 package.targets.append(
     .executableTarget(
         name: "RunnelCLI",
@@ -73,4 +74,5 @@ package.targets.append(.testTarget(name: "FuzzTests", dependencies: ["TestSuppor
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }
 #else
 library("RunnelKit", dependencies: features + ["RunnelURLSession"])
+library("RunnelBench", dependencies: benchDependencies)
 #endif

@@ -2,6 +2,10 @@ import RunnelCore
 import RunnelStreaming
 import RunnelWebSocket
 
+#if os(Linux)
+import RunnelCurl
+#endif
+
 /// What each worker of a benchmark does.
 struct Workload: Sendable {
     private let kind: Benchmark.Kind
@@ -18,7 +22,8 @@ struct Workload: Sendable {
         }
         message = .text(String(repeating: "x", count: messageSize))
         request.options.purpose = kind == .download || kind == .upload ? .transfer : .stream
-        (request.options.callerRetries, request.options.replaysOnStaleConnection) = (true, false)
+        request.options.callerRetries = true
+        request.options.allowsReplays = false
         if kind == .download { request.options.decompresses = false }
         if kind == .upload, request.body == nil {
             let size: Int = max(0, benchmark.size ?? 16 << 20)
@@ -31,6 +36,18 @@ struct Workload: Sendable {
     }
 
     func run(as worker: Int, recorder: Recorder) async {
+        #if os(Linux)
+        // Thread hops would be much of a small exchange's time. An engine that cannot start says so in each operation.
+        if kind == .http || kind == .ws, let engine = client.transport as? CurlTransport,
+            (try? await engine.onEventLoop { await repeatOperation(as: worker, recorder: recorder) }) != nil
+        {
+            return
+        }
+        #endif
+        await repeatOperation(as: worker, recorder: recorder)
+    }
+
+    private func repeatOperation(as worker: Int, recorder: Recorder) async {
         var socket: (any WebSocket)?
         while await recorder.begin(worker) {
             do {

@@ -13,8 +13,10 @@ extension CurlTransport {
         public var route: Route = .environment
         /// Whether HTTP/2 is offered over TLS.
         public var allowsHTTP2: Bool = true
-        /// The most idle connections that are kept for later streams and transfers.
+        /// The most idle connections that are kept for later streams and transfers, by each I/O thread.
         public var idleConnectionLimit: Int = 64
+        /// The most I/O threads. Requests go to each in turn, and each keeps connections of its own.
+        public var eventLoopCount: Int = 1
         /// Where the proxy variables, `CURL_CA_BUNDLE`, `SSL_CERT_FILE` and `SSL_CERT_DIR` are looked up.
         public var environment: [String: String] = ProcessInfo.processInfo.environment
 
@@ -60,18 +62,31 @@ extension CurlTransport {
 }
 
 extension CurlTransport.Configuration {
-    /// The proxy's URL for a scheme; `nil` for none.
-    func proxy(for scheme: String) -> String? {
-        switch route {
-        case .direct, .unixSocket: nil
-        case .proxy(let url): url.isEmpty ? nil : url
-        // Not `HTTP_PROXY`: under CGI, a request's `Proxy` header sets it.
-        case .environment where scheme == "http": variable("http_proxy", "all_proxy", "ALL_PROXY")
-        case .environment: variable("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
-        }
+    /// The proxy that requests for `target` go through, if any.
+    func proxy(for target: Target) -> Proxy? {
+        let url: String? =
+            switch route {
+            case .direct, .unixSocket: nil
+            case .proxy(let url): url
+            // Not `HTTP_PROXY`: under CGI, a request's `Proxy` header sets it.
+            case .environment where target.scheme == "http": variable("http_proxy", "all_proxy", "ALL_PROXY")
+            case .environment: variable("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
+            }
+        guard let url, !url.isEmpty, let host = target.origin?.host else { return nil }
+        return NoProxyList(variable("no_proxy", "NO_PROXY") ?? "").contains(host) ? nil : Proxy(url: url)
     }
 
-    var hostsWithoutProxy: String { variable("no_proxy", "NO_PROXY") ?? "" }
+    /// What messages call the proxy or the socket that stands before `target`, if one does.
+    func firstHop(to target: Target) -> String? {
+        if case .unixSocket(let path) = route { return "the socket \(path)" }
+        return proxy(for: target).map { "the proxy \($0.name) for \(target.peer)" }
+    }
+
+    /// A bulk transfer has its connection to itself, so HTTP/2 would only add framing and flow control.
+    func offersHTTP2(for request: Request) -> Bool {
+        guard allowsHTTP2, request.target.scheme == "https", !request.options.needsHTTP1 else { return false }
+        return request.options.purpose == .collected || request.options.purpose == .stream
+    }
 
     /// The authorities to use in place of libcurl's own. Only the curl tool reads these variables, not the library.
     var authorities: (file: String?, directory: String?) {

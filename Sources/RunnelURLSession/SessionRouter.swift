@@ -9,6 +9,14 @@ import FoundationNetworking
 /// The session's delegate: passes each task's news to its transfer, and keeps the session from acting by itself.
 final class SessionRouter: NSObject, URLSessionDataDelegate, Sendable {
     private let transfers: Locked<[Int: SessionTransfer]> = Locked([:])
+    private let isInvalidated: Condition<Bool> = Condition(false)
+
+    /// Returns once the session has finished its last task, or this task is cancelled.
+    func waitForInvalidation() async { try? await isInvalidated.wait { $0 } }
+
+    func urlSession(_ session: URLSession, didBecomeInvalidWithError error: (any Error)?) {
+        isInvalidated.update { $0 = true }
+    }
 
     func route(_ task: URLSessionTask, to transfer: SessionTransfer) {
         transfers.withLock { $0[task.taskIdentifier] = transfer }

@@ -29,14 +29,17 @@ final class SessionTransfer: Sendable {
     var controls: Exchange.Controls {
         Exchange.Controls(
             resume: { if self.isSuspended.replace(with: false) { self.task.current?.resume() } },
-            // Cancelling from a task's cancellation handler can deadlock with the task's completion.
-            abort: { self.queue.async { self.task.replace(with: nil)?.cancel() } })
+            abort: { self.cancel() })
     }
+
+    /// Cancelling from a task's cancellation handler can deadlock with the task's completion.
+    private func cancel() { queue.async { self.task.replace(with: nil)?.cancel() } }
 
     func start(_ task: URLSessionTask) {
         self.task.replace(with: task)
         // A session does not say when it has connected.
-        if exchange.beginSending() { queue.async { self.task.current?.resume() } }
+        guard exchange.beginSending() else { return cancel() }
+        queue.async { self.task.current?.resume() }
     }
 
     func receive(_ response: URLResponse?) {
@@ -67,7 +70,7 @@ final class SessionTransfer: Sendable {
             head.headers.remove { $0 == .contentEncoding || $0 == .contentLength }
         }
         exchange.deliver(head)
-        exchange.publish()
+        exchange.wakeReader()
     }
 
     /// A session joins repeated headers by commas, which dates hold too. A new cookie starts with `name=`.
@@ -99,7 +102,7 @@ final class SessionTransfer: Sendable {
             task.current?.suspend()
         }
         #endif
-        exchange.publish()
+        exchange.wakeReader()
     }
 
     func complete(with error: (any Error)?) {

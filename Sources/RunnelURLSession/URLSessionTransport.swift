@@ -10,7 +10,8 @@ import FoundationNetworking
 ///
 /// What `URLSession` cannot do is refused, not ignored: a connect limit of its own, and a compressed body left as it is.
 public final class URLSessionTransport: Transport {
-    private let session: URLSession
+    /// `nil` after shutdown. It is locked while a task is made, since an invalid session traps when asked for one.
+    private let session: Locked<URLSession?>
     private let ownsSession: Bool
     private let bufferLimit: Int
     private let watchdog: Watchdog
@@ -28,8 +29,8 @@ public final class URLSessionTransport: Transport {
         plain.httpShouldSetCookies = false
         plain.urlCache = nil
         plain.urlCredentialStorage = nil
-        let router: SessionRouter = SessionRouter()
-        let session: URLSession = URLSession(configuration: plain, delegate: router, delegateQueue: nil)
+        let router = SessionRouter()
+        let session = URLSession(configuration: plain, delegate: router, delegateQueue: nil)
         self.init(session: session, router: router, bufferLimit: bufferLimit, clock: clock)
     }
 
@@ -41,8 +42,8 @@ public final class URLSessionTransport: Transport {
         session: URLSession, bufferLimit: Int = 16 << 20, clock: any Clock<Duration> = ContinuousClock()
     ) {
         #if canImport(FoundationNetworking)
-        let router: SessionRouter = SessionRouter()
-        let twin: URLSession = URLSession(configuration: session.configuration, delegate: router, delegateQueue: nil)
+        let router = SessionRouter()
+        let twin = URLSession(configuration: session.configuration, delegate: router, delegateQueue: nil)
         self.init(session: twin, router: router, bufferLimit: bufferLimit, clock: clock)
         #else
         self.init(session: session, router: nil, bufferLimit: bufferLimit, clock: clock)
@@ -50,7 +51,7 @@ public final class URLSessionTransport: Transport {
     }
 
     private init(session: URLSession, router: SessionRouter?, bufferLimit: Int, clock: any Clock<Duration>) {
-        self.session = session
+        self.session = Locked(session)
         self.router = router ?? SessionRouter()
         self.bufferLimit = bufferLimit
         ownsSession = router != nil
@@ -58,7 +59,7 @@ public final class URLSessionTransport: Transport {
     }
 
     deinit {
-        if ownsSession { session.finishTasksAndInvalidate() }
+        if ownsSession { session.current?.finishTasksAndInvalidate() }
     }
 
     /// Makes one exchange, and returns at the reply's head.
@@ -70,15 +71,28 @@ public final class URLSessionTransport: Transport {
         guard request.options.connectTimeout == nil else {
             throw HTTPError.unsupported("URLSession has no connect limit of its own; `idleTimeout` covers connecting.")
         }
-        let exchange: Exchange = Exchange(request, bufferLimit: bufferLimit, watchdog: watchdog)
+        let exchange = Exchange(request, bufferLimit: bufferLimit, watchdog: watchdog)
         let outgoing: SessionRequest = try await SessionRequest(request)
-        let transfer: SessionTransfer = SessionTransfer(exchange, outgoing: outgoing, bufferLimit: bufferLimit)
+        let transfer = SessionTransfer(exchange, outgoing: outgoing, bufferLimit: bufferLimit)
         return try await exchange.response(controls: transfer.controls) {
-            let task: URLSessionTask = outgoing.task(in: session)
-            if !ownsSession { task.delegate = router }
-            router.route(task, to: transfer)
-            transfer.start(task)
+            session.withLock { session in
+                guard let task = session.map(outgoing.task) else { return }
+                if !ownsSession { task.delegate = router }
+                router.route(task, to: transfer)
+                transfer.start(task)
+            }
         }
+    }
+
+    /// Cancels every transfer, and invalidates the engine's own session, which closes its connections.
+    ///
+    /// The transfers, and all later calls, throw a `TransportFailure` of the kind `shutDown`. A session that you gave
+    /// the engine stays valid. Calling this again does no harm.
+    public func shutdown() async {
+        watchdog.shutDown()
+        guard ownsSession else { return }
+        session.replace(with: nil)?.finishTasksAndInvalidate()
+        await router.waitForInvalidation()
     }
 
     /// The number of exchanges under way.

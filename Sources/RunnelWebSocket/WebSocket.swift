@@ -42,7 +42,10 @@ public protocol WebSocket: Sendable {
     /// The next message; `nil` after a normal close. Any other close throws ``WebSocketError``.
     func receive() async throws -> WebSocketMessage?
 
-    /// Makes the close handshake, within a deadline. Throws if the last messages that were sent may not have arrived.
+    /// Makes the close handshake, within ``WebSocketOptions/closeTimeout``.
+    ///
+    /// If messages were sent, it throws unless all were written before the server's close, and that close is a normal
+    /// one. A failure that `send` or `receive` has thrown is not thrown again.
     func close(_ closeFrame: CloseFrame) async throws
 }
 

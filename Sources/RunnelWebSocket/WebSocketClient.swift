@@ -56,10 +56,10 @@ extension WebSocketClient {
         while true {
             var socket: WatchedSocket?
             do {
-                let opened: WatchedSocket = WatchedSocket(try await openWebSocket(request, options: options))
+                let opened = WatchedSocket(try await openWebSocket(request, options: options))
                 socket = opened
                 call.recordOpen()
-                let result: Result = try await body(opened)
+                let result = try await body(opened)
                 if reconnects, opened.sawEnd, let closeFrame = opened.closeFrame, closeFrame.code != 1000 {
                     throw WebSocketError(closeFrame)
                 }
@@ -67,7 +67,7 @@ extension WebSocketClient {
                 return result
             } catch {
                 try? await socket?.closeUncancelled()
-                if socket?.hasGivenMessage == true { call.recordProgress() }
+                if socket?.sawMessage == true { call.recordProgress() }
                 guard let cause = socket == nil ? error : socket?.causeToReconnect(after: error),
                     call.allowsRetry(after: cause, sending: request)
                 else { throw error }
@@ -75,67 +75,4 @@ extension WebSocketClient {
             }
         }
     }
-}
-
-/// A socket, and what its user has seen of it.
-private final class WatchedSocket: WebSocket, BufferingWebSocket {
-    private struct Seen {
-        var message: Bool = false
-        var end: Bool = false
-        var failure: Bool = false
-    }
-
-    private let base: any WebSocket
-    private let seen: Locked<Seen> = Locked(Seen())
-
-    private let buffering: (any BufferingWebSocket)?
-
-    init(_ base: any WebSocket) { (self.base, buffering) = (base, base as? any BufferingWebSocket) }
-
-    var subprotocol: String? { base.subprotocol }
-    var closeFrame: CloseFrame? { base.closeFrame }
-    var hasWaitingMessage: Bool { buffering?.hasWaitingMessage ?? false }
-    var sawEnd: Bool { seen.current.end }
-
-    func send(_ message: WebSocketMessage) async throws { try await watching { try await base.send(message) } }
-
-    func receive() async throws -> WebSocketMessage? {
-        let message: WebSocketMessage? = try await watching(base.receive)
-        seen.withLock { if message == nil { $0.end = true } else { $0.message = true } }
-        return message
-    }
-
-    var hasGivenMessage: Bool { seen.current.message || buffering?.hasGivenMessage == true }
-
-    func takeWaitingMessage() -> WebSocketMessage? { buffering?.takeWaitingMessage() }
-
-    func close(_ closeFrame: CloseFrame) async throws { try await base.close(closeFrame) }
-
-    /// The handshake has its own deadline, and is owed to the peer even when the task has been cancelled.
-    func closeUncancelled() async throws { try await Task { [base] in try await base.close() }.value }
-
-    /// `nil` if the error is the app's own, or if the server has said that it is done.
-    func causeToReconnect(after error: any Error) -> (any Error)? {
-        guard seen.current.failure || sawEnd, closeFrame?.code != 1000 else { return nil }
-        let lost: HTTPError = .connectionLost("\(error)")
-        guard case .transport(let failure) = error as? HTTPError else { return error is WebSocketError ? lost : nil }
-        return failure.kind == .protocolViolation ? lost : error
-    }
-
-    private func watching<Value>(_ work: () async throws -> Value) async throws -> Value {
-        do {
-            return try await work()
-        } catch {
-            seen.withLock { $0.failure = true }
-            throw error
-        }
-    }
-}
-
-/// A socket that can say whether `receive` would return at once, so that output can be flushed only before a wait.
-package protocol BufferingWebSocket: AnyObject, Sendable {
-    var hasGivenMessage: Bool { get }
-    var hasWaitingMessage: Bool { get }
-
-    func takeWaitingMessage() -> WebSocketMessage?
 }

@@ -24,6 +24,8 @@ public struct WebSocketOptions: Sendable {
 
     /// The policy when ``retry`` is `nil`; its limit is not used.
     package var defaultRetry: RetryPolicy = RetryPolicy()
+    /// Told how many messages a connection has left unsent, when it is closed with some.
+    package var onUnsent: (@Sendable (Int) -> Void)?
 
     /// Makes options.
     public init(subprotocols: [String] = []) { self.subprotocols = subprotocols }

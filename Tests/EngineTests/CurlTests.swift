@@ -152,4 +152,18 @@ struct CurlTests {
         #expect(await thrown { try await pinned.send(.get(server.url("/"))) }?.kind == .unsupported)
         #expect(server.connectionCount == 0)
     }
+
+    @Test func aDeadPathWouldBeNoticedInAMinute() throws {
+        let file = File(owning: socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0), name: "socket")
+        SocketOptions.apply(to: file.descriptor)
+        func option(_ level: Int32, _ name: Int32) -> Int32 {
+            var value: Int32 = 0
+            var size = socklen_t(MemoryLayout<Int32>.size)
+            getsockopt(file.descriptor, level, name, &value, &size)
+            return value
+        }
+        let tcp = Int32(IPPROTO_TCP)
+        #expect(option(SOL_SOCKET, SO_KEEPALIVE) == 1)
+        #expect(option(tcp, TCP_KEEPIDLE) + option(tcp, TCP_KEEPINTVL) * option(tcp, TCP_KEEPCNT) == 60)
+    }
 }

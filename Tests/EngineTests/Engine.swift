@@ -1,6 +1,9 @@
+import Glibc
 import RunnelKit
 import RunnelURLSession
 import TestSupport
+
+@testable import RunnelCurl
 
 /// The engines that the conformance suite runs against.
 enum Engine: CaseIterable {
@@ -10,7 +13,10 @@ enum Engine: CaseIterable {
     static func all(but excluded: Engine, because reason: String) -> [Engine] { allCases.filter { $0 != excluded } }
 
     func make(clock: any Clock<Duration> = ContinuousClock()) -> any Transport {
-        self == .curl ? CurlTransport.isolated(clock: clock) : URLSessionTransport(clock: clock)
+        guard self == .urlSession else { return CurlTransport.isolated(clock: clock) }
+        // Foundation's own threads do not block the SIGPIPE that an old libcurl can raise.
+        if Libcurl.version < Libcurl.Version("7.87") { signal(SIGPIPE, SIG_IGN) }
+        return URLSessionTransport(clock: clock)
     }
 }
 

@@ -87,6 +87,15 @@ struct RealServerTests {
         #expect(try await bytes.collect(upTo: .max) == data)
     }
 
+    @Test func aBareConnectionIsLeftAloneByOtherRequests() async throws {
+        let api = client()
+        var request = Request.get(nginx.https + "/about")
+        request.options.purpose = .upgrade
+        let held = try await api.bytes(for: request).bytes
+        #expect(try await api.text(nginx.https + "/about").hasPrefix("HTTP/2.0 2"))
+        #expect(try await held.collect(upTo: .max).text.hasPrefix("HTTP/1.1 1"))
+    }
+
     @Test func unixSockets() async throws {
         #expect(
             try await client { $0.route = .unixSocket(path: nginx.files["socket"]) }.text("http://any.test/about")

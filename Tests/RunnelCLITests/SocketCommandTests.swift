@@ -56,4 +56,40 @@ struct SocketCommandTests {
         _ = "0123456789".utf8.map { editor.take($0) }
         #expect(editor.rendered(width: 8) == "> 56789\u{1B}7\u{1B}8")
     }
+
+    @Test(arguments: ["", "--reconnect"])
+    func inputLeftUnsentIsCounted(flag: String) async throws {
+        let received = Locked(0)
+        let early = try LoopbackServer { request in
+            .webSocket(for: request) { peer in
+                _ = try peer.receive()
+                try peer.send(.text("hello"))
+                try peer.send(raw: Data([0x88, 2, 0x03, 0xE8]))
+                received.replace(with: 1)
+                while try peer.receive() != nil { received.withLock { $0 += 1 } }
+            }
+        }
+        try shell.scratch.write("in", String(repeating: String(repeating: "x", count: 1023) + "\n", count: 30_000))
+        let result = try await shell.run(script: "runnel ws $1 \(flag) <in", early.url("/"))
+        let count = try #require(result.errors.pieces(between: " ").compactMap { Int($0) }.last)
+        #expect(result.fails(18, saying: "left unsent") && result.output.text == "hello\n")
+        // A message that was written after the close may be read, and is still not counted as sent.
+        #expect(count < 30_000 && count + received.current >= 30_000)
+    }
+
+    @Test func anUnansweredCloseFailsAfterSendingUnlessAFlagStoppedIt() async throws {
+        let rude = try LoopbackServer { request in
+            .webSocket(for: request) { peer in
+                if let message = try peer.receive() { try peer.send(message) }
+                try peer.stall()
+            }
+        }
+        func start(_ flags: String) throws -> Child {
+            try shell.start(script: "echo a | runnel ws $1 \(flags)", [rude.url("/")])
+        }
+        let children = try ["--linger 0.1", "--count 1", "--until a"].map(start)
+        #expect(try await children[0].finish().fails(18, saying: "answer"))
+        #expect(try await children[1].finish().prints("a\n"))
+        #expect(try await children[2].finish().prints(""))
+    }
 }

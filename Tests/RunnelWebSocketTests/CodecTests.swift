@@ -14,13 +14,6 @@ struct CodecTests {
         do {
             for piece in pieces {
                 var offset: Int = 0
-                // As on a connection: the shortcut takes messages, and the reader goes on from there, or meets its fault.
-                while let event = try? piece.withUnsafeBytes({
-                    try decoder.decode($0, offset: &offset, takesControl: false)
-                }) {
-                    guard case .message = event else { return (events, -1) }
-                    events.append(event)
-                }
                 while let event = try piece.withUnsafeBytes({ try decoder.decode($0, offset: &offset) }) {
                     events.append(event)
                 }

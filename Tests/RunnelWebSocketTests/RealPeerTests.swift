@@ -59,7 +59,7 @@ struct RealPeerTests {
         let pinned: CurlTransport = .isolated { ($0.trust, $0.pinnedPublicKeys) = (.unverified, ["sha256//AAAA"]) }
         for engine in [.isolated(), pinned] {
             #expect(
-                await thrown { try await WebSocketConnector(transport: engine).withWebSocket(secure) { _ in } }?.kind
+                await thrown { try await Client(transport: engine).withWebSocket(secure) { _ in } }?.kind
                     == .tls)
         }
         #expect(!child.hasEnded)

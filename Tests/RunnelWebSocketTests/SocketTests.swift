@@ -150,9 +150,9 @@ struct SocketTests {
         }
         let socket: any WebSocket = try await server.client(clock: clock).openWebSocket(
             .get("/"), options: WebSocketOptions())
-        let session: Session = try #require(socket as? Connection).session
+        let driver = try #require(socket as? Connection).driver
         try await waitUntil("the ping is answered and the inbox is full") {
-            gate.isOpen && !session.state.read(\.hasRoom)
+            gate.isOpen && driver.inbox.isFull
         }
         for _ in 0..<50 { try await clock.advanceToNextWake() }
         try await waitUntil("the keep-alive sleeps again") { !clock.pendingSleeps.isEmpty }
@@ -232,5 +232,76 @@ struct SocketTests {
         #expect(
             await thrown { try await Client(transport: URLSessionTransport()).withWebSocket(server.url("/")) { _ in } }?
                 .kind == .unsupported)
+    }
+
+    @Test func aMessageFromTheServerDoesNotVouchForQueuedOnes() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in
+            try peer.send(.text("hello"))
+            try peer.stall()
+        }
+        var options = WebSocketOptions()
+        options.closeTimeout = .milliseconds(10)
+        let error = await thrown {
+            try await server.client().withWebSocket("/", options: options) { socket in
+                try await socket.send("order")
+                #expect(try await socket.receive() == .text("hello"))
+            }
+        }
+        #expect(error?.kind == .connectionLost)
+    }
+
+    @Test func answersThatCrossTheServersCloseAreNoFailure() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in
+            try peer.send(.text("last"))
+            try peer.close()
+        }
+        try await server.client(clock: ManualClock()).withWebSocket("/") { socket in
+            try await waitUntil("the close has come") { socket.closeFrame != nil }
+            for try await message in socket.messages { try await socket.send(message) }
+        }
+        let error = await thrown {
+            try await server.client(clock: ManualClock()).withWebSocket("/") { socket in
+                try await waitUntil("the close has come") { socket.closeFrame != nil }
+                try await socket.send("order")
+            }
+        }
+        #expect(error?.text.includes("before 1 message was sent") == true)
+    }
+
+    @Test func theClientsTotalLimitCoversEveryReconnect() async throws {
+        let clock = ManualClock()
+        let server: LoopbackServer = try .webSocket { _, _ in }
+        var api = server.client(clock: clock)
+        api.options.totalTimeout = .seconds(100)
+        var options = WebSocketOptions()
+        options.pingInterval = .never
+        options.retry = RetryPolicy(limit: 9, backoff: Backoff(initial: .seconds(60)) { 0 })
+        async let error = thrown { [api, options] in
+            try await api.withReconnectingWebSocket(.get("/"), options: options) { _ = try await $0.receive() }
+        }
+        #expect(try await [clock.advanceToNextWake(), clock.advanceToNextWake()] == [.seconds(60), .seconds(40)])
+        #expect(await error?.transport?.setting == .totalTimeout && server.requests.count == 2)
+    }
+
+    @Test func shuttingDownEndsASocketWithoutReconnecting() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in try peer.echo() }
+        let engine = CurlTransport.isolated()
+        let error = await thrown {
+            try await Client(transport: engine).withReconnectingWebSocket(.get(server.url("/"))) { socket in
+                await engine.shutdown()
+                _ = try await socket.receive()
+            }
+        }
+        #expect(error?.kind == .shutDown && server.requests.count == 1)
+        try await server.waitForClosedConnections()
+    }
+
+    @Test func aSocketOutlivesItsEngineAndReleasingItCloses() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in try peer.echo() }
+        var socket: (any WebSocket)? = try await server.client().openWebSocket(.get("/"), options: WebSocketOptions())
+        try await socket?.send("still here")
+        #expect(try await socket?.receive() == .text("still here"))
+        socket = nil
+        try await server.waitForClosedConnections()
     }
 }

@@ -40,7 +40,8 @@ package final class Nginx: Sendable {
 
     private let child: Child
 
-    package init() async throws {
+    /// `settings` go in the `http` block.
+    package init(settings: String = "access_log off;") async throws {
         let files: Scratch = try Scratch()
         try await Child(script: Self.makeCertificates, in: files.root).finish()
         let (child, ports): (Child, [Int]) = try await startServer(
@@ -48,7 +49,7 @@ package final class Nginx: Sendable {
         ) { ports in
             // A try that lost a port has left its socket behind.
             try? FileManager.default.removeItem(atPath: files["socket"])
-            try files.write("nginx.conf", Self.configuration(root: files.root, ports: ports))
+            try files.write("nginx.conf", Self.configuration(root: files.root, ports: ports, settings: settings))
             return try Child(
                 script: "exec \"$1\" -e stderr -p . -c nginx.conf", [Child.find("nginx") ?? "nginx"], in: files.root)
         }
@@ -66,7 +67,7 @@ package final class Nginx: Sendable {
         openssl pkey -in server.key -pubout -outform der | openssl dgst -sha256 -binary | base64 | tr -d '\\n' >pin
         """
 
-    private static func configuration(root: String, ports: [Int]) -> String {
+    private static func configuration(root: String, ports: [Int], settings: String) -> String {
         let routes: String = """
             root \(root);
             location = /about { return 200 "$server_protocol $connection $ssl_client_s_dn"; }
@@ -78,7 +79,7 @@ package final class Nginx: Sendable {
         return """
             daemon off; master_process off; pid nginx.pid; events {}
             http {
-                access_log off; \(folders)
+                \(settings) \(folders)
                 ssl_certificate server.pem; ssl_certificate_key server.key; ssl_protocols TLSv1.2 TLSv1.3;
                 server {
                     listen 127.0.0.1:\(ports[0]); listen 127.0.0.1:\(ports[1]) ssl http2; listen unix:\(root)/socket;

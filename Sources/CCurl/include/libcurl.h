@@ -15,11 +15,13 @@ typedef unsigned int CURLMSG;
 typedef unsigned int CURLSHcode;
 typedef unsigned int CURLSHoption;
 typedef unsigned int curlsocktype;
+typedef unsigned int curl_infotype;
 typedef int curl_socket_t;
 typedef long curl_off_t;
 typedef size_t (*curl_write_callback)(char *, size_t, size_t, void *);
 typedef int (*curl_prereq_callback)(void *, char *, char *, int, int);
 typedef int (*curl_sockopt_callback)(void *, curl_socket_t, curlsocktype);
+typedef int (*curl_debug_callback)(CURL *, curl_infotype, char *, size_t, void *);
 typedef int (*curl_socket_callback)(CURL *, curl_socket_t, int, void *, void *);
 typedef int (*curl_multi_timer_callback)(CURLM *, long, void *);
 
@@ -27,6 +29,7 @@ struct curl_slist { char *data; struct curl_slist *next; };
 struct CURLMsg { CURLMSG msg; CURL *easy_handle; union { void *whatever; CURLcode result; } data; };
 
 CURLcode curl_global_init(long flags);
+char *curl_version(void);
 CURL *curl_easy_init(void);
 void curl_easy_cleanup(CURL *easy);
 CURLcode curl_easy_setopt(CURL *easy, CURLoption option, ...);
@@ -49,7 +52,7 @@ CURLSHcode curl_share_cleanup(CURLSH *share);
 CURLSHcode curl_share_setopt(CURLSH *share, CURLSHoption option, ...);
 
 static const CURLoption CURLOPT_URL = 10002;
-static const CURLoption CURLOPT_PROTOCOLS_STR = 10318;
+static const CURLoption CURLOPT_PROTOCOLS = 181;
 static const CURLoption CURLOPT_PATH_AS_IS = 234;
 static const CURLoption CURLOPT_CUSTOMREQUEST = 10036;
 static const CURLoption CURLOPT_NOBODY = 44;
@@ -63,7 +66,6 @@ static const CURLoption CURLOPT_UPLOAD_BUFFERSIZE = 280;
 static const CURLoption CURLOPT_CONNECTTIMEOUT_MS = 156;
 static const CURLoption CURLOPT_NOSIGNAL = 99;
 static const CURLoption CURLOPT_QUICK_EXIT = 322;
-static const CURLoption CURLOPT_TCP_KEEPALIVE = 213;
 static const CURLoption CURLOPT_PIPEWAIT = 237;
 static const CURLoption CURLOPT_FRESH_CONNECT = 74;
 static const CURLoption CURLOPT_SHARE = 10100;
@@ -93,6 +95,11 @@ static const CURLoption CURLOPT_READDATA = 10009;
 static const CURLoption CURLOPT_PREREQFUNCTION = 20312;
 static const CURLoption CURLOPT_PREREQDATA = 10313;
 static const CURLoption CURLOPT_SOCKOPTFUNCTION = 20148;
+static const CURLoption CURLOPT_SOCKOPTDATA = 10149;
+static const CURLoption CURLOPT_VERBOSE = 41;
+static const CURLoption CURLOPT_DEBUGFUNCTION = 20094;
+static const CURLoption CURLOPT_DEBUGDATA = 10095;
+static const CURLoption CURLOPT_RTSP_REQUEST = 189;
 
 static const CURLINFO CURLINFO_NAMELOOKUP_TIME_T = 6291507;
 static const CURLINFO CURLINFO_CONNECT_TIME_T = 6291508;
@@ -141,6 +148,8 @@ static const CURLMcode CURLM_OK = 0;
 
 static const CURLMSG CURLMSG_DONE = 1;
 
+static const curl_infotype CURLINFO_TEXT = 0;
+
 static const CURLSHcode CURLSHE_OK = 0;
 
 static const CURLSHoption CURLSHOPT_SHARE = 1;
@@ -158,9 +167,13 @@ static const int CURLPAUSE_SEND = 4;
 static const int CURL_PREREQFUNC_OK = 0;
 static const int CURL_PREREQFUNC_ABORT = 1;
 static const int CURL_SOCKOPT_OK = 0;
+static const int CURL_SOCKOPT_ERROR = 1;
 static const int CURL_ERROR_SIZE = 256;
 
 static const long CURL_GLOBAL_DEFAULT = 3;
+static const long CURLPROTO_HTTP = 1;
+static const long CURLPROTO_HTTPS = 2;
+static const long CURL_RTSPREQ_RECEIVE = 11;
 static const long CURL_HTTP_VERSION_1_1 = 2;
 static const long CURL_HTTP_VERSION_2TLS = 4;
 

@@ -26,14 +26,20 @@ private final class SocketCommand: Sendable {
     private let input: MessageInput
     private let markers: [String]
     private let stopwatch: Stopwatch = Stopwatch()
+    /// Whether `--count` or an end marker has stopped the command.
+    private let isStopped: Locked<Bool> = Locked(false)
+    /// The messages that connections took and did not write before they ended.
+    private let strandedCount: Locked<Int> = Locked(0)
     /// Since when nothing has come; `nil` while a message is being dealt with, however slow the reader.
     private let quietSince: Locked<Duration?> = Locked(.zero)
 
     private var arguments: Arguments { context.arguments }
 
     init(_ context: Context) throws {
-        let arguments: Arguments = context.arguments
-        (self.context, watch, printer) = (context, ConnectionWatch(context), Locked(try StreamPrinter(context)))
+        let arguments = context.arguments
+        self.context = context
+        watch = ConnectionWatch(context)
+        printer = Locked(try StreamPrinter(context))
         output = try context.output(path: nil, mode: .append)
         input = MessageInput(
             isBinary: arguments.has(.binary),
@@ -42,77 +48,97 @@ private final class SocketCommand: Sendable {
     }
 
     func run() async throws {
-        let request: Request = try await arguments.request(
-            for: Target(Arguments.absolute(arguments.url())).overHTTP.text)
+        let request = try await arguments.request(for: Target(Arguments.absolute(arguments.url())).overHTTP.text)
         defer {
             input.close()
             printer.current.noteIfNothingWasSelected()
         }
         try await context.connect(for: request, curlFlags: ["--no-buffer"]) { client in
             watch.willConnect()
-            try await watch.stoppingAfterDuration { [self] in
-                let sawMarker: Locked<Bool> = Locked(false)
-                let talk: @Sendable (any WebSocket) async throws -> Void = { [self] in
-                    sawMarker.replace(with: try await converse(over: $0))
-                }
-                if arguments.has(.reopen) {
-                    try await client.withReconnectingWebSocket(request, options: options, talk)
-                } else {
-                    try await client.withWebSocket(request, options: options, talk)
-                }
-                if !sawMarker.current, input.hasUnsentMessage {
-                    context.console.note("The server closed before all input had been sent.")
-                }
-                guard let marker = arguments.text(.until), !sawMarker.current else { return }
-                throw Failure(
-                    exitCode: .endedEarly, sentence: "The connection ended without its end marker, \(marker).")
-            }
+            try await watch.stoppingAfterDuration { try await self.talk(to: request, by: client) }
         }
     }
 
+    /// Succeeds only if a stop flag has ended it, or all input was sent.
+    private func talk(to request: Request, by client: Client) async throws {
+        do {
+            if arguments.has(.reopen) {
+                try await client.withReconnectingWebSocket(request, options: options) { try await converse(over: $0) }
+            } else {
+                try await client.withWebSocket(request, options: options) { try await converse(over: $0) }
+            }
+        } catch  where error is HTTPError || error is WebSocketError {
+            // The user has what they asked for, however the close went.
+            if isStopped.current { return }
+            var failure = Failure(error)
+            if let unsent = await unsentInput() { failure.sentence = "\(failure.sentence ?? "") \(unsent)" }
+            throw failure
+        }
+        guard !isStopped.current else { return }
+        if let unsent = await unsentInput() {
+            throw Failure(exitCode: .endedEarly, sentence: "The connection ended too early. \(unsent)")
+        }
+        guard let marker = arguments.text(.until) else { return }
+        throw Failure(exitCode: .endedEarly, sentence: "The connection ended without its end marker, \(marker).")
+    }
+
+    /// A sentence with the count; `nil` if all was sent.
+    private func unsentInput() async -> String? {
+        let waiting = await input.countWaitingLines()
+        let count = waiting.count + strandedCount.current
+        guard count > 0 else { return nil }
+        return
+            "\(waiting.isAll ? "In all," : "At least") \(count) \(count == 1 ? "message was" : "messages were") left unsent."
+    }
+
     private var options: WebSocketOptions {
-        var options: WebSocketOptions = WebSocketOptions(
+        var options = WebSocketOptions(
             subprotocols: arguments.values(.subprotocol).flatMap { $0.pieces(between: ",") }.map(\.trimmed))
         options.compresses = !arguments.has(.noCompress)
         options.maxMessageSize = arguments.size(.maxMessageSize) ?? options.maxMessageSize
         options.pingInterval = arguments.limit(.pingInterval) ?? options.pingInterval
         options.pingTimeout = arguments.limit(.pingTimeout) ?? options.pingTimeout
-        (options.defaultRetry, options.retry) = arguments.reconnection
+        options.defaultRetry = arguments.reconnection.waits
+        options.retry = arguments.reconnection.limited
+        options.onUnsent = { [strandedCount] count in strandedCount.withLock { $0 += count } }
         options.onWait = { [watch] in watch.willWait($0, after: $1) }
         return options
     }
 
-    /// Returns whether a stop flag ended it.
-    private func converse(over socket: any WebSocket) async throws -> Bool {
+    /// Returns when the server has closed, or it is time to close.
+    private func converse(over socket: any WebSocket) async throws {
         watch.didOpen()
-        return try await withThrowingTaskGroup(of: Bool?.self) { group in
+        try await withThrowingTaskGroup(of: Bool.self) { group in
             // What --send gives goes first, even if a greeting would end the command at once.
             _ = try await unlessClosed { for text in arguments.values(.send) { try await socket.send(text) } }
-            group.addTask { try await self.listen(to: socket) }
-            group.addTask { try await self.speak(to: socket) ? false : nil }
+            group.addTask {
+                if try await self.printMessages(from: socket) { self.isStopped.replace(with: true) }
+                return true
+            }
+            group.addTask { try await self.sendInput(to: socket) }
             defer { group.cancelAll() }
-            for try await case let isStopped? in group { return isStopped }
-            return false
+            for try await isOver in group where isOver { return }
         }
     }
 
-    private func listen(to socket: any WebSocket) async throws -> Bool {
-        let buffering: (any BufferingWebSocket)? = socket as? any BufferingWebSocket
-        let echoes: Bool = arguments.has(.echo)
+    /// Returns whether a stop flag ended it.
+    private func printMessages(from socket: any WebSocket) async throws -> Bool {
+        let buffering = socket as? any BufferingWebSocket
+        let echoes = arguments.has(.echo)
         defer { try? printer.withLock { try flush(&$0) } }
         for try await message in socket.messages {
             quietSince.replace(with: nil)
             defer { quietSince.replace(with: stopwatch.elapsed) }
             if echoes { _ = try await unlessClosed { try await socket.send(message) } }
-            let isDone: Bool = try printer.withLock { printer in
-                var isMarker: Bool = false
+            let isDone = try printer.withLock { printer in
+                var isMarker = false
                 switch message {
                 case .text(let text) where markers.contains(text): isMarker = true
                 case _ where echoes: printer.countOne()
                 case .text(let text): printer.print(text: text)
                 case .binary(let data): printer.print(binary: data)
                 }
-                let isDone: Bool = isMarker || printer.isDone
+                let isDone = isMarker || printer.isDone
                 if isDone || buffering?.hasWaitingMessage != true || printer.buffer.count > StreamPrinter.bufferLimit {
                     try flush(&printer)
                 }
@@ -132,18 +158,21 @@ private final class SocketCommand: Sendable {
         }
     }
 
-    /// Sends the input. Returns whether it is then time to close.
-    private func speak(to socket: any WebSocket) async throws -> Bool {
+    /// Returns whether it is time to close.
+    private func sendInput(to socket: any WebSocket) async throws -> Bool {
         while let message = try await input.peek() {
-            guard try await unlessClosed({ try await socket.send(message) }) else { return false }
+            // Input is no answer to what came before the server's close, so it waits for another connection.
+            guard socket.closeFrame == nil, try await unlessClosed({ try await socket.send(message) }) else {
+                return false
+            }
             input.markSent()
         }
         if input.hasPrompt { return true }
         guard input.hasGivenMessages, ![Option.count, .until, .duration].contains(where: arguments.has) else {
             return false
         }
-        let linger: Duration = arguments.time(.linger) ?? .seconds(2)
-        var due: Duration = stopwatch.elapsed + linger
+        let linger = arguments.time(.linger) ?? .seconds(2)
+        var due = stopwatch.elapsed + linger
         repeat {
             try await stopwatch.sleep(until: due)
             due = quietSince.current.map { $0 + linger } ?? stopwatch.elapsed + max(linger, .milliseconds(10))
@@ -151,7 +180,7 @@ private final class SocketCommand: Sendable {
         return true
     }
 
-    /// Returns `false` if the connection has ended. The listener reports why, after the messages that came before.
+    /// Returns `false` if the connection has ended. `printMessages` reports why, after the messages that came before.
     private func unlessClosed(_ send: () async throws -> Void) async throws -> Bool {
         do {
             try await send()

@@ -3,6 +3,9 @@ import RunnelKit
 /// The lines of standard input as messages, from a pipe or from a prompt. It outlives any one connection.
 /// One task uses it at a time.
 final class MessageInput: @unchecked Sendable {
+    /// Endless input is counted no further than this.
+    private static let countLimit: Int = 64 << 20
+
     private(set) var hasGivenMessages: Bool = false
 
     private let isBinary: Bool
@@ -16,12 +19,12 @@ final class MessageInput: @unchecked Sendable {
     private var pending: WebSocketMessage?
 
     init(isBinary: Bool, limit: Int, console: Console) {
-        (self.isBinary, self.limit) = (isBinary, limit)
+        self.isBinary = isBinary
+        self.limit = limit
         prompt = console.isTerminal && RawTerminal.isAvailable ? Prompt(console: console) : nil
     }
 
     var hasPrompt: Bool { prompt != nil }
-    var hasUnsentMessage: Bool { pending != nil }
 
     /// The next message to send; `nil` at the end of input.
     func peek() async throws -> WebSocketMessage? {
@@ -36,7 +39,29 @@ final class MessageInput: @unchecked Sendable {
         return pending
     }
 
-    func markSent() { (pending, hasGivenMessages) = (nil, true) }
+    func markSent() {
+        pending = nil
+        hasGivenMessages = true
+    }
+
+    /// Uses up the input that is at hand, and counts its messages. `isAll` says that no more could follow.
+    func countWaitingLines() async -> (count: Int, isAll: Bool) {
+        var count = pending == nil ? 0 : 1
+        guard prompt == nil, !hasEnded else { return (count, true) }
+        let source = FileChunks(.standardInput)
+        var chunk: Data? = line + unread
+        var lastByte = UInt8.lineFeed
+        var size = 0
+        while let bytes = chunk {
+            count += bytes.withUnsafeBytes { $0.count { $0 == .lineFeed } }
+            lastByte = bytes.last ?? lastByte
+            size += bytes.count
+            // Reading a terminal would stop a background job.
+            guard size < Self.countLimit, !File.standardInput.isTerminal, source.isReady else { break }
+            chunk = try? await source.next()
+        }
+        return (count + (lastByte == .lineFeed ? 0 : 1), chunk == nil)
+    }
 
     func close() { prompt?.close() }
 

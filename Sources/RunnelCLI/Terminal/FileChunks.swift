@@ -7,10 +7,13 @@ struct FileChunks: AsyncSequence, AsyncIteratorProtocol, Sendable {
 
     init(_ file: File) { self.file = file }
 
+    /// Whether `next` would return without waiting.
+    var isReady: Bool { isReadable(within: 0) }
+
     func makeAsyncIterator() -> FileChunks { self }
 
     func next() async throws -> Data? {
-        var isReady: Bool = isReadable(within: 0)
+        var isReady = isReady
         while !isReady, !Task.isCancelled { isReady = try await Blocking.run { isReadable(within: 100) } }
         try Task.checkCancellation()
         let chunk: Data = try file.read(upTo: 256 << 10)

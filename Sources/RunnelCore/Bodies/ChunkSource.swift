@@ -6,9 +6,13 @@ package protocol ChunkSource {
 
 /// A source that can be taken once.
 final class SourceSlot: Sendable {
+    let isFromEngine: Bool
     private let source: Locked<(any ChunkSource)?>
 
-    init(_ source: any ChunkSource) { self.source = Locked(source) }
+    init(_ source: any ChunkSource, isFromEngine: Bool = false) {
+        self.source = Locked(source)
+        self.isFromEngine = isFromEngine
+    }
 
     func take() -> (any ChunkSource)? { source.replace(with: nil) }
 }

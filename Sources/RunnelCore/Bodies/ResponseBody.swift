@@ -17,7 +17,12 @@ public struct ResponseBody: AsyncSequence, Sendable {
         self.init(source: SequenceSource(chunks))
     }
 
-    package init(source: any ChunkSource) { slot = SourceSlot(source) }
+    package init(source: any ChunkSource, isFromEngine: Bool = false) {
+        slot = SourceSlot(source, isFromEngine: isFromEngine)
+    }
+
+    /// Whether nothing has wrapped the engine's own body, so that reading it runs none of the app's code.
+    package var isFromEngine: Bool { slot.isFromEngine }
 
     /// Takes the body over. Any later iterator throws.
     public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(source: slot.take() ?? SpentSource()) }

@@ -28,6 +28,9 @@ public struct ServerFailure: Sendable, CustomStringConvertible {
     public var description: String { body.isEmpty ? reason : "\(reason) \(String(excerptOf: body))" }
 
     package var reason: String {
+        if status == 407, let proxy = head.metrics.proxy {
+            return "The proxy \(proxy) answered \(status) for \(head.target.peer)."
+        }
         let wait: String = head.retryAfter.map { ", and asks for a wait of \($0.asText)" } ?? ""
         let place: Target? = (300..<400).contains(status.code) ? headers[.location].map(Target.init) : nil
         let move: String = place.map { ", which points to \(String(excerptOf: $0.description.utf8))" } ?? remark

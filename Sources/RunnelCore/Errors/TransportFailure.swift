@@ -27,6 +27,8 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
         public static let invalidRequest: Kind = Kind(description: "invalidRequest")
         /// The engine cannot do what was asked.
         public static let unsupported: Kind = Kind(description: "unsupported")
+        /// The engine has been shut down.
+        public static let shutDown: Kind = Kind(description: "shutDown")
     }
 
     /// What went wrong.
@@ -37,8 +39,8 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
     package let reason: String
     /// The limit that passed.
     package let setting: Setting?
-    /// Whether a kept connection died before any reply, as one does when the server has just closed it.
-    package var isStaleConnection: Bool = false
+    /// Why another connection would probably succeed at once, if it would.
+    package var replayReason: ReplayReason?
     /// Whether the framing broke on the way, which another connection may well not repeat.
     package var isBrokenFraming: Bool = false
 

@@ -32,8 +32,10 @@ public struct RequestOptions: Sendable {
     package var homeOrigin: Origin?
     /// Set for a replay after a stale connection, whose neighbours in the pool are likely stale too.
     package var needsFreshConnection: Bool = false
+    /// Set for a replay after an HTTP/2 server has asked for HTTP/1.1.
+    package var needsHTTP1: Bool = false
     /// A benchmark turns it off, since it counts every failure.
-    package var replaysOnStaleConnection: Bool = true
+    package var allowsReplays: Bool = true
     /// Where the engine puts the connection's writer after a 101.
     package var upgrade: UpgradeSlot?
     /// Default headers that must not be added.

@@ -72,5 +72,8 @@ public struct Metrics: Sendable {
     /// Whether the body came from a cache, perhaps after the server confirmed it.
     public package(set) var isFromCache: Bool = false
 
+    /// The host and port of the proxy that relayed the reply, and may have written it.
+    package var proxy: String?
+
     package init() {}
 }

@@ -52,27 +52,33 @@ extension Response {
     mutating func pace(for request: Request) {
         guard let limit = request.options.rateLimit else { return }
         if let slot = request.options.upgrade, let writer = slot.take() {
-            slot.put(PacedOutlet(base: writer, limit: limit))
+            slot.put(PacedWriter(base: writer, limit: limit))
         }
         body = ResponseBody(source: limit.pace(body.makeAsyncIterator(), for: request))
     }
 }
 
 /// A message is queued whole, so its sender pays for it afterwards.
-private struct PacedOutlet: ByteOutlet {
-    let base: any ByteOutlet
+private struct PacedWriter: ConnectionWriter {
+    let base: any ConnectionWriter
     let limit: RateLimit
-    let owed: Locked<Int> = Locked(0)
+    let unpaidBytes: Locked<Int> = Locked(0)
 
     var backlog: Int { base.backlog }
 
-    func enqueue(_ bytes: [UInt8]) throws {
-        owed.withLock { $0 += bytes.count }
-        try base.enqueue(bytes)
+    func write(_ bytes: [UInt8]) {
+        unpaidBytes.withLock { $0 += bytes.count }
+        base.write(bytes)
     }
 
-    func drain(to count: Int) async throws {
-        try await limit.admit(owed.replace(with: 0))
-        try await base.drain(to: count)
+    func waitForBacklog(atMost count: Int) async throws {
+        try await limit.admit(unpaidBytes.replace(with: 0))
+        try await base.waitForBacklog(atMost: count)
+    }
+
+    func close() { base.close() }
+
+    func startReader(isQuick: Bool, _ read: @escaping @Sendable () async -> Void) -> Task<Void, Never> {
+        base.startReader(isQuick: isQuick, read)
     }
 }

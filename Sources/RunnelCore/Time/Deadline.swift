@@ -29,12 +29,13 @@ extension Request {
         if delay >= remaining { throw timeout(.totalTimeout, mayHaveBeenSent: true) }
     }
 
-    /// The error for one of this request's time limits.
-    package func timeout(_ setting: Setting, mayHaveBeenSent: Bool) -> HTTPError {
+    /// The error for one of this request's time limits. `firstHop` names what is connected to, if not the origin.
+    package func timeout(_ setting: Setting, mayHaveBeenSent: Bool, firstHop: String? = nil) -> HTTPError {
         let total = options.deadline?.limit.current ?? options.totalTimeout ?? .never
         let reason: String =
             switch setting {
-            case .connectTimeout: "Could not connect to \(target.peer) within \(options.connectLimit.asText)."
+            case .connectTimeout:
+                "Could not connect to \(firstHop ?? target.peer) within \(options.connectLimit.asText)."
             case .idleTimeout: "Nothing came from \(target.peer) for \(options.idleLimit.asText)."
             default: "The exchange with \(target.peer) took longer than \(total.asText)."
             }

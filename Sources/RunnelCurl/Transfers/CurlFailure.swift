@@ -11,6 +11,8 @@ struct CurlFailure {
         var wantedToResend: Bool = false
         var hasReplyBegun: Bool = false
         var hasHead: Bool = false
+        /// Set if an HTTP/2 server refused the request without processing it.
+        var refusal: ReplayReason?
     }
 
     /// `CURLE_TOO_LARGE`, which the oldest libcurl that is supported lacks.
@@ -23,19 +25,41 @@ struct CurlFailure {
     let progress: Progress
 
     var error: any Error {
-        if code == CURLE_OPERATION_TIMEDOUT, !progress.wasSent {
-            return request.timeout(.connectTimeout, mayHaveBeenSent: false)
+        if let refusal = progress.refusal, !progress.hasReplyBegun {
+            var failure = TransportFailure(.connectionLost, reason(for: refusal), mayHaveBeenSent: false)
+            failure.replayReason = refusal
+            return HTTPError.transport(failure)
+        }
+        if !progress.wasSent, let error = localError { return error }
+        let (kind, reason) = progress.wasSent ? afterSending : beforeSending
+        var failure = TransportFailure(kind, reason, mayHaveBeenSent: progress.wasSent)
+        let wasKept = progress.usedKeptConnection || progress.wantedToResend
+        // Before 7.88, a GOAWAY shows only as a framing error.
+        let hasDied = kind == .connectionLost || code == CURLE_HTTP2
+        if hasDied, wasKept, !progress.hasReplyBegun { failure.replayReason = .staleConnection }
+        failure.isBrokenFraming = kind == .protocolViolation && (progress.hasHead || code == CURLE_HTTP2)
+        return HTTPError.transport(failure)
+    }
+
+    private func reason(for refusal: ReplayReason) -> String {
+        if refusal == .http1Required { return "\(peer) takes this request only over HTTP/1.1." }
+        return "\(peer) refused the request without processing it."
+    }
+
+    /// A cause on this side, which libcurl's code does not name.
+    private var localError: (any Error)? {
+        if code == CURLE_OPERATION_TIMEDOUT {
+            return request.timeout(.connectTimeout, mayHaveBeenSent: false, firstHop: firstHop)
+        }
+        // A look-up takes two descriptors beside the socket, and has given them back by now.
+        let lacksSystemCause = systemCode == 0 && code != CURLE_PEER_FAILED_VERIFICATION
+        if systemCode == EMFILE || (lacksSystemCause && !Descriptors.areAvailable(4)) {
+            return HTTPError.cannotStart(EMFILE)
         }
         if [CURLE_SSL_CERTPROBLEM, CURLE_SSL_CACERT_BADFILE, CURLE_SSL_PINNEDPUBKEYNOTMATCH].contains(code) {
             do { try configuration.checkFiles() } catch { return error }
         }
-        let (kind, reason): (TransportFailure.Kind, String) = progress.wasSent ? afterSending : beforeSending
-        var failure: TransportFailure = TransportFailure(kind, reason, mayHaveBeenSent: progress.wasSent)
-        failure.isStaleConnection =
-            kind == .connectionLost && !progress.hasReplyBegun
-            && (progress.usedKeptConnection || progress.wantedToResend)
-        failure.isBrokenFraming = kind == .protocolViolation && (progress.hasHead || code == CURLE_HTTP2)
-        return HTTPError.transport(failure)
+        return nil
     }
 
     /// The result as libcurl 7.88 would give it. Later ones have other codes for a bad key and a huge header.
@@ -51,30 +75,31 @@ struct CurlFailure {
     private var systemCode: Int32 { Int32(truncatingIfNeeded: easy.number(CURLINFO_OS_ERRNO)) }
 
     private var beforeSending: (TransportFailure.Kind, String) {
-        let tunnelStatus: HTTPStatus = HTTPStatus(easy.number(CURLINFO_HTTP_CONNECTCODE))
-        if tunnelStatus.code >= 300 { return (.cannotConnect, "The proxy answered \(tunnelStatus) for \(peer).") }
+        if let proxy, tunnelStatus.code >= 300 {
+            return (.cannotConnect, "The proxy \(proxy.name) answered \(tunnelStatus) for \(peer).")
+        }
         switch code {
         case CURLE_COULDNT_RESOLVE_HOST:
             return (.dns, "Could not resolve the host \(request.target.origin?.host ?? peer).")
         case CURLE_COULDNT_RESOLVE_PROXY:
-            return (.dns, "Could not resolve \(proxy ?? "the proxy").")
+            return (.dns, "Could not resolve the proxy \(proxy?.name ?? "").")
         case CURLE_COULDNT_CONNECT where systemCode != 0:
             let kind: TransportFailure.Kind = [ENETUNREACH, ENETDOWN].contains(systemCode) ? .offline : .cannotConnect
-            return (kind, "Could not connect to \(firstStop): \(systemMessage(for: systemCode)).")
+            return (kind, "Could not connect to \(firstHop): \(systemMessage(for: systemCode)).")
         case CURLE_COULDNT_CONNECT:
-            return (.cannotConnect, "Could not connect to \(firstStop).")
+            return (.cannotConnect, "Could not connect to \(firstHop).")
         case CURLE_PEER_FAILED_VERIFICATION:
-            return (.tls, "The certificate of \(peer) is not trusted: \(detail).")
+            return (.tls, "The certificate of \(tlsPeer) is not trusted: \(detail).")
         case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
             return (.tls, "The public key of \(peer) is not the pinned one.")
         case CURLE_SSL_CERTPROBLEM, CURLE_SSL_CACERT_BADFILE:
-            return (.tls, "TLS could not be set up for \(peer): \(detail).")
+            return (.tls, "TLS could not be set up for \(tlsPeer): \(detail).")
         case CURLE_SSL_CONNECT_ERROR:
-            return (isCertificateAlert ? .tls : .cannotConnect, "The TLS handshake with \(peer) failed: \(detail).")
+            return (isCertificateAlert ? .tls : .cannotConnect, "The TLS handshake with \(tlsPeer) failed: \(detail).")
         case CURLE_URL_MALFORMAT:
             return (.invalidRequest, "The URL for \(peer) is not valid: \(detail).")
         default:
-            return (.cannotConnect, "Could not connect to \(firstStop): \(detail).")
+            return (.cannotConnect, "Could not connect to \(firstHop): \(detail).")
         }
     }
 
@@ -106,19 +131,15 @@ struct CurlFailure {
         detail.includes("alert") && (detail.includes("certificate") || detail.includes("unknown ca"))
     }
 
-    /// The proxy by its host and port alone, since its URL may hold a password.
-    private var proxy: String? {
-        configuration.proxy(for: request.target.scheme ?? "").map { url in
-            let site: String = url.pieces(between: "@").last ?? ""
-            return "the proxy \(Target(site.includes("://") ? site : "http://" + site).peer)"
-        }
-    }
+    private var proxy: Proxy? { configuration.proxy(for: request.target) }
+    private var firstHop: String { configuration.firstHop(to: request.target) ?? peer }
 
-    private var firstStop: String {
-        if case .unixSocket(let path) = configuration.route { return "the socket \(path)" }
-        guard let proxy,
-            !detail.includes("to \(request.target.origin?.host ?? "") port \(request.target.origin?.port ?? 0) ")
-        else { return peer }
-        return "\(proxy) for \(peer)"
+    /// The proxy's answer to `CONNECT`; 0 if there has been none.
+    private var tunnelStatus: HTTPStatus { HTTPStatus(easy.number(CURLINFO_HTTP_CONNECTCODE)) }
+
+    /// Whose handshake it was. That with the origin starts only once the proxy has opened its tunnel.
+    private var tlsPeer: String {
+        guard let proxy, proxy.usesTLS, !tunnelStatus.isSuccess else { return peer }
+        return "the proxy \(proxy.name)"
     }
 }

@@ -1,15 +1,14 @@
 import CCurl
-import Glibc
 import RunnelCore
 
 // libcurl's defaults suit its command line tool. Here everything implicit is turned off.
 extension EasyHandle {
     /// Sets what goes on the wire.
     func describe(_ request: Request) throws {
-        var target: Target = request.target
+        var target = request.target
         target.userInfo = nil
         try set(CURLOPT_URL, text: target.text)
-        try set(CURLOPT_PROTOCOLS_STR, text: "http,https")
+        try set(CURLOPT_PROTOCOLS, CURLPROTO_HTTP | CURLPROTO_HTTPS)
         try set(CURLOPT_PATH_AS_IS, true)
         try set(CURLOPT_HTTP_CONTENT_DECODING, false)
         try set(CURLOPT_CUSTOMREQUEST, text: request.method.name)
@@ -18,7 +17,7 @@ extension EasyHandle {
         // Some servers answer 411 to a POST without a length, even an empty one.
         if request.body != nil || [.post, .put, .patch].contains(request.method) {
             let length: Int64? = request.body == nil ? 0 : request.body?.length
-            let isChunked: Bool = request.headers.isChunked
+            let isChunked = request.headers.isChunked
             try set(CURLOPT_UPLOAD, true)
             try set(CURLOPT_INFILESIZE_LARGE, isChunked ? -1 : Int(length ?? -1))
         }
@@ -32,33 +31,22 @@ extension EasyHandle {
     /// Sets how the connection is made.
     func connect(for request: Request, by configuration: CurlTransport.Configuration, pool: PrivatePool?) throws {
         try set(CURLOPT_NOSIGNAL, true)
-        // Without it, cancelling waits for the DNS look-up. It came with 7.87, whose TLS writes also raise no SIGPIPE.
-        try set(CURLOPT_QUICK_EXIT, true)
-        try set(CURLOPT_TCP_KEEPALIVE, true)
+        // Without it, cancelling waits for the DNS look-up. It came with 7.87.
+        setIfSupported(CURLOPT_QUICK_EXIT, 1)
         // The watchdog enforces the limit; libcurl needs it to share the time among a host's addresses.
         try set(CURLOPT_CONNECTTIMEOUT_MS, Int(min(request.options.connectLimit.inSeconds * 1000 + 1, 2e9)))
         try set(CURLOPT_FRESH_CONNECT, request.options.needsFreshConnection)
-        try check(
-            runnel_easy_set_sockopt_callback(pointer) { _, socket, _ in
-                _ = fcntl(socket, F_SETFD, FD_CLOEXEC)
-                // Megabytes that wait in the kernel would count as sent, and their slow leaving as the peer's silence.
-                var unsentLimit: Int32 = 512 << 10
-                setsockopt(
-                    socket, Int32(IPPROTO_TCP), TCP_NOTSENT_LOWAT, &unsentLimit, socklen_t(MemoryLayout<Int32>.size))
-                return CURL_SOCKOPT_OK
-            })
 
-        // A bulk transfer has its connection to itself, so HTTP/2 would only add framing and flow control.
-        let isSecure: Bool = request.target.scheme == "https"
-        let offersHTTP2: Bool =
-            isSecure && configuration.allowsHTTP2 && ![.transfer, .upgrade].contains(request.options.purpose)
+        let isSecure = request.target.scheme == "https"
+        let offersHTTP2 = configuration.offersHTTP2(for: request)
         try set(CURLOPT_HTTP_VERSION, offersHTTP2 ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_1_1)
         try set(CURLOPT_PIPEWAIT, offersHTTP2 && pool == nil)
         if let pool { try set(CURLOPT_SHARE, pointer: pool.share) }
 
-        let proxy: String? = configuration.proxy(for: isSecure ? "https" : "http")
-        try set(CURLOPT_PROXY, text: proxy ?? "")
-        try set(CURLOPT_NOPROXY, text: configuration.hostsWithoutProxy)
+        // Empty text keeps libcurl from reading the proxy variables itself.
+        let proxy = configuration.proxy(for: request.target)
+        try set(CURLOPT_PROXY, text: proxy?.url ?? "")
+        try set(CURLOPT_NOPROXY, text: "")
         try set(CURLOPT_SUPPRESS_CONNECT_HEADERS, true)
         if case .unixSocket(let path) = configuration.route { try set(CURLOPT_UNIX_SOCKET_PATH, text: path) }
 
@@ -68,14 +56,14 @@ extension EasyHandle {
             throw HTTPError.unsupported("A public key is pinned, but \(request.target.peer) is reached without TLS.")
         }
         if proxy != nil {
-            let (file, directory): (String?, String?) = configuration.authorities
+            let (file, directory) = configuration.authorities
             if let file { try set(CURLOPT_PROXY_CAINFO, text: file) }
             if let directory { try set(CURLOPT_PROXY_CAPATH, text: directory) }
         }
     }
 
     private func secure(by configuration: CurlTransport.Configuration) throws {
-        let (file, directory): (String?, String?) = configuration.authorities
+        let (file, directory) = configuration.authorities
         if file != nil || directory != nil { try set(CURLOPT_CAINFO, text: file) }
         // A CA directory turns libcurl's cache of parsed authorities off, so the built-in one goes if a file is left.
         if directory != nil || file != nil || runnel_easy_get_text(pointer, CURLINFO_CAINFO) != nil {

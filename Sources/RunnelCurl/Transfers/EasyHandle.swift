@@ -10,7 +10,7 @@ final class EasyHandle {
     private var headerLines: UnsafeMutablePointer<curl_slist>?
 
     init() throws {
-        guard let pointer = curl_easy_init() else { throw EventLoop.startFailure(ENOMEM) }
+        guard let pointer = curl_easy_init() else { throw HTTPError.cannotStart(ENOMEM) }
         self.pointer = pointer
         errorText = .allocate(capacity: Int(CURL_ERROR_SIZE))
         errorText.initialize(to: 0)
@@ -29,6 +29,12 @@ final class EasyHandle {
 
     func set(_ option: CURLoption, _ isOn: Bool) throws {
         try set(option, isOn ? 1 : 0)
+    }
+
+    /// Sets an option that some versions or builds of libcurl lack.
+    func setIfSupported(_ option: CURLoption, _ value: Int) {
+        // A refusal may leave its words behind, where they would be taken for those of a later failure.
+        if runnel_easy_set_long(pointer, option, value) != CURLE_OK { errorText.pointee = 0 }
     }
 
     /// libcurl copies the text; `nil` clears the option.
@@ -50,7 +56,7 @@ final class EasyHandle {
         // Each line goes in front of the rest: appending walks the whole list.
         for line in lines.reversed() {
             let text: [CChar] = line.map { CChar(truncatingIfNeeded: $0) } + [0]
-            guard let node = curl_slist_append(nil, text) else { throw EventLoop.startFailure(ENOMEM) }
+            guard let node = curl_slist_append(nil, text) else { throw HTTPError.cannotStart(ENOMEM) }
             node.pointee.next = headerLines
             headerLines = node
         }
@@ -67,17 +73,17 @@ final class EasyHandle {
     func check(_ code: CURLcode) throws {
         guard code != CURLE_OK else { return }
         throw HTTPError.unsupported(
-            "This system's libcurl refused a setting (7.87 or later is needed): \(message(for: code)).")
+            "This system's libcurl, \(Libcurl.version), refused a setting: \(message(for: code)).")
     }
 
     /// The time that each phase of connecting took. libcurl counts them all from the start.
     var connectionMetrics: Metrics {
-        var metrics: Metrics = Metrics()
+        var metrics = Metrics()
         metrics.reusedConnection = number(CURLINFO_NUM_CONNECTS) == 0
         guard metrics.reusedConnection == false else { return metrics }
-        let resolved: Int = number(CURLINFO_NAMELOOKUP_TIME_T)
-        let connected: Int = max(resolved, number(CURLINFO_CONNECT_TIME_T))
-        let secured: Int = number(CURLINFO_APPCONNECT_TIME_T)
+        let resolved = number(CURLINFO_NAMELOOKUP_TIME_T)
+        let connected = max(resolved, number(CURLINFO_CONNECT_TIME_T))
+        let secured = number(CURLINFO_APPCONNECT_TIME_T)
         metrics.dns = .microseconds(resolved)
         metrics.connect = .microseconds(connected - resolved)
         metrics.tls = secured > connected ? .microseconds(secured - connected) : nil

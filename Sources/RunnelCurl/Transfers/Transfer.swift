@@ -2,64 +2,77 @@ import CCurl
 import RunnelCore
 import RunnelEngine
 
-/// One exchange as libcurl sees it: an easy handle and its callbacks. After `init`, only the loop uses it.
-final class Transfer: @unchecked Sendable {
+/// One exchange as libcurl sees it: an easy handle and its callbacks. It never leaves its ``MultiHandle``.
+final class Transfer {
     enum Direction {
         case receiving, sending
 
         fileprivate var bit: Int32 { self == .receiving ? CURLPAUSE_RECV : CURLPAUSE_SEND }
     }
 
-    let exchange: Exchange
-    /// Set for a bare connection, which carries on after libcurl is done.
-    let outbox: Outbox?
-    private(set) var easy: EasyHandle?
-    private(set) var pool: PrivatePool?
-    /// The last socket that was watched for it.
-    var socket: Int32?
-
-    private let configuration: CurlTransport.Configuration
-    private let mailbox: Mailbox
-    private let upload: UploadFeed?
-    private let stopwatch: Stopwatch = Stopwatch()
-    private weak var loop: EventLoop?
-    private var heads: HeadReader
-    private var refusal: UnreadRefusal?
-    private var pausedBits: Int32 = 0
-    private var isDelivering: Bool = false
-    private var progress: CurlFailure.Progress = CurlFailure.Progress()
-
-    var request: Request { exchange.request }
-
-    init(_ exchange: Exchange, configuration: CurlTransport.Configuration, mailbox: Mailbox, outbox: Outbox?) throws {
-        self.exchange = exchange
-        self.outbox = outbox
-        self.configuration = configuration
-        self.mailbox = mailbox
-        heads = HeadReader(for: exchange.request)
-        upload = try exchange.request.body.map { try UploadFeed($0, exchange: exchange) }
+    /// The two ends of a TCP connection, which identify it.
+    struct SocketPair: Equatable, Sendable {
+        let addresses: [String?]
+        let ports: [Int32]
     }
 
-    func open(on loop: EventLoop, pool: PrivatePool?) throws -> EasyHandle {
-        let easy: EasyHandle = try EasyHandle()
-        (self.easy, self.pool, self.loop) = (easy, pool, loop)
+    let exchange: Exchange
+    private(set) var easy: EasyHandle?
+    private(set) var pool: PrivatePool?
+    /// Set once a bare connection has been made, which carries on after libcurl is done.
+    private(set) var tunnel: Tunnel?
+
+    private let upload: UploadFeed?
+    /// Set if a bare connection is wanted.
+    private let writer: TunnelWriter?
+    private let configuration: CurlTransport.Configuration
+    private let owner: MultiHandle
+    private let deliveries: Deliveries
+    private let stopwatch: Stopwatch = Stopwatch()
+    private var heads: HeadReader
+    private var unreadRefusal: UnreadRefusal?
+    /// Where the request went out, if HTTP/2 was offered.
+    private var connection: SocketPair?
+    private var streamID: Int64?
+    private var pausedBits: Int32 = 0
+    private var progress: CurlFailure.Progress = CurlFailure.Progress()
+
+    private var request: Request { exchange.request }
+
+    init(
+        _ exchange: Exchange, upload: UploadFeed?, writer: TunnelWriter?, configuration: CurlTransport.Configuration,
+        owner: MultiHandle, deliveries: Deliveries
+    ) {
+        self.exchange = exchange
+        self.upload = upload
+        self.writer = writer
+        self.configuration = configuration
+        self.owner = owner
+        self.deliveries = deliveries
+        heads = HeadReader(for: exchange.request)
+    }
+
+    func open(pool: PrivatePool?) throws -> EasyHandle {
+        let easy = try EasyHandle()
+        self.easy = easy
+        self.pool = pool
         try easy.describe(request)
         try easy.connect(for: request, by: configuration, pool: pool)
-        if outbox != nil {
+        if writer != nil {
             try easy.set(CURLOPT_CONNECT_ONLY, true)
             try easy.set(CURLOPT_HTTPPROXYTUNNEL, true)
         }
-        for option in [CURLOPT_PREREQDATA, CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA] {
-            try easy.set(option, pointer: Unmanaged.passUnretained(self).toOpaque())
-        }
-        try easy.check(
-            runnel_easy_set_prereq_callback(easy.pointer) { context, _, _, _, _ in
-                Transfer.from(context)?.maySend() == true ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT
-            })
-        try easy.set(CURLOPT_READFUNCTION) { Transfer.from($3)?.fill(.init(start: $0, count: $1 * $2)) ?? 0 }
-        try easy.set(CURLOPT_HEADERFUNCTION) { Transfer.from($3)?.receive(line: .init(start: $0, count: $1 * $2)) ?? 0 }
-        try easy.set(CURLOPT_WRITEFUNCTION) { Transfer.from($3)?.receive(body: .init(start: $0, count: $1 * $2)) ?? 0 }
+        if configuration.offersHTTP2(for: request) { HTTP2Log.prepare(easy) }
+        try installCallbacks(in: easy)
         return easy
+    }
+
+    /// Takes over the connection that libcurl has made. Returns `nil` unless a bare one was wanted.
+    func openTunnel() -> Tunnel? {
+        guard let writer, let easy else { return nil }
+        let usesTLS = request.target.scheme == "https" || configuration.proxy(for: request.target)?.usesTLS == true
+        tunnel = Tunnel(easy, exchange: exchange, writer: writer, usesTLS: usesTLS)
+        return tunnel
     }
 
     /// Unpauses one direction. libcurl may call back before this returns, and so pause it again.
@@ -69,30 +82,30 @@ final class Transfer: @unchecked Sendable {
         return curl_easy_pause(easy.pointer, pausedBits)
     }
 
-    /// Asks for `resume` in a later round. Any thread may call it.
-    func resumeLater(_ direction: Direction) { mailbox.post(.resume(self, direction)) }
-
-    func publish() {
-        isDelivering = false
-        exchange.noteActivity()
-        exchange.publish()
-    }
+    /// Asks for `resume` once the loop has done its other work.
+    func resumeLater(_ direction: Direction) { owner.post { [exchange] in $0.resume(exchange, direction) } }
 
     /// libcurl has stopped watching this transfer's own socket, perhaps to close it.
     func willLose(_ socket: Int32) {
-        if upload != nil, progress.wasSent, !progress.hasReplyBegun {
-            refusal = UnreadRefusal(in: socket, for: request)
-        }
+        guard upload != nil, progress.wasSent, !progress.hasReplyBegun else { return }
+        unreadRefusal = UnreadRefusal(in: socket, for: request)
+    }
+
+    /// An HTTP/2 server has said that it processes no later stream than `lastStreamID` on `connection`.
+    func serverGoesAway(on connection: SocketPair, after lastStreamID: Int64) {
+        if connection == self.connection, let streamID, streamID > lastStreamID { progress.refusal = .refusedStream }
     }
 
     /// Throws unless `code` and what has arrived add up to a whole reply.
     func conclude(with code: CURLcode) throws {
         // The head and body are read before the failure, which still stands since the body may be cut.
-        if !progress.hasHead, let refusal {
-            exchange.deliver(refusal.head)
-            _ = refusal.body.withUnsafeBytes { exchange.deliver($0) }
+        if !progress.hasHead, let unreadRefusal {
+            deliver(unreadRefusal.head)
+            _ = unreadRefusal.body.withUnsafeBytes { exchange.deliver($0) }
+        } else if code == CURLE_OK, progress.hasHead {
+            return
         }
-        guard let easy, code != CURLE_OK || !progress.hasHead else { return }
+        guard let easy else { return }
         throw CurlFailure(result: code, easy: easy, request: request, configuration: configuration, progress: progress)
             .error
     }
@@ -100,47 +113,98 @@ final class Transfer: @unchecked Sendable {
     /// Frees the handle, and then hands over the pool that it used.
     func close() -> PrivatePool? {
         upload?.stop()
-        outbox?.close()
+        writer?.stopWriting()
+        tunnel = nil
         easy = nil
         return pool.moveOut()
     }
 
     // MARK: Callbacks
 
+    private func installCallbacks(in easy: EasyHandle) throws {
+        let contexts = [
+            CURLOPT_SOCKOPTDATA, CURLOPT_PREREQDATA, CURLOPT_DEBUGDATA, CURLOPT_READDATA, CURLOPT_HEADERDATA,
+            CURLOPT_WRITEDATA,
+        ]
+        for option in contexts { try easy.set(option, pointer: Unmanaged.passUnretained(self).toOpaque()) }
+        try easy.check(
+            runnel_easy_set_sockopt_callback(easy.pointer) { context, socket, _ in
+                SocketOptions.apply(to: socket)
+                return Transfer.from(context)?.isFirstAttempt() == true ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR
+            })
+        try easy.check(
+            runnel_easy_set_prereq_callback(easy.pointer) { context, remote, local, remotePort, localPort in
+                let maySend = Transfer.from(context)?.beginSending {
+                    SocketPair(
+                        addresses: [remote, local].map { $0.map { String(cString: $0) } },
+                        ports: [remotePort, localPort])
+                }
+                return maySend == true ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT
+            })
+        try easy.check(
+            runnel_easy_set_debug_callback(easy.pointer) { _, kind, text, count, context in
+                if kind == CURLINFO_TEXT { Transfer.from(context)?.read(logLine: .init(start: text, count: count)) }
+                return 0
+            })
+        try easy.set(CURLOPT_READFUNCTION) { Transfer.from($3)?.fill(.init(start: $0, count: $1 * $2)) ?? 0 }
+        try easy.set(CURLOPT_HEADERFUNCTION) { Transfer.from($3)?.receive(line: .init(start: $0, count: $1 * $2)) ?? 0 }
+        try easy.set(CURLOPT_WRITEFUNCTION) { Transfer.from($3)?.receive(body: .init(start: $0, count: $1 * $2)) ?? 0 }
+    }
+
     private static func from(_ context: UnsafeMutableRawPointer?) -> Transfer? {
         context.map { Unmanaged<Transfer>.fromOpaque($0).takeUnretainedValue() }
     }
 
-    /// A second call means that a kept connection died, and libcurl is about to send again in silence, even a POST.
-    private func maySend() -> Bool {
+    /// Connecting or sending once the request has gone out means that libcurl is repeating it in silence, even a POST.
+    private func isFirstAttempt() -> Bool {
         progress.wantedToResend = progress.wasSent
-        guard !progress.wasSent else { return false }
+        return !progress.wasSent
+    }
+
+    private func beginSending(on socketPair: () -> SocketPair) -> Bool {
+        guard isFirstAttempt() else { return false }
         progress.wasSent = true
         progress.usedKeptConnection = easy?.number(CURLINFO_NUM_CONNECTS) == 0
+        if configuration.offersHTTP2(for: request) {
+            connection = socketPair()
+            try? easy?.set(CURLOPT_VERBOSE, true)
+        }
         return exchange.beginSending()
+    }
+
+    private func read(logLine: UnsafeRawBufferPointer) {
+        switch HTTP2Log.entry(in: logLine) {
+        case .refused(let reason):
+            progress.refusal = reason
+        case .streamOpened(let id):
+            streamID = id
+        case .goAway(let lastStreamID):
+            guard let connection else { return }
+            owner.assumeIsolated { $0.serverGoesAway(on: connection, after: lastStreamID) }
+        case nil:
+            break
+        }
     }
 
     private func fill(_ buffer: UnsafeMutableRawBufferPointer) -> Int {
         guard let upload else { return 0 }
-        if let count = upload.fill(buffer, whenReady: { self.resumeLater(.sending) }) { return count }
+        let resume: @Sendable () -> Void = { [owner, exchange] in owner.post { $0.resume(exchange, .sending) } }
+        if let count = upload.fill(buffer, whenReady: resume) { return count }
         pausedBits |= CURLPAUSE_SEND
         return CURL_READFUNC_PAUSE
     }
 
     private func receive(line: UnsafeRawBufferPointer) -> Int {
+        // The log costs time. Only on a shared connection can it still have news, for other transfers.
+        if !progress.hasReplyBegun, pool != nil { try? easy?.set(CURLOPT_VERBOSE, false) }
         progress.hasReplyBegun = true
-        noteDelivery()
+        deliveries.note(exchange)
         do {
-            guard var head = try heads.read(line, at: stopwatch.elapsed) else { return line.count }
-            let firstByte: Duration? = head.metrics.firstByte
-            head.metrics = easy?.connectionMetrics ?? head.metrics
-            head.metrics.firstByte = firstByte
+            guard let head = try heads.read(line, at: stopwatch.elapsed) else { return line.count }
             progress.hasHead = true
-            exchange.deliver(head)
-            if upload != nil, !head.status.isSuccess {
-                // libcurl gives up sending after a refusal, but a pause would keep the transfer from ending.
-                resumeLater(.sending)
-            }
+            deliver(head)
+            // libcurl gives up sending after a refusal, but a pause would keep the transfer from ending.
+            if upload != nil, !head.status.isSuccess { resumeLater(.sending) }
             return line.count
         } catch {
             exchange.abort(with: error)
@@ -148,16 +212,22 @@ final class Transfer: @unchecked Sendable {
         }
     }
 
+    private func deliver(_ parsed: ResponseHead) {
+        var head = parsed
+        head.metrics = easy?.connectionMetrics ?? parsed.metrics
+        head.metrics.firstByte = parsed.metrics.firstByte
+        // Through a tunnel, every reply is the origin's.
+        if request.target.scheme == "http", let proxy = configuration.proxy(for: request.target), !proxy.isSOCKS {
+            head.metrics.proxy = proxy.name
+        }
+        exchange.deliver(head)
+    }
+
     private func receive(body: UnsafeRawBufferPointer) -> Int {
         guard progress.hasHead else { return 0 }
-        noteDelivery()
+        deliveries.note(exchange)
         if exchange.deliver(body) { return body.count }
         pausedBits |= CURLPAUSE_RECV
         return CURL_WRITEFUNC_PAUSE
-    }
-
-    private func noteDelivery() {
-        if !isDelivering { loop?.delivering.append(self) }
-        isDelivering = true
     }
 }

@@ -1,6 +1,6 @@
 import RunnelCore
 
-/// Where an engine's callbacks meet the task that awaits the reply: a bounded buffer, one waiter and the time limits.
+/// Where an engine's callbacks meet the task that awaits the reply. It drives an ``ExchangeMachine``.
 ///
 /// Each method decides under the lock and acts outside it.
 package final class Exchange: Sendable {
@@ -15,29 +15,25 @@ package final class Exchange: Sendable {
         }
     }
 
-    private struct State {
-        var timers: ExchangeTimers
-        var controls: Controls?
-        var waiter: CheckedContinuation<Void, Never>?
-        var head: ResponseHead?
-        var buffer: Data = Data()
-        var lastChunkSize: Int = 0
-        var isPaused: Bool = false
-        var end: Result<Void, any Error>?
+    private typealias Machine = ExchangeMachine<CheckedContinuation<Void, Never>>
 
-        var hasNews: Bool { head != nil || !buffer.isEmpty || end != nil }
+    private struct State {
+        var machine: Machine
+        /// Set from the start of the exchange to its end.
+        var controls: Controls?
     }
 
     package let request: Request
-    private let bufferLimit: Int
+    private let firstHop: String?
     private let watchdog: Watchdog
     private let state: Locked<State>
 
-    package init(_ request: Request, bufferLimit: Int, watchdog: Watchdog) {
+    /// `firstHop` is what messages call the proxy or the socket that stands before the origin, if one does.
+    package init(_ request: Request, bufferLimit: Int, firstHop: String? = nil, watchdog: Watchdog) {
         self.request = request
-        self.bufferLimit = bufferLimit
+        self.firstHop = firstHop
         self.watchdog = watchdog
-        state = Locked(State(timers: ExchangeTimers(request.options, now: watchdog.now)))
+        state = Locked(State(machine: Machine(request.options, bufferLimit: bufferLimit, now: watchdog.now)))
     }
 
     // MARK: The reading side
@@ -47,45 +43,40 @@ package final class Exchange: Sendable {
         try Task.checkCancellation()
         if request.options.deadline?.remaining == .zero { throw request.timeout(.totalTimeout, mayHaveBeenSent: false) }
         state.withLock { $0.controls = controls }
-        start()
-        watchdog.watch(self)
+        if watchdog.watch(self) { start() } else { finish(with: .failure(HTTPError.shutDown(mayHaveBeenSent: false))) }
         while true {
-            if state.withLock({ !$0.hasNews }) { await waitForNews() }
-            let head: ResponseHead? = try state.withLock { state in
-                if let head = state.head.moveOut() { return head }
-                guard try state.end?.get() != nil else { return nil }
+            switch state.withLock({ $0.machine.readHead() }) {
+            case .take(let head, _):
+                return Response(head: head, body: ResponseBody(source: Reader(exchange: self)))
+            case .wait:
+                await waitForNews()
+            case .end(let result):
+                try result.get()
                 throw HTTPError.connectionLost("The connection to \(request.target.peer) ended before a whole reply.")
             }
-            if let head { return Response(head: head, body: ResponseBody(source: Reader(exchange: self))) }
         }
     }
 
     private func nextChunk() async throws -> Data? {
         while true {
-            let (chunk, controls, hasEnded): (Data, Controls?, Bool) = try state.withLock { state in
-                // What arrived before a failure is delivered before it.
-                guard !state.buffer.isEmpty else { return (Data(), nil, try state.end?.get() != nil) }
-                defer { (state.lastChunkSize, state.buffer, state.isPaused) = (state.buffer.count, Data(), false) }
-                return (state.buffer, state.isPaused ? state.controls : nil, false)
+            switch state.withLock({ $0.machine.readChunk() }) {
+            case .take(let chunk, let resumesEngine):
+                if resumesEngine { state.withLock { $0.controls }?.resume() }
+                return chunk
+            case .wait:
+                await waitForNews()
+            case .end(let result):
+                try result.get()
+                return nil
             }
-            controls?.resume()
-            if !chunk.isEmpty { return chunk }
-            if hasEnded { return nil }
-            await waitForNews()
         }
     }
 
     private func waitForNews() async {
         await withTaskCancellationHandler {
             await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
-                let now: Duration = watchdog.now
-                let isWaiting: Bool = state.withLock { state in
-                    guard !state.hasNews else { return false }
-                    state.waiter = continuation
-                    state.timers.noteActivity(at: now)
-                    return true
-                }
-                if !isWaiting { continuation.resume() }
+                let now = watchdog.now
+                state.withLock { $0.machine.wait(continuation, at: now) }?.resume()
             }
         } onCancel: {
             abort(with: CancellationError())
@@ -105,82 +96,66 @@ package final class Exchange: Sendable {
 
     // MARK: The engine's side
 
+    package var hasEnded: Bool { state.withLock { $0.machine.hasEnded } }
+
     /// Asks to send the request; the connect limit gives way to the idle limit.
-    /// The answer is no once the exchange has ended, since its error may have said that nothing was sent.
     package func beginSending() -> Bool {
-        noteActivity()
-        return state.withLock { state in
-            state.timers.isConnected = true
-            return state.end == nil
-        }
+        let now = watchdog.now
+        return state.withLock { $0.machine.beginSending(at: now) }
     }
 
     package func noteActivity() {
-        let now: Duration = watchdog.now
-        state.withLock { $0.timers.noteActivity(at: now) }
+        let now = watchdog.now
+        state.withLock { $0.machine.noteActivity(at: now) }
     }
 
     /// While the request's own body keeps the engine waiting, the silence is not the peer's.
     package func setAwaitingOwnBody(_ isAwaiting: Bool) {
-        noteActivity()
-        state.withLock { $0.timers.isAwaitingOwnBody = isAwaiting }
+        let now = watchdog.now
+        state.withLock { $0.machine.setAwaitingOwnBody(isAwaiting, at: now) }
     }
 
-    package func deliver(_ head: ResponseHead) {
-        state.withLock { if $0.end == nil { $0.head = head } }
-    }
+    package func deliver(_ head: ResponseHead) { state.withLock { $0.machine.receive(head) } }
 
     /// Returns `false` when the buffer is full; then `Controls.resume` says when there is room.
     /// A full buffer takes none of `bytes`, unless the engine has no way to offer them again.
     package func deliver(_ bytes: UnsafeRawBufferPointer, evenIfFull: Bool = false) -> Bool {
-        state.withLock { state in
-            guard state.end == nil, let start = bytes.bindMemory(to: UInt8.self).baseAddress else { return true }
-            state.isPaused = state.buffer.count >= bufferLimit
-            if state.isPaused, !evenIfFull { return false }
-            if state.buffer.isEmpty {
-                state.buffer.reserveCapacity(min(state.lastChunkSize * 2, bufferLimit) + bytes.count)
-            }
-            state.buffer.append(start, count: bytes.count)
-            return !state.isPaused
-        }
+        state.withLock { $0.machine.receive(bytes, evenIfFull: evenIfFull) }
     }
-
-    /// Whether the reader has dealt with all that was delivered, and waits for more.
-    package var isReaderIdle: Bool { state.withLock { $0.waiter != nil && !$0.hasNews } }
 
     /// Wakes the reader. An engine calls it after a round of deliveries, so one wake-up serves them all.
-    package func publish() {
-        state.withLock { $0.hasNews ? $0.waiter.moveOut() : nil }?.resume()
-    }
+    package func wakeReader() { state.withLock { $0.machine.takeWaiterIfReady() }?.resume() }
 
     /// The engine has stopped by itself.
-    package func finish(with result: Result<Void, any Error>) {
-        _ = settle { _ in result }
-    }
+    package func finish(with result: Result<Void, any Error>) { _ = end { _ in result } }
 
     /// Stops the engine, unless the exchange has ended already.
-    package func abort(with error: any Error) {
-        settle { _ in .failure(error) }?.abort()
-    }
+    package func abort(with error: any Error) { end { _ in .failure(error) }?.abort() }
 
-    private func settle(_ result: (State) -> Result<Void, any Error>) -> Controls? {
-        let controls: Controls? = state.withLock { state in
-            state.end = state.end ?? result(state)
+    /// Returns the controls if this is the first end.
+    private func end(_ result: (_ mayHaveBeenSent: Bool) -> Result<Void, any Error>) -> Controls? {
+        let controls = state.withLock { state in
+            state.machine.end(with: result(!state.machine.isConnecting))
             return state.controls.moveOut()
         }
         if controls != nil { watchdog.forget(self) }
-        publish()
+        wakeReader()
         return controls
     }
 
     // MARK: The watchdog's side
 
-    /// The limit that could pass first, and when; `nil` once the exchange has ended.
-    func nextLimit(now: Duration) -> ExchangeTimers.Limit? {
-        state.withLock { $0.end == nil ? $0.timers.nextLimit(now: now, isAwaited: $0.waiter != nil) : nil }
-    }
+    func nextLimit(now: Duration) -> ExchangeTimers.Limit? { state.withLock { $0.machine.nextLimit(now: now) } }
 
     func expire(_ setting: Setting) {
-        settle { .failure(request.timeout(setting, mayHaveBeenSent: $0.timers.isConnected)) }?.abort()
+        end { .failure(request.timeout(setting, mayHaveBeenSent: $0, firstHop: firstHop)) }?.abort()
+    }
+
+    func shutDown() { end { .failure(HTTPError.shutDown(mayHaveBeenSent: $0)) }?.abort() }
+}
+
+extension HTTPError {
+    package static func shutDown(mayHaveBeenSent: Bool) -> HTTPError {
+        .transport(TransportFailure(.shutDown, "The transport has been shut down.", mayHaveBeenSent: mayHaveBeenSent))
     }
 }

@@ -7,7 +7,6 @@ struct ExchangeTimers {
         let time: Duration
     }
 
-    var isConnected: Bool = false
     var isAwaitingOwnBody: Bool = false
 
     private let connectBy: Duration
@@ -25,9 +24,9 @@ struct ExchangeTimers {
     mutating func noteActivity(at now: Duration) { lastActivity = max(lastActivity, now) }
 
     /// The earliest that a limit could pass, whatever happens next. Only time spent awaiting the peer is silence.
-    func nextLimit(now: Duration, isAwaited: Bool) -> Limit {
-        let isSilent: Bool = isConnected && isAwaited && !isAwaitingOwnBody
-        var next: Limit = Limit(setting: .idleTimeout, time: (isSilent ? lastActivity : now) + idleLimit)
+    func nextLimit(now: Duration, isConnected: Bool, isAwaited: Bool) -> Limit {
+        let isSilent = isConnected && isAwaited && !isAwaitingOwnBody
+        var next = Limit(setting: .idleTimeout, time: (isSilent ? lastActivity : now) + idleLimit)
         if !isConnected, connectBy <= next.time { next = Limit(setting: .connectTimeout, time: connectBy) }
         return finishBy <= next.time ? Limit(setting: .totalTimeout, time: finishBy) : next
     }

@@ -1,6 +1,6 @@
 import RunnelCore
 
-/// Enforces the time limits of all of an engine's exchanges with one sleeping task.
+/// Knows all of an engine's exchanges. It enforces their time limits with one sleeping task, and ends them at shutdown.
 ///
 /// A task for each would cost memory: a cancelled `Task.sleep` is freed only when its time comes.
 package final class Watchdog: Sendable {
@@ -11,7 +11,8 @@ package final class Watchdog: Sendable {
         var exchanges: [ObjectIdentifier: Exchange] = [:]
         /// No limit can pass before this.
         var nextSweep: Duration = .never
-        var alarm: (time: Duration, task: Task<Void, Never>)?
+        var timer: (time: Duration, task: Task<Void, Never>)?
+        var isShutDown: Bool = false
     }
 
     private let stopwatch: Stopwatch
@@ -19,43 +20,54 @@ package final class Watchdog: Sendable {
 
     package init(clock: any Clock<Duration>) { stopwatch = Stopwatch(clock) }
 
-    deinit { state.current.alarm?.task.cancel() }
+    deinit { state.current.timer?.task.cancel() }
 
     package var now: Duration { stopwatch.elapsed }
 
     /// The number of exchanges that have not ended.
     package var count: Int { state.withLock { $0.exchanges.count } }
 
-    func watch(_ exchange: Exchange) {
-        let now: Duration = now
-        state.withLock { state -> Task<Void, Never>? in
-            guard let limit = exchange.nextLimit(now: now) else { return nil }
+    /// Fails every exchange that is under way, and each later one.
+    package func shutDown() {
+        let last = state.replace(with: State(isShutDown: true))
+        last.timer?.task.cancel()
+        for exchange in last.exchanges.values { exchange.shutDown() }
+    }
+
+    /// Returns `false` after shutdown.
+    func watch(_ exchange: Exchange) -> Bool {
+        let now = now
+        var replaced: Task<Void, Never>?
+        defer { replaced?.cancel() }
+        return state.withLock { state in
+            guard !state.isShutDown, let limit = exchange.nextLimit(now: now) else { return !state.isShutDown }
             state.exchanges[ObjectIdentifier(exchange)] = exchange
             state.nextSweep = min(state.nextSweep, limit.time)
-            return arm(&state, now: now)
-        }?.cancel()
+            replaced = schedule(&state, now: now)
+            return true
+        }
     }
 
     func forget(_ exchange: Exchange) {
         state.withLock { $0.exchanges[ObjectIdentifier(exchange)] = nil }
     }
 
-    /// Sets the alarm unless one rings early enough, and returns the task that it replaces.
-    private func arm(_ state: inout State, now: Duration) -> Task<Void, Never>? {
-        let time: Duration = min(state.nextSweep, now + Self.longestSleep)
-        guard !state.exchanges.isEmpty, time < state.alarm?.time ?? .never else { return nil }
-        let task: Task<Void, Never> = Task.detached { [weak self, stopwatch] in
-            if (try? await stopwatch.sleep(until: time)) != nil { self?.ring(setFor: time) }
+    /// Sets the timer unless one fires early enough, and returns the task that it replaces.
+    private func schedule(_ state: inout State, now: Duration) -> Task<Void, Never>? {
+        let time = min(state.nextSweep, now + Self.longestSleep)
+        guard !state.exchanges.isEmpty, time < state.timer?.time ?? .never else { return nil }
+        let task = Task.detached { [weak self, stopwatch] in
+            if (try? await stopwatch.sleep(until: time)) != nil { self?.sweep(dueAt: time) }
         }
-        defer { state.alarm = (time, task) }
-        return state.alarm?.task
+        defer { state.timer = (time, task) }
+        return state.timer?.task
     }
 
-    private func ring(setFor time: Duration) {
-        let now: Duration = now
+    private func sweep(dueAt time: Duration) {
+        let now = now
         var expired: [(Exchange, Setting)] = []
         state.withLock { state -> Task<Void, Never>? in
-            if state.alarm?.time == time { state.alarm = nil }
+            if state.timer?.time == time { state.timer = nil }
             if state.nextSweep <= now {
                 state.nextSweep = .never
                 for exchange in state.exchanges.values {
@@ -67,7 +79,7 @@ package final class Watchdog: Sendable {
                     }
                 }
             }
-            return arm(&state, now: now)
+            return schedule(&state, now: now)
         }?.cancel()
         for (exchange, setting) in expired { exchange.expire(setting) }
     }

@@ -10,34 +10,33 @@ package struct UpgradeHandshake {
         self.request = request
     }
 
-    package func perform(reading input: ResponseBody, writing outlet: any ByteOutlet, metrics: Metrics) async throws
-        -> Response
-    {
-        try outlet.enqueue(head)
-        var wire: WireReader = WireReader(base: input.makeAsyncIterator(), peer: request.target.peer)
-        var reader: HeadReader = HeadReader(for: request)
+    /// Sends the request over `connection`, whose body is the peer's bytes, and returns at the reply's head.
+    package func perform(over connection: Response, writer: any ConnectionWriter) async throws -> Response {
+        writer.write(head)
+        var wire = WireReader(base: connection.body.makeAsyncIterator(), peer: request.target.peer)
+        var reader = HeadReader(for: request)
         while true {
-            let line: Data = try await wire.line(limit: request.options.headLimit)
+            let line = try await wire.line(limit: request.options.headLimit)
             guard var head = try line.withUnsafeBytes({ try reader.read($0, at: stopwatch.elapsed) }) else { continue }
-            (head.metrics.dns, head.metrics.connect, head.metrics.tls) = (metrics.dns, metrics.connect, metrics.tls)
-            let body: any ChunkSource =
-                if head.status == 101 {
-                    wire
-                } else if head.headers.isChunked {
-                    ChunkedSource(wire: wire)
-                } else {
-                    SizedSource(wire: wire, remaining: head.headers.contentLength)
-                }
-            if head.status == 101 { request.options.upgrade?.put(outlet) }
-            return Response(head: head, body: ResponseBody(source: body))
+            let firstByte = head.metrics.firstByte
+            head.metrics = connection.head.metrics
+            head.metrics.firstByte = firstByte
+            guard head.status == 101 else { return Response(head: head, body: Self.body(after: head, from: wire)) }
+            request.options.upgrade?.put(writer)
+            return Response(head: head, body: ResponseBody(source: wire, isFromEngine: true))
         }
     }
 
+    private static func body(after head: ResponseHead, from wire: WireReader) -> ResponseBody {
+        if head.headers.isChunked { return ResponseBody(source: ChunkedSource(wire: wire)) }
+        return ResponseBody(source: SizedSource(wire: wire, remaining: head.headers.contentLength))
+    }
+
     private var head: [UInt8] {
-        let target: Target = request.target
+        let target = request.target
         var headers: Headers = [.host: request.headers[.host] ?? target.authority]
         headers.fill(from: request.headers)
-        let path: String = (target.path.isEmpty ? "/" : target.path) + (target.query.map { "?" + $0 } ?? "")
+        let path = (target.path.isEmpty ? "/" : target.path) + (target.query.map { "?" + $0 } ?? "")
         return "\(request.method) \(path) HTTP/1.1\r\n".utf8 + headers.wireLines + "\r\n".utf8
     }
 }
@@ -64,10 +63,10 @@ private struct WireReader: ChunkSource {
 
     /// A line with its ending, or more than `limit` bytes without one.
     mutating func line(limit: Int) async throws -> Data {
-        var line: Data = Data()
+        var line = Data()
         while line.last != .lineFeed, line.count <= limit {
-            let chunk: Data = try await take(.max)
-            let end: Data.Index = chunk.firstIndex(of: .lineFeed).map { $0 + 1 } ?? chunk.endIndex
+            let chunk = try await take(.max)
+            let end = chunk.firstIndex(of: .lineFeed).map { $0 + 1 } ?? chunk.endIndex
             line += chunk[..<end]
             held = chunk[end...]
         }
@@ -83,7 +82,7 @@ private struct SizedSource: ChunkSource {
     mutating func next() async throws -> Data? {
         guard let left = remaining else { return try await wire.next() }
         guard left > 0 else { return nil }
-        let chunk: Data = try await wire.take(Int(clamping: left))
+        let chunk = try await wire.take(Int(clamping: left))
         remaining = left - Int64(chunk.count)
         return chunk
     }

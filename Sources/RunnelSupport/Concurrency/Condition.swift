@@ -6,7 +6,7 @@ package final class Condition<Value>: Sendable {
         @usableFromInline var value: Value
         @usableFromInline var waiters:
             [(id: Int, isReady: (Value) -> Bool, continuation: CheckedContinuation<Void, Never>)] = []
-        var nextID: Int = 0
+        @usableFromInline var nextID: Int = 0
 
         @inlinable
         mutating func takeReadyWaiters() -> [CheckedContinuation<Void, Never>] {
@@ -38,6 +38,7 @@ package final class Condition<Value>: Sendable {
     }
 
     /// Returns once `isReady` has held; by then another task may have changed the value again.
+    @inlinable
     package func wait(until isReady: @escaping @Sendable (Value) -> Bool) async throws {
         let id: Int? = state.withLock { state in
             state.nextID += 1
@@ -46,7 +47,7 @@ package final class Condition<Value>: Sendable {
         guard let id else { return }
         await withTaskCancellationHandler {
             await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
-                let waits: Bool = state.withLock { state in
+                let waits = state.withLock { state in
                     guard !isReady(state.value), !Task.isCancelled else { return false }
                     state.waiters.append((id, isReady, continuation))
                     return true

@@ -32,14 +32,6 @@ package final class Locked<Value>: @unchecked Sendable {
         return try body(&value)
     }
 
-    /// Returns `nil` at once if the lock is held, even by this thread.
-    @inlinable
-    package func withLockIfFree<Result>(_ body: (inout Value) -> Result) -> Result? {
-        guard pthread_mutex_trylock(mutex) == 0 else { return nil }
-        defer { pthread_mutex_unlock(mutex) }
-        return body(&value)
-    }
-
     /// Stores `newValue` and returns what was there, so that the old value is released outside the lock.
     @discardableResult
     @inlinable

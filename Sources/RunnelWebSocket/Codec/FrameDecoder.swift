@@ -25,29 +25,20 @@ package struct FrameDecoder {
             limit: max(0, maxMessageSize), deflate: deflate?.direction(from: role == .client ? .server : .client))
     }
 
-    /// Reads on from `offset` up to the next event; `nil` once `bytes` are used up or, without `takesControl`, a control
-    /// frame is next. After a fault, each call throws it again.
-    package mutating func decode(_ bytes: UnsafeRawBufferPointer, offset: inout Int, takesControl: Bool = true) throws
-        -> WebSocketEvent?
-    {
+    /// Reads on from `offset` up to the next event; `nil` once `bytes` are used up. After a fault, each call throws it
+    /// again.
+    package mutating func decode(_ bytes: UnsafeRawBufferPointer, offset: inout Int) throws -> WebSocketEvent? {
         if let fault { throw fault }
         do {
-            return try nextEvent(in: bytes, offset: &offset, takesControl: takesControl)
+            return try nextEvent(in: bytes, offset: &offset)
         } catch {
             fault = error
             throw error
         }
     }
 
-    private mutating func nextEvent(in bytes: UnsafeRawBufferPointer, offset: inout Int, takesControl: Bool) throws
-        -> WebSocketEvent?
-    {
+    private mutating func nextEvent(in bytes: UnsafeRawBufferPointer, offset: inout Int) throws -> WebSocketEvent? {
         while true {
-            if !takesControl, offset < bytes.count,
-                (frame?.opcode.rawValue ?? header.first ?? bytes[offset]) & 0x08 != 0
-            {
-                return nil
-            }
             if frame == nil { frame = try readHeader(bytes, offset: &offset) }
             guard var current = frame else { return nil }
             let count: Int = min(current.length - current.received, bytes.count - offset)

@@ -1,42 +1,51 @@
 import RunnelCore
 
-/// An open client connection. Its tasks hold only the ``Session``, so releasing this ends them and closes the socket.
+/// An open client connection. Its reader holds only the driver, so releasing this closes the socket.
 final class Connection: WebSocket, BufferingWebSocket {
     let subprotocol: String?
+    let driver: ConnectionDriver
 
-    let session: Session
     private let reader: Task<Void, Never>
+    private let onUnsent: (@Sendable (Int) -> Void)?
+    private let hasBeenClosed: Locked<Bool> = Locked(false)
 
     init(
-        input: ResponseBody, outlet: any ByteOutlet, terms: Handshake.Terms, options: WebSocketOptions, peer: String,
+        reading response: Response, writer: any ConnectionWriter, terms: Handshake.Terms, options: WebSocketOptions,
         clock: any Clock<Duration>
     ) {
-        let session: Session = Session(
-            outlet: outlet, deflate: terms.deflate, options: options, peer: peer, clock: clock)
-        (subprotocol, self.session) = (terms.subprotocol, session)
-        reader = Task.detached { await session.run(reading: input) }
+        let machine = WebSocketMachine(peer: response.head.target.peer, options: options, deflate: terms.deflate)
+        let driver = ConnectionDriver(machine, writer: writer, clock: clock)
+        self.driver = driver
+        subprotocol = terms.subprotocol
+        onUnsent = options.onUnsent
+        driver.start()
+        // Compression takes long, and a body that has been wrapped runs the app's code, which might block.
+        let isQuick = terms.deflate == nil && response.body.isFromEngine
+        reader = writer.startReader(isQuick: isQuick) { [body = response.body] in await driver.read(body) }
     }
 
     deinit { reader.cancel() }
 
-    var closeFrame: CloseFrame? { session.state.read(\.closeFrame) }
-    var hasGivenMessage: Bool { session.state.read(\.hasGivenMessage) }
-    var hasWaitingMessage: Bool { session.state.read { !$0.inbox.isEmpty } }
+    var closeFrame: CloseFrame? { driver.read(\.peerClose) }
+    var hasWaitingMessage: Bool { !driver.inbox.isEmpty }
 
-    func send(_ message: WebSocketMessage) async throws { try await session.send(message) }
+    func send(_ message: WebSocketMessage) async throws { try await driver.send(message) }
 
-    func receive() async throws -> WebSocketMessage? { try await session.receive() }
+    func receive() async throws -> WebSocketMessage? { try await driver.receive() }
 
-    func takeWaitingMessage() -> WebSocketMessage? { session.state.update { $0.takeMessage() } }
+    func takeWaitingMessage() -> WebSocketMessage? { driver.inbox.takeIfWaiting() }
 
+    /// Only the first call reports on the messages that were sent.
     func close(_ closeFrame: CloseFrame) async throws {
         guard closeFrame.isValid else {
             throw HTTPError.invalidRequest("That close code cannot be sent, or its reason has more than 123 bytes.")
         }
-        let isFirst: Bool = session.beginClosing(closeFrame)
-        _ = try? await session.waiting(atMost: session.options.closeTimeout) { $0.isOver }
+        let isFirst = !hasBeenClosed.replace(with: true)
+        await driver.close(closeFrame)
         reader.cancel()
         await reader.value
-        if isFirst { try session.confirmDelivery() }
+        guard isFirst else { return }
+        if case let count = driver.read(\.unsentCount), count > 0 { onUnsent?(count) }
+        if let failure = driver.read(\.deliveryFailure) { throw failure }
     }
 }

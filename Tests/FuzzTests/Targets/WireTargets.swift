@@ -26,14 +26,12 @@ extension FuzzTarget {
             var events: [WebSocketEvent] = []
             for piece in pieces {
                 var offset: Int = 0
-                for takesControl in [false, true] {
-                    do {
-                        while let event = try piece.withUnsafeBytes({
-                            try decoder.decode($0, offset: &offset, takesControl: takesControl)
-                        }) { events.append(event) }
-                    } catch {
-                        return (events, false)
+                do {
+                    while let event = try piece.withUnsafeBytes({ try decoder.decode($0, offset: &offset) }) {
+                        events.append(event)
                     }
+                } catch {
+                    return (events, false)
                 }
             }
             return (events, true)

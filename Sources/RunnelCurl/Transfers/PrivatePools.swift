@@ -7,20 +7,21 @@ import RunnelCore
 /// In the shared pool libcurl may multiplex another request onto a stream's socket. A paused stream would then buffer
 /// a whole HTTP/2 window, an HTTP/1.1 download can be corrupted, and thousands of streams slow every look-up.
 final class PrivatePool {
-    /// What a pool is reused for. The purpose decides the HTTP version, which a pool must never mix.
+    /// What a pool is reused for. The last two decide the HTTP version, which a pool must never mix.
     struct Key: Equatable {
         let origin: Origin?
         let purpose: RequestOptions.Purpose
+        let needsHTTP1: Bool
     }
 
     let key: Key
     let share: UnsafeMutableRawPointer
 
     init(key: Key) throws {
-        guard let share = curl_share_init() else { throw EventLoop.startFailure(ENOMEM) }
+        guard let share = curl_share_init() else { throw HTTPError.cannotStart(ENOMEM) }
         self.key = key
         self.share = share
-        guard runnel_share_connections(share) == CURLSHE_OK else { throw EventLoop.startFailure(ENOMEM) }
+        guard runnel_share_connections(share) == CURLSHE_OK else { throw HTTPError.cannotStart(ENOMEM) }
     }
 
     deinit { curl_share_cleanup(share) }
@@ -35,9 +36,12 @@ struct PrivatePools {
 
     /// Returns `nil` for a collected reply, which uses the shared pool.
     mutating func lease(for request: Request) throws -> PrivatePool? {
-        guard request.options.purpose != .collected else { return nil }
-        let key: PrivatePool.Key = PrivatePool.Key(origin: request.target.origin, purpose: request.options.purpose)
-        if request.options.needsFreshConnection { idle.removeAll { $0.key == key } }
+        let options = request.options
+        guard options.purpose != .collected || options.needsHTTP1 else { return nil }
+        guard options.purpose != .upgrade || Libcurl.poolsTunnels else { return nil }
+        let key = PrivatePool.Key(
+            origin: request.target.origin, purpose: options.purpose, needsHTTP1: options.needsHTTP1)
+        if options.needsFreshConnection { idle.removeAll { $0.key == key } }
         return try idle.lastIndex { $0.key == key }.map { idle.remove(at: $0) } ?? PrivatePool(key: key)
     }
 

@@ -1,0 +1,48 @@
+import CCurl
+import Glibc
+import RunnelCore
+
+/// The libcurl that this process has loaded.
+enum Libcurl {
+    struct Version: Comparable, CustomStringConvertible {
+        let description: String
+        private let numbers: [Int]
+
+        /// Reads text such as "7.81.0" or "8.6.0-DEV".
+        init(_ text: String) {
+            description = text
+            numbers = text.cut(at: "-").before.pieces(between: ".").map { Int($0) ?? 0 }
+        }
+
+        static func < (left: Version, right: Version) -> Bool { left.numbers.lexicographicallyPrecedes(right.numbers) }
+    }
+
+    /// That of Ubuntu 22.04.
+    static let oldestVersion: Version = Version("7.81")
+
+    /// `curl_version` gives "libcurl/7.81.0 OpenSSL/3.0.2 …".
+    static let version: Version = Version(String(cString: curl_version()).cut(at: " ").before.cut(at: "/").after ?? "")
+
+    /// Before 7.83, `curl_easy_send` cannot find a connection that is in a private pool.
+    static let poolsTunnels: Bool = version >= Version("7.83")
+
+    private static let initialization: CURLcode = curl_global_init(CURL_GLOBAL_DEFAULT)
+
+    /// Throws unless this libcurl can be used.
+    static func check(_ version: Version = version) throws {
+        guard version >= oldestVersion else {
+            throw HTTPError.unsupported(
+                "This system's libcurl is \(version), and Runnel needs \(oldestVersion) or later.")
+        }
+        guard initialization == CURLE_OK else { throw HTTPError.cannotStart(ENOMEM) }
+    }
+}
+
+extension HTTPError {
+    /// The system lacks something that a transfer needs, for the reason that the `errno` gives.
+    package static func cannotStart(_ code: Int32) -> HTTPError {
+        let advice = code == EMFILE ? "; `ulimit -n` raises the limit" : ""
+        let reason = "Could not start a transfer: \(systemMessage(for: code))\(advice)."
+        return .transport(TransportFailure(.cannotConnect, reason, mayHaveBeenSent: false))
+    }
+}

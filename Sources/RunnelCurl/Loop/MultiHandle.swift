@@ -1,0 +1,227 @@
+import CCurl
+import Glibc
+import RunnelCore
+import RunnelEngine
+
+/// A libcurl multi handle and its transfers. It lives on an event loop, so only that thread ever touches libcurl.
+actor MultiHandle {
+    /// The most idle connections that the shared pool keeps.
+    private static let sharedPoolSize: Int = 256
+    /// Among this many transfers, a stream's memory matters more than its top speed.
+    private static let manyTransfers: Int = 512
+
+    nonisolated let loop: EventLoop
+    nonisolated let taskExecutor: EventLoopTaskExecutor
+
+    private let hasStopped: Condition<Bool> = Condition(false)
+    private let configuration: CurlTransport.Configuration
+    /// Set while the thread runs.
+    private var multi: UnsafeMutableRawPointer?
+    private var pools: PrivatePools
+    private var transfers: [ObjectIdentifier: Transfer] = [:]
+    private var transfersByHandle: [UnsafeMutableRawPointer: Transfer] = [:]
+    /// The transfers that have a socket to themselves, so that any byte on it counts as theirs.
+    private var socketOwners: [Int32: Transfer] = [:]
+    private let deliveries: Deliveries = Deliveries()
+    /// What all tunnels read into.
+    private var readBuffer: [UInt8] = []
+    private var timerDeadline: ContinuousClock.Instant?
+    private var stopsWhenIdle: Bool = false
+
+    nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
+
+    private init(_ configuration: CurlTransport.Configuration) throws {
+        self.configuration = configuration
+        pools = PrivatePools(idleLimit: configuration.idleConnectionLimit)
+        loop = try EventLoop()
+        taskExecutor = EventLoopTaskExecutor(loop)
+    }
+
+    /// Starts a loop with a multi handle on it.
+    static func start(_ configuration: CurlTransport.Configuration) throws -> MultiHandle {
+        try Libcurl.check()
+        let handle = try MultiHandle(configuration)
+        try handle.loop.start {
+            handle.assumeIsolated { $0.run() }
+        } then: {
+            handle.hasStopped.update { $0 = true }
+        }
+        return handle
+    }
+
+    // MARK: Any thread
+
+    /// Runs `work` on the loop, in the order of the calls.
+    nonisolated func post(_ work: @escaping @Sendable (isolated MultiHandle) -> Void) {
+        loop.execute { self.assumeIsolated(work) }
+    }
+
+    /// Ends the thread, and closes the kept connections, after the last transfer.
+    nonisolated func stopWhenIdle() { post { $0.stopsWhenIdle = true } }
+
+    /// Returns when the thread has nothing left to do but exit, or this task is cancelled.
+    nonisolated func waitUntilStopped() async { try? await hasStopped.wait { $0 } }
+
+    // MARK: What tasks ask for
+
+    func start(_ exchange: Exchange, upload: UploadFeed?, writer: TunnelWriter?) {
+        let transfer = Transfer(
+            exchange, upload: upload, writer: writer, configuration: configuration, owner: self, deliveries: deliveries)
+        // It may have been aborted before it came here.
+        guard !exchange.hasEnded else { return remove(transfer, keepingConnection: false) }
+        do {
+            let easy = try transfer.open(pool: pools.lease(for: exchange.request))
+            if transfers.count >= Self.manyTransfers, exchange.request.options.purpose == .stream {
+                try easy.set(CURLOPT_BUFFERSIZE, 2048)
+            }
+            transfers[ObjectIdentifier(exchange)] = transfer
+            transfersByHandle[easy.pointer] = transfer
+            guard curl_multi_add_handle(multi, easy.pointer) == CURLM_OK else { throw HTTPError.cannotStart(ENOMEM) }
+        } catch {
+            remove(transfer, keepingConnection: false)
+            exchange.finish(with: .failure(error))
+        }
+    }
+
+    /// Carries on in a direction that had to wait for the reader, or for something to send.
+    func resume(_ exchange: Exchange, _ direction: Transfer.Direction) {
+        guard let transfer = transfers[ObjectIdentifier(exchange)] else { return }
+        guard let tunnel = transfer.tunnel else {
+            let code = transfer.resume(direction)
+            if code != CURLE_OK { finish(transfer, code: code) }
+            return
+        }
+        if direction == .receiving { tunnel.isPaused = false }
+        pump(tunnel, of: transfer, reads: direction == .receiving)
+    }
+
+    func abort(_ exchange: Exchange) {
+        if let transfer = transfers[ObjectIdentifier(exchange)] { remove(transfer, keepingConnection: false) }
+    }
+
+    // MARK: The loop
+
+    private func run() {
+        // Without memory for it, adding a transfer fails and says so.
+        multi = curl_multi_init()
+        installCallbacks()
+        while !stopsWhenIdle || !transfers.isEmpty {
+            for (socket, readiness) in loop.wait(until: timerDeadline) { serve(socket, readiness) }
+            collectResults()
+            loop.runQueuedWork()
+            collectResults()
+        }
+        pools = PrivatePools(idleLimit: 0)
+        curl_multi_cleanup(multi.moveOut())
+    }
+
+    private func serve(_ socket: Int32, _ readiness: Int32) {
+        let owner = socketOwners[socket]
+        if let owner, let tunnel = owner.tunnel {
+            return pump(tunnel, of: owner, reads: readiness & CURL_CSELECT_IN != 0)
+        }
+        owner?.exchange.noteActivity()
+        // Reading first finds a refusal that has only just come, before a write trips over the closed socket.
+        act(on: socket, readiness | CURL_CSELECT_IN)
+    }
+
+    /// Runs libcurl's timers, ends the transfers that are done, and wakes the readers that have news.
+    private func collectResults() {
+        if let timerDeadline, timerDeadline <= .now {
+            self.timerDeadline = nil
+            act(on: CURL_SOCKET_TIMEOUT, 0)
+        }
+        var remaining: Int32 = 0
+        while let message = curl_multi_info_read(multi, &remaining)?.pointee {
+            guard message.msg == CURLMSG_DONE, let transfer = message.easy_handle.flatMap({ transfersByHandle[$0] })
+            else { continue }
+            finish(transfer, code: message.data.result)
+        }
+        deliveries.wakeReaders()
+    }
+
+    private func act(on socket: Int32, _ readiness: Int32) {
+        var running: Int32 = 0
+        curl_multi_socket_action(multi, socket, readiness, &running)
+    }
+
+    private func pump(_ tunnel: Tunnel, of transfer: Transfer, reads: Bool) {
+        if readBuffer.isEmpty { readBuffer = Array(repeating: 0, count: Tunnel.readSize) }
+        tunnel.send()
+        switch reads ? readBuffer.withUnsafeMutableBytes(tunnel.receive) : .wait {
+        case .wait:
+            break
+        case .comeBack:
+            transfer.resumeLater(.receiving)
+        case .end(let result):
+            remove(transfer, keepingConnection: false)
+            return transfer.exchange.finish(with: result)
+        }
+        if let interest = tunnel.takeNewInterest() { loop.poller.watch(tunnel.socket, for: interest) }
+    }
+
+    private func finish(_ transfer: Transfer, code: CURLcode) {
+        // The handle stays in the multi: removing it would close the connection.
+        if code == CURLE_OK, let tunnel = transfer.openTunnel() {
+            socketOwners[tunnel.socket] = transfer
+            return pump(tunnel, of: transfer, reads: true)
+        }
+        let result = Result { try transfer.conclude(with: code) }
+        // The connection goes back first, so the reader's next request finds it.
+        remove(transfer, keepingConnection: code == CURLE_OK)
+        transfer.exchange.finish(with: result)
+    }
+
+    private func remove(_ transfer: Transfer, keepingConnection: Bool) {
+        if let socket = transfer.tunnel?.socket {
+            loop.poller.watch(socket, for: CURL_POLL_REMOVE)
+            socketOwners[socket] = nil
+            // The shared pool closes it only when it next looks for dead connections.
+            if transfer.pool == nil { shutdown(socket, Int32(SHUT_RDWR)) }
+        }
+        if let easy = transfer.easy {
+            curl_multi_remove_handle(multi, easy.pointer)
+            transfersByHandle[easy.pointer] = nil
+        }
+        transfers[ObjectIdentifier(transfer.exchange)] = nil
+        if let pool = transfer.close(), keepingConnection { pools.giveBack(pool) }
+    }
+
+    // MARK: libcurl's callbacks
+
+    func serverGoesAway(on connection: Transfer.SocketPair, after lastStreamID: Int64) {
+        for transfer in transfers.values { transfer.serverGoesAway(on: connection, after: lastStreamID) }
+    }
+
+    private func installCallbacks() {
+        runnel_multi_set_long(multi, CURLMOPT_MAXCONNECTS, Self.sharedPoolSize)
+        runnel_multi_set_callbacks(
+            multi,
+            { easy, socket, interest, context, _ in
+                let address = UInt(bitPattern: easy)
+                MultiHandle.from(context)?.assumeIsolated { $0.watch(socket, for: interest, handleAddress: address) }
+                return 0
+            },
+            { _, milliseconds, context in
+                let deadline = milliseconds < 0 ? nil : ContinuousClock.now + .milliseconds(milliseconds)
+                MultiHandle.from(context)?.assumeIsolated { $0.timerDeadline = deadline }
+                return 0
+            }, Unmanaged.passUnretained(self).toOpaque())
+    }
+
+    private static func from(_ context: UnsafeMutableRawPointer?) -> MultiHandle? {
+        context.map { Unmanaged<MultiHandle>.fromOpaque($0).takeUnretainedValue() }
+    }
+
+    private func watch(_ socket: Int32, for interest: Int32, handleAddress: UInt) {
+        // libcurl has finished with a tunnel's socket, even if it says so late.
+        guard socketOwners[socket]?.tunnel == nil else { return }
+        loop.poller.watch(socket, for: interest)
+        guard interest != CURL_POLL_REMOVE else {
+            socketOwners.removeValue(forKey: socket)?.willLose(socket)
+            return
+        }
+        let transfer = UnsafeMutableRawPointer(bitPattern: handleAddress).flatMap { transfersByHandle[$0] }
+        socketOwners[socket] = transfer?.pool == nil ? nil : transfer
+    }
+}

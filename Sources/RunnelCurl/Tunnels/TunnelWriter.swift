@@ -1,0 +1,70 @@
+import RunnelCore
+import RunnelEngine
+
+/// The side of a bare connection that tasks hold: what they have queued, on its way to the loop.
+final class TunnelWriter: ConnectionWriter {
+    private struct State {
+        var queued: [UInt8] = []
+        /// Queued, or taken and not yet written.
+        var backlog: Int = 0
+        var canWrite: Bool = true
+    }
+
+    private let exchange: Exchange
+    private let multi: MultiHandle
+    private let state: Condition<State> = Condition(State())
+
+    init(for exchange: Exchange, on multi: MultiHandle) {
+        self.exchange = exchange
+        self.multi = multi
+    }
+
+    // MARK: The tasks' side
+
+    var backlog: Int { state.read(\.backlog) }
+
+    func write(_ bytes: [UInt8]) {
+        let wasIdle = state.update { state in
+            defer { state.backlog += bytes.count }
+            guard state.canWrite else { return false }
+            if state.queued.isEmpty { state.queued = bytes } else { state.queued += bytes }
+            return state.backlog == 0
+        }
+        // With a backlog, the loop comes back by itself.
+        if wasIdle { multi.post { [exchange] in $0.resume(exchange, .sending) } }
+    }
+
+    func waitForBacklog(atMost count: Int) async throws {
+        if state.read({ $0.canWrite && $0.backlog <= count }) { return }
+        try await state.wait { $0.backlog <= count || !$0.canWrite }
+        guard state.read({ $0.canWrite || $0.backlog == 0 }) else {
+            throw HTTPError.connectionLost("The connection to \(exchange.request.target.peer) was lost while sending.")
+        }
+    }
+
+    func close() { exchange.abort(with: CancellationError()) }
+
+    /// A caller that runs on the loop has chosen speed, so its reader goes there in any case.
+    func startReader(isQuick: Bool, _ read: @escaping @Sendable () async -> Void) -> Task<Void, Never> {
+        guard isQuick || multi.loop.isCurrent else { return Task.detached(operation: read) }
+        return Task.detached(executorPreference: multi.taskExecutor, operation: read)
+    }
+
+    // MARK: The loop's side
+
+    func takeQueued() -> [UInt8] {
+        state.update { state in
+            defer { state.queued = [] }
+            return state.queued
+        }
+    }
+
+    func didWrite(_ count: Int) { state.update { $0.backlog -= count } }
+
+    func stopWriting() {
+        state.update { state in
+            state.canWrite = false
+            state.queued = []
+        }
+    }
+}

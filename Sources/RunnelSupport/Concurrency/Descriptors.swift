@@ -1,0 +1,34 @@
+#if canImport(Glibc)
+import Glibc
+#else
+import Darwin
+#endif
+
+/// The process's supply of file descriptors.
+package enum Descriptors {
+    private static let runtimeHasItsOwn: Locked<Bool> = Locked(false)
+
+    /// Whether `count` more could be opened now.
+    package static func areAvailable(_ count: Int) -> Bool {
+        var opened: [Int32] = []
+        defer { for descriptor in opened { close(descriptor) } }
+        while opened.count < count {
+            let descriptor = open("/", O_RDONLY | O_CLOEXEC)
+            guard descriptor >= 0 else { return errno != EMFILE && errno != ENFILE }
+            opened.append(descriptor)
+        }
+        return true
+    }
+
+    /// Lets Swift's runtime open the descriptors for its timers while there are some. Returns `false` if there are not.
+    ///
+    /// On Linux it opens them at the first `Task.sleep`, and crashes if it cannot.
+    package static func reserveForRuntime() async -> Bool {
+        if runtimeHasItsOwn.current { return true }
+        guard areAvailable(8) else { return false }
+        // A timer that is due at once needs no descriptor, so a later one is set beside it.
+        async let _ = try? Task.sleep(for: .seconds(1))
+        if (try? await Task.sleep(for: .microseconds(100))) != nil { runtimeHasItsOwn.replace(with: true) }
+        return true
+    }
+}

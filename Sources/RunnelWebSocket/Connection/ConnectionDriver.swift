@@ -1,0 +1,149 @@
+import RunnelCore
+
+/// Feeds a ``WebSocketMachine`` the events of the app, the connection and the clock, and performs its actions.
+final class ConnectionDriver: Sendable {
+    private struct State {
+        var machine: WebSocketMachine
+        var timer: Task<Void, Never>?
+    }
+
+    /// How long a send that met a dead connection waits for the reader to find out why.
+    private static let diagnosisLimit: Duration = .seconds(1)
+
+    /// The messages that the app has not taken yet.
+    let inbox: Channel<WebSocketMessage> = Channel(limit: WebSocketMachine.receiveLimit, sizeOf: WebSocketMachine.cost)
+
+    private let state: Locked<State>
+    private let isDisconnected: Condition<Bool> = Condition(false)
+    private let writer: any ConnectionWriter
+    private let clock: any Clock<Duration>
+    private let stopwatch: Stopwatch
+
+    init(_ machine: WebSocketMachine, writer: any ConnectionWriter, clock: any Clock<Duration>) {
+        state = Locked(State(machine: machine))
+        self.writer = writer
+        self.clock = clock
+        stopwatch = Stopwatch(clock)
+    }
+
+    /// Looks at the machine as it is now.
+    func read<Value>(_ body: (WebSocketMachine) -> Value) -> Value { state.withLock { body($0.machine) } }
+
+    // MARK: The app's calls
+
+    func send(_ message: WebSocketMessage) async throws {
+        try Task.checkCancellation()
+        try await waitForRoomToSend()
+        var end = 0
+        try handle { machine in
+            defer { end = machine.ledger.bytesQueued }
+            return try machine.send(message)
+        }
+        do {
+            try await waitForRoomToSend()
+        } catch {
+            state.withLock { $0.machine.abandonMessage(endingAt: end) }
+            throw error
+        }
+    }
+
+    func receive() async throws -> WebSocketMessage? {
+        do {
+            if let message = try await inbox.receive() { return message }
+        } catch  where !Task.isCancelled {
+            handle { $0.appReachedEnd(at: stopwatch.elapsed) }
+            throw error
+        }
+        handle { $0.appReachedEnd(at: stopwatch.elapsed) }
+        return nil
+    }
+
+    /// Returns when the close handshake is over. Cancelling cuts it short.
+    func close(_ frame: CloseFrame) async {
+        // The server's close may be behind more messages than the inbox holds.
+        inbox.dropOverflow()
+        handle { $0.close(frame, at: stopwatch.elapsed) }
+        try? await isDisconnected.wait { $0 }
+        abort()
+    }
+
+    /// Closes the connection without a handshake.
+    func abort() { handle { $0.connectionEnded(with: CancellationError()) } }
+
+    private func waitForRoomToSend() async throws {
+        do {
+            try await writer.waitForBacklog(atMost: WebSocketMachine.sendLimit)
+        } catch let lost as HTTPError {
+            try? await withTimeLimit(Self.diagnosisLimit, on: clock, timeout: { lost }) { [isDisconnected] in
+                try await isDisconnected.wait { $0 }
+            }
+            throw state.withLock { $0.machine.refuseSend() } ?? lost
+        }
+    }
+
+    // MARK: The connection's and the clock's events
+
+    /// Starts the keep-alive.
+    func start() { handle { $0.start() } }
+
+    /// Reads until the connection is over.
+    func read(_ input: ResponseBody) async {
+        do {
+            for try await chunk in input {
+                var offset = 0
+                while offset < chunk.count {
+                    if inbox.isFull { try await waitForRoomToReceive() }
+                    let now = stopwatch.elapsed
+                    chunk.withUnsafeBytes { bytes in handle { $0.receive(bytes, offset: &offset, at: now) } }
+                }
+            }
+            handle { $0.connectionEnded(with: nil) }
+        } catch {
+            handle { $0.connectionEnded(with: error) }
+        }
+    }
+
+    private func waitForRoomToReceive() async throws {
+        state.withLock { $0.machine.setReadingPaused(true) }
+        try await inbox.waitForRoom()
+        state.withLock { $0.machine.setReadingPaused(false) }
+    }
+
+    private func startTimer(for time: Duration) -> Task<Void, Never> {
+        Task.detached { [weak self, stopwatch] in
+            guard (try? await stopwatch.sleep(until: time)) != nil else { return }
+            self?.handle { $0.timerFired(at: stopwatch.elapsed) }
+        }
+    }
+
+    // MARK: Actions
+
+    /// Frames and messages are queued under the lock, which keeps them in the machine's order. Neither waits.
+    private func handle(_ event: (inout WebSocketMachine) throws -> [WebSocketMachine.Action]) rethrows {
+        var oldTimers: [Task<Void, Never>?] = []
+        var disconnects = false
+        try state.withLock { state in
+            state.machine.didWrite(backlog: writer.backlog)
+            for action in try event(&state.machine) {
+                switch action {
+                case .write(let bytes):
+                    writer.write(bytes)
+                case .deliver(let messages):
+                    inbox.send(messages)
+                case .endMessages(let result):
+                    inbox.finish(with: result)
+                case .setTimer(let time):
+                    oldTimers.append(state.timer)
+                    state.timer = startTimer(for: time)
+                case .disconnect:
+                    oldTimers.append(state.timer.moveOut())
+                    disconnects = true
+                }
+            }
+        }
+        for timer in oldTimers { timer?.cancel() }
+        guard disconnects else { return }
+        writer.close()
+        isDisconnected.update { $0 = true }
+    }
+}

@@ -1,0 +1,70 @@
+import RunnelCore
+
+/// Any socket, and what its user has seen of it, which decides whether to connect again.
+final class WatchedSocket: WebSocket, BufferingWebSocket {
+    private struct Seen {
+        var message: Bool = false
+        var end: Bool = false
+        var failure: Bool = false
+    }
+
+    private let base: any WebSocket
+    private let buffering: (any BufferingWebSocket)?
+    private let seen: Locked<Seen> = Locked(Seen())
+
+    init(_ base: any WebSocket) {
+        self.base = base
+        buffering = base as? any BufferingWebSocket
+    }
+
+    var subprotocol: String? { base.subprotocol }
+    var closeFrame: CloseFrame? { base.closeFrame }
+    var hasWaitingMessage: Bool { buffering?.hasWaitingMessage ?? false }
+    var sawMessage: Bool { seen.current.message }
+    var sawEnd: Bool { seen.current.end }
+
+    func send(_ message: WebSocketMessage) async throws { try await watching { try await base.send(message) } }
+
+    func receive() async throws -> WebSocketMessage? {
+        let message = try await watching(base.receive)
+        seen.withLock { if message == nil { $0.end = true } else { $0.message = true } }
+        return message
+    }
+
+    func takeWaitingMessage() -> WebSocketMessage? {
+        guard let message = buffering?.takeWaitingMessage() else { return nil }
+        seen.withLock { $0.message = true }
+        return message
+    }
+
+    func close(_ closeFrame: CloseFrame) async throws { try await base.close(closeFrame) }
+
+    /// The handshake has its own deadline, and is owed to the peer even when the task has been cancelled.
+    func closeUncancelled() async throws { try await Task { [base] in try await base.close() }.value }
+
+    /// `nil` if the error is the app's own, or if the server has said that it is done.
+    func causeToReconnect(after error: any Error) -> (any Error)? {
+        guard seen.current.failure || sawEnd, closeFrame?.code != 1000 else { return nil }
+        let lost = HTTPError.connectionLost("\(error)")
+        if error is WebSocketError { return lost }
+        guard case .transport(let failure) = error as? HTTPError else { return nil }
+        return failure.kind == .protocolViolation ? lost : error
+    }
+
+    private func watching<Value>(_ work: () async throws -> Value) async throws -> Value {
+        do {
+            return try await work()
+        } catch {
+            seen.withLock { $0.failure = true }
+            throw error
+        }
+    }
+}
+
+/// A fast path: a socket that can say whether `receive` would return at once, so that output is flushed only before a
+/// wait and a loop need not suspend.
+package protocol BufferingWebSocket: AnyObject, Sendable {
+    var hasWaitingMessage: Bool { get }
+
+    func takeWaitingMessage() -> WebSocketMessage?
+}

@@ -1,0 +1,43 @@
+/// Counts what a connection has queued and written, to know which messages cannot have reached the server in time.
+struct SendLedger {
+    private(set) var bytesQueued: Int = 0
+    private(set) var bytesWritten: Int = 0
+    private(set) var messageCount: Int = 0
+
+    /// Where each message ends that was not written while the server was listening.
+    private var unsentEnds: ArraySlice<Int> = []
+    /// `bytesQueued` when the server stopped listening.
+    private var cutoff: Int?
+
+    var backlog: Int { bytesQueued - bytesWritten }
+
+    mutating func queueControlFrame(size: Int) { bytesQueued += size }
+
+    mutating func queueMessage(size: Int) {
+        bytesQueued += size
+        messageCount += 1
+        unsentEnds.append(bytesQueued)
+    }
+
+    /// Leaves out a message whose sender has been told of a failure.
+    mutating func forgetMessage(endingAt end: Int) {
+        if let index = unsentEnds.lastIndex(of: end) { unsentEnds.remove(at: index) }
+    }
+
+    mutating func didWrite(upTo offset: Int) {
+        bytesWritten = max(bytesWritten, offset)
+        guard cutoff == nil else { return }
+        while let end = unsentEnds.first, end <= bytesWritten { unsentEnds.removeFirst() }
+    }
+
+    /// The server has closed or failed, and need not read what is written from now on.
+    mutating func cutOff() { cutoff = cutoff ?? bytesQueued }
+
+    /// The messages that were not written before the cutoff.
+    ///
+    /// `excusingAnswers` leaves out those that were queued only after it, and were written all the same.
+    func unsentCount(excusingAnswers: Bool) -> Int {
+        guard excusingAnswers, let cutoff else { return unsentEnds.count }
+        return unsentEnds.count { $0 <= cutoff || $0 > bytesWritten }
+    }
+}
