@@ -26,7 +26,7 @@ public struct URLSessionWebSocketClient: WebSocketClient {
         request.target = request.target.overHTTP
         request = try settings.prepared(request)
         if !options.subprotocols.isEmpty {
-            request.headers[Handshake.protocolName] = options.subprotocols.joined(separator: ", ")
+            request.headers[.webSocketProtocol] = options.subprotocols.joined(separator: ", ")
         }
         request.target.scheme = request.target.scheme == "https" ? "wss" : "ws"
         let task: URLSessionWebSocketTask = session.webSocketTask(with: try await SessionRequest(request).request)
@@ -53,7 +53,7 @@ private final class SessionWebSocket: WebSocket {
     }
 
     var subprotocol: String? {
-        (task.response as? HTTPURLResponse)?.value(forHTTPHeaderField: Handshake.protocolName.description)
+        (task.response as? HTTPURLResponse)?.value(forHTTPHeaderField: HeaderName.webSocketProtocol.description)
     }
 
     var closeFrame: CloseFrame? {

@@ -15,6 +15,9 @@ extension Option {
     static let bearer: Option = Option("bearer", takes: .text("TOKEN"), help: "A bearer token")
     static let tokenCommand: Option = Option(
         "token-command", takes: .path("CMD"), help: "A shell command that prints the token; run again after a 401")
+    static let secretHeader: Option = Option(
+        "secret-header", takes: .text("NAME"),
+        help: "Hide this header in -v, and send it to no other origin; repeatable")
     static let cookieJar: Option = Option(
         "cookie-jar", takes: .path("FILE"), help: "Load and save cookies, in the Netscape format")
     static let netrc: Option = Option("netrc", "n", help: "Take credentials from ~/.netrc, or from $NETRC")
@@ -34,9 +37,10 @@ extension Option {
     static let connectTimeout: Option = Option("connect-timeout", takes: .time, help: "The limit for connecting (30)")
     static let idleTimeout: Option = Option(
         "idle-timeout", takes: .time, help: "The limit for silence (300; downloads 60; 0 is none)")
-    static let maxTime: Option = Option("max-time", "m", takes: .time, help: "The limit for the whole job (none)")
+    static let maxTime: Option = Option(
+        "max-time", "m", takes: .time, help: "The limit for the whole command; in bench, for each operation (none)")
     static let retry: Option = Option(
-        "retry", takes: .number(atLeast: 0), help: "How many further tries in a row may gain nothing")
+        "retry", takes: .number(atLeast: 0), help: "Retry up to N times; the count resets after progress")
     static let retryDelay: Option = Option(
         "retry-delay", takes: .time, help: "The first wait between tries; it grows (1)")
     static let retryAll: Option = Option("retry-all", help: "Send even a POST or PATCH again")
@@ -154,7 +158,7 @@ extension OptionGroup {
             title: "The request",
             options: [
                 .header, .method, .data, .dataRaw, .dataBinary, .json, .user, .bearer, .tokenCommand, .netrc,
-                .cookieJar, .userAgent,
+                .secretHeader, .cookieJar, .userAgent,
             ]),
         OptionGroup(
             title: "The connection",

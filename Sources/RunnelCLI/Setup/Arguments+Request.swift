@@ -30,6 +30,13 @@ extension Arguments {
                 try Self.addHeader(line, to: &request, place: "Line \(number) of \(file.path)")
             }
         }
+        for name in values(.secretHeader) {
+            // The value is not shown: it may be a whole header, given here by mistake.
+            guard name.isToken else {
+                throw Failure.usage("--secret-header takes a header's name alone, such as X-Tenant.")
+            }
+            request.headers.markSecret(HeaderName(name))
+        }
         var implied: Headers = [:]
         if let (user, password) = text(.user)?.cut(at: ":") {
             implied[.authorization] = Headers.basicAuthorization(user: user.utf8, password: (password ?? "").utf8)

@@ -18,19 +18,6 @@ public struct HeaderName: Hashable, Sendable, ExpressibleByStringLiteral, Custom
 
     /// Hashes without regard to letter case.
     public func hash(into hasher: inout Hasher) { hasher.combine(lowercased) }
-
-    /// Whether the header usually carries a credential. Such a header stays with its origin and out of logs.
-    package var isSecret: Bool {
-        guard !lowercased.hasSuffix("idempotency-key"), !lowercased.hasPrefix("sec-websocket-") else { return false }
-        return lowercased.hasSuffix("-key") || Self.secretWords.contains { lowercased.includes($0) }
-    }
-
-    /// Whether the header must not follow a request to another origin.
-    package var isBoundToOrigin: Bool { isSecret || self == .host }
-
-    private static let secretWords: [String] = [
-        "authorization", "x-auth", "cookie", "token", "secret", "password", "api-key", "apikey", "api_key",
-    ]
 }
 
 extension HeaderName {

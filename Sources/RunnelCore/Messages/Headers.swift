@@ -8,16 +8,31 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
         public let name: HeaderName
         /// The field's value. A received one is read as UTF-8, or else as Latin-1.
         public let value: String
+        /// Set as the field is read from its list, which holds the marks.
+        fileprivate(set) var isMarkedSecret: Bool = false
         private let isLatin1: Bool
 
         init(name: HeaderName, value: String) {
-            (self.name, self.value, isLatin1) = (name, value.trimmed, false)
+            self.name = name
+            self.value = value.trimmed
+            isLatin1 = false
         }
 
         package init(name: HeaderName, bytes: some Collection<UInt8>) {
             self.name = name
             value = String(utf8OrLatin1: bytes)
             isLatin1 = value.utf8.count != bytes.count
+        }
+
+        /// Compares what is on the wire.
+        public static func == (left: Field, right: Field) -> Bool {
+            left.name == right.name && left.value == right.value && left.isLatin1 == right.isLatin1
+        }
+
+        /// Hashes what is on the wire.
+        public func hash(into hasher: inout Hasher) {
+            hasher.combine(name)
+            hasher.combine(value)
         }
 
         /// The value as it is on the wire.
@@ -27,6 +42,7 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
     }
 
     private var fields: [Field] = []
+    private var secretNames: Set<HeaderName> = []
 
     /// Makes an empty list.
     public init() {}
@@ -66,6 +82,19 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
         fields.append(Field(name: name, value: value))
     }
 
+    /// Treats the header `name` as a credential, whether it is set already or later.
+    ///
+    /// It is then redacted in logs and descriptions, and does not follow a redirect to another origin, even if a
+    /// middleware sets it there. A mark in a client's headers holds for all of its requests. Well-known credentials,
+    /// JWTs and bearer tokens need no mark.
+    public mutating func markSecret(_ name: HeaderName) { secretNames.insert(name) }
+
+    /// Compares the fields and their order.
+    public static func == (left: Headers, right: Headers) -> Bool { left.fields == right.fields }
+
+    /// Hashes the fields and their order.
+    public func hash(into hasher: inout Hasher) { hasher.combine(fields) }
+
     /// The parsed `Content-Type`.
     public var contentType: MediaType? { values(for: .contentType).last.map { MediaType($0) } }
 
@@ -104,8 +133,16 @@ extension Headers {
 
     package mutating func remove(where isUnwanted: (HeaderName) -> Bool) { fields.removeAll { isUnwanted($0.name) } }
 
-    /// Adds the fields of `defaults` whose names are not here yet.
+    mutating func removeFields(where isUnwanted: (Field) -> Bool) { fields = filter { !isUnwanted($0) } }
+
+    /// Marks as secret what `other` does.
+    mutating func adoptMarks(of other: Headers) {
+        if !other.secretNames.isEmpty { secretNames.formUnion(other.secretNames) }
+    }
+
+    /// Adds the fields of `defaults` whose names are not here yet, and its marks.
     package mutating func fill(from defaults: Headers) {
+        adoptMarks(of: defaults)
         fields += defaults.fields.filter { !contains($0.name) }
     }
 
@@ -120,25 +157,9 @@ extension Headers: RandomAccessCollection {
     /// The position after the last field.
     public var endIndex: Int { fields.endIndex }
     /// The field at a position.
-    public subscript(position: Int) -> Field { fields[position] }
-}
-
-extension Headers.Field: CustomStringConvertible {
-    /// The line for a log, with secrets left out.
-    public var description: String {
-        if name.isSecret { return "\(name): <redacted>" }
-        guard [.location, "Content-Location", "Referer", "Link", "Refresh"].contains(name) else {
-            return "\(name): \(value)"
-        }
-        // Each of these holds URLs, whose queries end at a bracket or with the value.
-        let pieces: [String] = value.pieces(between: ">").map {
-            $0.includes("?") || $0.includes("@") ? Target($0).description : $0
-        }
-        return "\(name): \(pieces.joined(separator: ">"))"
+    public subscript(position: Int) -> Field {
+        var field = fields[position]
+        if secretNames.contains(field.name) { field.isMarkedSecret = true }
+        return field
     }
-}
-
-extension Headers: CustomStringConvertible {
-    /// One line a field, with secrets left out.
-    public var description: String { fields.map(\.description).joined(separator: "\n") }
 }

@@ -60,23 +60,6 @@ extension Request {
 
     package var isReplayable: Bool { body?.isReplayable ?? true }
 
-    /// Whether the request is for the origin that the client's credentials are for.
-    package var isAtHome: Bool { options.homeOrigin.map { $0 == target.origin } ?? true }
-
-    /// This request for another URL. Its credentials, and those of the client, go along only within its origin.
-    package func moved(to url: String) throws -> Request {
-        var other: Request = self
-        other.target = Target(url)
-        try other.target.validate()
-        other.options.homeOrigin = options.homeOrigin ?? target.origin
-        if other.target.origin == target.origin {
-            other.target.userInfo = other.target.userInfo ?? target.userInfo
-        } else {
-            other.headers.remove(where: \.isBoundToOrigin)
-        }
-        return other
-    }
-
     /// Throws unless the request can go on the wire as it is. Every engine starts with this.
     package func validate() throws {
         try target.validate()

@@ -28,8 +28,10 @@ public struct RequestOptions: Sendable {
     package var deadline: Deadline?
     /// The `Accept` to send when neither the request nor the client has one.
     package var accepted: MediaType?
-    /// The origin that the client's credentials are for: its base URL's, or else the one that the caller named.
-    package var homeOrigin: Origin?
+    /// See ``Request/originalOrigin``.
+    package var originalOrigin: Origin?
+    /// Whether a redirect, a mirror or a link has led away from the origin that the caller named.
+    var hasLeftOrigin: Bool = false
     /// Set for a replay after a stale connection, whose neighbours in the pool are likely stale too.
     package var needsFreshConnection: Bool = false
     /// Set for a replay after an HTTP/2 server has asked for HTTP/1.1.

@@ -46,8 +46,8 @@ public struct Pages<Page>: AsyncSequence, Sendable {
             }
             var next: Request = request
             next.target = target
-            next.options.homeOrigin = request.options.homeOrigin ?? request.target.origin ?? head.target.origin
-            if target.origin != nil, !next.isAtHome { next.headers.remove(where: \.isBoundToOrigin) }
+            next.options.originalOrigin = request.options.originalOrigin ?? request.target.origin ?? head.target.origin
+            if target.origin != nil, !next.isAtOriginalOrigin { next.leaveOrigin() }
             return next
         }
     }

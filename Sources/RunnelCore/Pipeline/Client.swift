@@ -74,9 +74,12 @@ public struct Client: Sendable {
             throw HTTPError.invalidRequest("The base URL does not start with http:// or https://.")
         }
         request.moveUserInfoToHeader()
-        request.options.homeOrigin = base?.origin ?? request.options.homeOrigin ?? request.target.origin
+        request.options.originalOrigin = base?.origin ?? request.options.originalOrigin ?? request.target.origin
         var defaults: Headers = headers
-        if !defaults.isEmpty, !request.isAtHome { defaults.remove(where: \.isBoundToOrigin) }
+        if !defaults.isEmpty, !request.isAtOriginalOrigin {
+            defaults.adoptMarks(of: request.headers)
+            defaults.removeOriginBoundFields()
+        }
         defaults.fill(from: [
             .userAgent: "runnel/\(runnelVersion)", .accept: request.options.accepted?.description ?? "*/*",
         ])

@@ -12,6 +12,7 @@ enum EngineStep {
             do {
                 var response = try await transport.send(request)
                 response.head.target = request.target
+                response.head.headers.adoptMarks(of: request.headers)
                 response.pace(for: request)
                 if request.options.decompresses != false { response.decompress() }
                 return response

@@ -29,7 +29,7 @@ public struct Netrc: Middleware {
         var request: Request = request
         let host: String? = request.target.origin?.host
         // The default entry is for hosts that the user named, not for wherever a redirect leads.
-        let fallback: Entry? = request.isAtHome ? entries.first { $0.host == nil } : nil
+        let fallback: Entry? = request.isAtOriginalOrigin ? entries.first { $0.host == nil } : nil
         if !request.headers.contains(.authorization), let entry = entries.first(where: { $0.host == host }) ?? fallback,
             entry.login != nil || entry.password != nil
         {

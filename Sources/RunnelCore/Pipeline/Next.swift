@@ -37,6 +37,8 @@ public struct Next: Sendable {
 
     /// Passes `request` on.
     public func callAsFunction(_ request: Request) async throws -> Response {
+        var request = request
+        request.withholdMarkedSecrets()
         guard index < pipeline.steps.count else {
             return try await EngineStep.send(request, over: pipeline.client.transport)
         }

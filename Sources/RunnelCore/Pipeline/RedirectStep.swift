@@ -48,13 +48,13 @@ struct RedirectStep: Middleware {
             request.headers.remove { $0.lowercased.hasPrefix("content-") || $0 == .transferEncoding }
         }
         if target.origin != previous.target.origin {
-            request.headers.remove(where: \.isBoundToOrigin)
+            request.leaveOrigin()
             if target.origin == first.target.origin {
-                request.headers.fill(from: Headers(first.headers.filter(\.name.isBoundToOrigin)))
+                request.headers.restoreOriginBoundFields(from: first.headers)
+                request.options.hasLeftOrigin = first.options.hasLeftOrigin
             }
         }
         request.moveUserInfoToHeader()
         return request
     }
-
 }

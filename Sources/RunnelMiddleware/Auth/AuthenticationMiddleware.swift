@@ -13,7 +13,8 @@ public struct AuthenticationMiddleware: Middleware {
 
     /// Adds the credentials. With a ``TokenRefresher``, a 401 gets a new token and one more try.
     public func intercept(_ request: Request, next: Next) async throws -> Response {
-        let isBound: Bool = origin.map { Target($0.absoluteString).origin == request.target.origin } ?? request.isAtHome
+        let isBound: Bool =
+            origin.map { Target($0.absoluteString).origin == request.target.origin } ?? request.isAtOriginalOrigin
         guard isBound, !request.headers.contains(.authorization) else { return try await next(request) }
         func send(_ authorization: String) async throws -> Response {
             var signed: Request = request

@@ -113,7 +113,7 @@ struct CacheEntry: Codable, Equatable, Sendable {
     }
 
     private static func variant(of request: Request, varying: [String]) throws -> String {
-        let bound: [String] = request.headers.map(\.name).filter(\.isBoundToOrigin).map(\.lowercased)
+        let bound: [String] = request.headers.filter(\.isBoundToOrigin).map(\.name.lowercased)
         let lines: [String] = Set(varying + bound).sorted().map { name in
             request.headers[HeaderName(name)].map { "\(name): \($0)" } ?? name
         }

@@ -12,7 +12,7 @@ extension Reply {
             return .text("This path is for WebSockets.\n", status: 426)
         }
         var headers: Headers = ["Upgrade": "websocket", "Connection": "Upgrade", Handshake.acceptName: acceptance]
-        headers[Handshake.protocolName] = subprotocol
+        headers[.webSocketProtocol] = subprotocol
         headers[Handshake.extensionsName] = request.headers.contains(Handshake.extensionsName) ? deflate : nil
         let parameters: DeflateParameters? = headers[Handshake.extensionsName].flatMap(DeflateParameters.init)
         var reply: Reply = .text(status: 101, headers: headers)

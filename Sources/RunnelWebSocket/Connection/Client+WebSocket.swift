@@ -6,7 +6,7 @@ extension Client: WebSocketClient {
     /// The handshake passes the pipeline, so it has the client's credentials, cookies, redirects and logging.
     public func openWebSocket(_ request: Request, options: WebSocketOptions) async throws -> any WebSocket {
         var options = options
-        if options.subprotocols.isEmpty, let offered = request.headers[Handshake.protocolName] {
+        if options.subprotocols.isEmpty, let offered = request.headers[.webSocketProtocol] {
             options.subprotocols = offered.pieces(between: ",").map(\.trimmed)
         }
         let handshake = try Handshake(options)

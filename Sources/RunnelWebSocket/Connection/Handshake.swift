@@ -10,15 +10,17 @@ package struct Handshake {
 
     package static let keyName: HeaderName = "Sec-WebSocket-Key"
     package static let acceptName: HeaderName = "Sec-WebSocket-Accept"
-    package static let protocolName: HeaderName = "Sec-WebSocket-Protocol"
     package static let extensionsName: HeaderName = "Sec-WebSocket-Extensions"
 
     private let key: String = Data((0..<16).map { _ in UInt8.random(in: 0...255) }).base64EncodedString()
     private let options: WebSocketOptions
 
     init(_ options: WebSocketOptions) throws {
-        if let name = options.subprotocols.first(where: { !$0.isToken }) {
-            throw HTTPError.invalidRequest("\(name.debugDescription) is not a valid name for a subprotocol.")
+        // The name is not shown, since it may hold a key.
+        if let index = options.subprotocols.firstIndex(where: { !$0.isToken }) {
+            throw HTTPError.invalidRequest(
+                "Subprotocol \(index + 1) is not a valid name: it is empty, or holds a space or a separator such as = or /."
+            )
         }
         self.options = options
     }
@@ -32,7 +34,7 @@ package struct Handshake {
         var headers: Headers = [
             "Upgrade": "websocket", "Connection": "Upgrade", Self.keyName: key, "Sec-WebSocket-Version": "13",
         ]
-        if !options.subprotocols.isEmpty { headers[Self.protocolName] = options.subprotocols.joined(separator: ", ") }
+        if !options.subprotocols.isEmpty { headers[.webSocketProtocol] = options.subprotocols.joined(separator: ", ") }
         if options.compresses { headers[Self.extensionsName] = "permessage-deflate; client_max_window_bits" }
         return headers
     }
@@ -48,7 +50,7 @@ package struct Handshake {
         guard try headers[Self.acceptName] == Self.acceptance(of: key) else {
             throw refusal("has the wrong \(Self.acceptName)")
         }
-        let subprotocol: String? = headers[Self.protocolName].flatMap { $0.isEmpty ? nil : $0 }
+        let subprotocol: String? = headers[.webSocketProtocol].flatMap { $0.isEmpty ? nil : $0 }
         guard subprotocol.map(options.subprotocols.contains) ?? true else {
             throw refusal("names a subprotocol that was not offered")
         }
