@@ -74,4 +74,27 @@ struct TargetTests {
         ]
         #expect(!headers.description.includes("s3") && headers.description.includes("*/*"))
     }
+
+    /// The expected names are what Python's `punycode` codec gives for the mapped labels.
+    @Test(arguments: [
+        ("Bücher.example", "xn--bcher-kva.example"),
+        ("bu\u{308}cher.example", "xn--bcher-kva.example"),
+        ("b%C3%BCcher.example", "xn--bcher-kva.example"),
+        ("straße.test", "xn--strae-oqa.test"),
+        ("ПОЧТА-речная.тест", "xn----7sbbt4bcglp3cf2h.xn--e1aybc"),
+        ("小川のせせらぎ。ｔｅｓｔ", "xn--x8jzaa8exg689yowc.test"),
+        ("ru\u{AD}nnel🌊.test", "xn--runnel-nk34e.test"),
+    ])
+    func anInternationalHostBecomesPunycode(host: String, expected: String) {
+        #expect(Target("https://me@\(host):8443/é").text == "https://me@\(expected):8443/%C3%A9")
+        #expect(Target("http://a.test/").resolving(Array("//\(host)/".utf8))?.origin?.host == expected)
+    }
+
+    @Test(arguments: [
+        "ﬁ.test", "a／b.test", "a＠é.test", "é\u{202E}a.test", "é\u{A0}.test",
+        String(repeating: "é", count: 60) + ".test",
+    ])
+    func aHostThatCannotBeConvertedIsRefused(host: String) {
+        #expect(Target("http://\(host)/").origin == nil)
+    }
 }

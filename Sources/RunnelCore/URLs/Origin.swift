@@ -16,7 +16,7 @@ public struct Origin: Hashable, Sendable, CustomStringConvertible {
             else { return nil }
             name = bytes[...end]
         } else {
-            name = bytes.prefix { $0.isUnreserved || $0 >= 0x80 || $0 == UInt8(ascii: "%") }
+            name = bytes.prefix { $0.isUnreserved || $0 == UInt8(ascii: "%") }
         }
         let (stray, digits): (String, String?) = String(utf8: bytes[name.endIndex...]).cut(at: ":")
         let implied: Int64 = scheme == "https" ? 443 : 80

@@ -1,12 +1,13 @@
 /// Where a request goes: an absolute URL, or a path with a query.
 ///
 /// It is kept as text, since Foundation's `URL` re-encodes some signed links. A valid URL goes out byte for byte;
-/// spaces and non-ASCII bytes are percent-encoded, and the fragment is dropped.
+/// spaces and non-ASCII bytes are percent-encoded, an international host name becomes Punycode, and the fragment is
+/// dropped.
 public struct Target: Hashable, Sendable, CustomStringConvertible {
     /// In lower case; `nil` for a bare path.
     package var scheme: String?
     package var userInfo: String?
-    /// The host and port, as written.
+    /// The host and port, as written or else in Punycode.
     package var authority: String = ""
     /// The path, percent-encoded.
     public package(set) var path: String
@@ -21,7 +22,7 @@ public struct Target: Hashable, Sendable, CustomStringConvertible {
             let (site, tail): (String, String?) = String(utf8: after.utf8.dropFirst(2)).cut(at: "/")
             var names: [String] = site.pieces(between: "@")
             self.scheme = scheme
-            authority = names.popLast() ?? ""
+            authority = InternationalHost.encoding(names.popLast() ?? "")
             userInfo = names.isEmpty ? nil : names.joined(separator: "@")
             rest = tail.map { "/" + $0 } ?? ""
         }
