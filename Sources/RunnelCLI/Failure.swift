@@ -8,6 +8,7 @@ struct Failure: Error {
     let exitCode: ExitCode
     /// `nil` to end without a word.
     var sentence: String?
+    /// Further lines, such as the body of a failed reply.
     var detail: String?
 
     static func usage(_ sentence: String) -> Failure { Failure(exitCode: .usage, sentence: sentence) }

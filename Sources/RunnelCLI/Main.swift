@@ -6,22 +6,20 @@ import RunnelCore
 enum Main {
     static func main() async {
         keepFreedBuffers()
-        let console: Console = Console()
-        let interrupts: Interrupts = Interrupts()
+        let console = Console()
+        let interrupts = Interrupts(console: console)
         do {
             switch try Invocation(words()) {
             case .show(let text):
                 try Output().write(Array(text.utf8))
             case .run(let arguments):
                 console.isSilent = arguments.has(.silent) || arguments.has(.quiet)
-                let context: Context = Context(arguments: arguments, console: console, interrupts: interrupts)
-                try await interrupts.run(limit: arguments.limit(.maxTime), console: console) {
-                    try await arguments.command.run(context)
-                }
+                let context = Context(arguments: arguments, console: console, interrupts: interrupts)
+                try await interrupts.run(limit: arguments.commandTimeLimit) { try await arguments.command.run(context) }
             }
             exit(0)
         } catch {
-            let failure: Failure = Failure(error)
+            let failure = Failure(error)
             console.report(failure)
             exit(failure.exitCode.rawValue)
         }

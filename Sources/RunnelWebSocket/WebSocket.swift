@@ -119,7 +119,8 @@ public struct WebSocketError: Error, Sendable, CustomStringConvertible, Localize
     /// A sentence with the code and the reason.
     public var description: String {
         let code: String = closeFrame.code.map { " with code \($0)" } ?? ""
-        return "The WebSocket was closed\(code)\(closeFrame.reason.isEmpty ? "" : ": \(closeFrame.reason)")."
+        let reason = closeFrame.reason.isEmpty ? "" : ": " + ControlEscaper.escapeLine(closeFrame.reason)
+        return "The WebSocket was closed\(code)\(reason)."
     }
 
     /// The same sentence as ``description``.

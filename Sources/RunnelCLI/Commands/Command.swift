@@ -49,9 +49,11 @@ struct Context: Sendable {
     let console: Console
     let interrupts: Interrupts
 
+    func standardOutput() -> Output { Output(onFirstWrite: interrupts.watchReader) }
+
     /// Standard output, or the file at `path`. `-` is standard output too.
-    func output(path: String?, mode: File.Mode) throws -> Output {
-        guard let path, path != "-" else { return Output(onFirstWrite: interrupts.watchReader) }
-        return Output(try File(path, mode))
+    func output(path: String?, mode: File.Mode) async throws -> Output {
+        guard let path, path != "-" else { return standardOutput() }
+        return Output(try await File.opening(path, mode))
     }
 }

@@ -72,7 +72,8 @@ private struct DownloadCommand {
         guard let first = failures.first else { return }
         throw Failure(
             exitCode: first.failure.exitCode, sentence: "\(failures.count) of \(requests.count) downloads failed:",
-            detail: failures.map { "  \($0.url): \($0.failure.sentence ?? "")" }.joined(separator: "\n"))
+            detail: failures.map { ControlEscaper.escapeLine("  \($0.url): \($0.failure.sentence ?? "")") }.joined(
+                separator: "\n"))
     }
 
     /// The files matter more than their paths, so the work goes on when nobody reads those.
@@ -99,8 +100,8 @@ private struct DownloadCommand {
         for url in urls { try Target(url).validate() }
         guard arguments.has(.inputFile) else { return urls.isEmpty ? [try arguments.url()] : urls }
         for path in arguments.values(.inputFile) {
-            let file: File = path == "-" ? .standardInput : try File(path, .read)
-            for (number, line) in try TextFile.entries(in: TextFile.contents(of: file)) {
+            let file = try await Arguments.open("@" + path)
+            for (number, line) in try await file.entries() {
                 // A spreadsheet may quote a line, and a person may put a comment after it.
                 let words: [Substring] = line.split(whereSeparator: \.isWhitespace).prefix { !$0.hasPrefix("#") }.map {
                     $0

@@ -53,7 +53,7 @@ private struct RequestCommand {
         if isUnchanged { return }
         _ = try await response.successful(for: request)
         // Opened only now, so that a failure leaves an existing file as it was.
-        let output: Output = try context.output(path: arguments.text(.output), mode: .replace)
+        let output = try await context.output(path: arguments.text(.output), mode: .replace)
         if showsHead { try output.write(Self.text(of: response.head)) }
         for try await chunk in response.body { try output.write(chunk) }
         try output.finish()

@@ -40,7 +40,7 @@ private final class SocketCommand: Sendable {
         self.context = context
         watch = ConnectionWatch(context)
         printer = Locked(try StreamPrinter(context))
-        output = try context.output(path: nil, mode: .append)
+        output = context.standardOutput()
         input = MessageInput(
             isBinary: arguments.has(.binary),
             limit: arguments.size(.maxMessageSize) ?? WebSocketOptions().maxMessageSize, console: context.console)

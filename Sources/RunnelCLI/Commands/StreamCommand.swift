@@ -47,7 +47,7 @@ private struct StreamCommand: Sendable {
                 options.failureEvents = Set(
                     arguments.values(.failEvent) + (remote?.request.method ?? .get == .get ? [] : ["error"]))
             }
-            let sink: StreamSink = try StreamSink(context, firstEventID: options.lastEventID)
+            let sink = try await StreamSink(context, firstEventID: options.lastEventID)
             options.lastEventID = sink.savedEventID ?? options.lastEventID
             let feed: Feed<ServerSentEvent> =
                 remote.map { $0.client.events(for: $0.request, options: options) }

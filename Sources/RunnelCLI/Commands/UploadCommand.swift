@@ -50,7 +50,7 @@ private struct UploadCommand {
                     display.update(named)
                 }
             }
-            let output: Output = try context.output(path: nil, mode: .append)
+            let output = context.standardOutput()
             for try await chunk in response.body { try output.write(chunk) }
         }
     }
@@ -118,7 +118,7 @@ private struct UploadCommand {
     private static func contents(of path: String) async throws -> RequestBody {
         if path != "-", FileStatus(path: path)?.isPipeOrSocket != true { return try .file(path, type: nil) }
         var spool: Spool = Spool()
-        for try await chunk in FileChunks(try Arguments.open("@" + path)) { try spool.append(chunk) }
+        for try await chunk in FileChunks(try await Arguments.open("@" + path)) { try spool.append(chunk) }
         return spool.body(type: nil)
     }
 

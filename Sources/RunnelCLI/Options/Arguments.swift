@@ -40,6 +40,9 @@ struct Arguments: Sendable {
     /// A time limit, where 0 is none.
     func limit(_ option: Option) -> Duration? { time(option).map { $0 == .zero ? .never : $0 } }
 
+    /// The time limit for the whole command. A benchmark's `--max-time` is for each operation instead.
+    var commandTimeLimit: Duration? { command.name == Command.bench.name ? nil : limit(.maxTime) }
+
     func requireNoOperands() throws {
         guard operands.isEmpty else {
             throw Failure.usage("runnel \(command.name) takes only flags; see runnel \(command.name) --help.")

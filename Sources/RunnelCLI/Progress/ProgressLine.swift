@@ -28,7 +28,7 @@ struct ProgressLine {
     func bar(width: Int) -> String {
         let room: Int = max(width - 1, 1)
         let share: Int = min(max(8, room / 4), 30)
-        let fitted: String = Self.fit(ControlEscaper.escape(Self.name(of: progress)), to: share)
+        let fitted: String = Self.fit(ControlEscaper.escapeLine(Self.name(of: progress)), to: share)
         let name: String = fitted + String(repeating: " ", count: max(0, share - Self.columns(fitted)))
         let text: String = figures.joined(separator: "  ")
         // The figures get a fixed share, so that the bar does not twitch as they change.

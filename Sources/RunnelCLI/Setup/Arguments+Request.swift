@@ -5,7 +5,7 @@ extension Arguments {
     func request(for url: String) async throws -> Request {
         var request: Request = Request(Self.absolute(url))
         try request.target.validate()
-        try addHeaders(to: &request)
+        try await addHeaders(to: &request)
         request.body = try await body()
         request.method =
             text(.method).map { HTTPMethod($0) } ?? (has(.head) ? .head : request.body == nil ? .get : .post)
@@ -19,14 +19,14 @@ extension Arguments {
         Target(url).scheme != nil || url.cut(at: "/").before.hasSuffix(":") ? url : "http://" + url
     }
 
-    private func addHeaders(to request: inout Request) throws {
+    private func addHeaders(to request: inout Request) async throws {
         for text in values(.header) {
             guard text.hasPrefix("@") else {
                 try Self.addHeader(text, to: &request, place: "A header")
                 continue
             }
-            let file: File = try Self.open(text)
-            for (number, line) in try TextFile.entries(in: TextFile.contents(of: file)) {
+            let file = try await Self.open(text)
+            for (number, line) in try await file.entries() {
                 try Self.addHeader(line, to: &request, place: "Line \(number) of \(file.path)")
             }
         }
@@ -79,7 +79,7 @@ extension Arguments {
                 try spool.append(Data(value.utf8))
                 continue
             }
-            let file: File = try Self.open(value)
+            let file = try await Self.open(value)
             // A small file may be one under /sys, which is shorter than it says.
             if pieces.count == 1, option != .data, value != "@-", case let status = try file.status(), status.isRegular,
                 status.size > 4096
@@ -94,7 +94,7 @@ extension Arguments {
     }
 
     /// Opens `@FILE`, or standard input for `@-`.
-    static func open(_ reference: String) throws -> File {
-        reference == "@-" ? .standardInput : try File(String(reference.unicodeScalars.dropFirst()), .read)
+    static func open(_ reference: String) async throws -> File {
+        reference == "@-" ? .standardInput : try await File.opening(String(reference.unicodeScalars.dropFirst()), .read)
     }
 }

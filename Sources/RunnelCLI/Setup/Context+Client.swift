@@ -31,15 +31,20 @@ extension Context {
     private func client(isLocal: Bool) throws -> Client {
         var configuration: CurlTransport.Configuration = try configuration()
         if isLocal { configuration.route = .direct }
-        var options: RequestOptions = RequestOptions(
-            connectTimeout: arguments.limit(.connectTimeout), idleTimeout: arguments.limit(.idleTimeout),
-            totalTimeout: arguments.limit(.maxTime))
+        var options = RequestOptions(
+            connectTimeout: arguments.limit(.connectTimeout), idleTimeout: arguments.limit(.idleTimeout))
+        // Otherwise `Interrupts` enforces it, for the whole command.
+        if arguments.commandTimeLimit == nil || arguments.has(.printCurl) {
+            options.totalTimeout = arguments.limit(.maxTime)
+        }
         options.rateLimit = arguments.size(.limitRate).flatMap { $0 > 0 ? RateLimit(bytesPerSecond: $0) : nil }
         return Client(
             middleware: try tokens + netrc() + logging, options: options, transport: CurlTransport(configuration))
     }
 
-    var logging: [any Middleware] { arguments.has(.verbose) ? [.logging { [console] in console.line($0) }] : [] }
+    var logging: [any Middleware] {
+        arguments.has(.verbose) ? [.logging { [console] in console.lines($0.pieces(between: "\n")) }] : []
+    }
 
     /// With `--bearer` too, that token is tried first.
     private var tokens: [any Middleware] {

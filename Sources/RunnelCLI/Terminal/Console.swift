@@ -35,16 +35,38 @@ final class Console: Sendable {
         if !isSilent { line("runnel: " + text) }
     }
 
-    /// Something that a flag asked for.
-    func line(_ text: String) {
-        redraw(above: ControlEscaper.escape(text) + "\n")
-    }
+    /// Something that a flag asked for. It stays one line, whatever text of a server's it holds.
+    func line(_ text: String) { lines([text]) }
+
+    /// Lines that nothing else comes between.
+    func lines(_ lines: [String]) { redraw(above: lines.map { ControlEscaper.escapeLine($0) + "\n" }.joined()) }
 
     func report(_ failure: Failure) {
-        guard let sentence = failure.sentence else { return }
-        let name: String = usesColor ? "\u{1B}[1;31mrunnel:\u{1B}[0m " : "runnel: "
-        redraw(
-            above: name + ControlEscaper.escape(sentence + (failure.detail.map { "\n" + $0 } ?? "")) + "\n", bars: [])
+        if let text = text(of: failure) { redraw(above: text, bars: []) }
+    }
+
+    /// Reports without the lock and only if standard error has room, since a write that is blocked may hold both.
+    func reportWithoutWaiting(_ failure: Failure) {
+        var output = pollfd(fd: STDERR_FILENO, events: Int16(POLLOUT), revents: 0)
+        guard let text = text(of: failure), poll(&output, 1, 0) > 0 else { return }
+        Self.put((isTerminal ? "\r\u{1B}[J" : "") + text)
+    }
+
+    private func text(of failure: Failure) -> String? {
+        guard let sentence = failure.sentence else { return nil }
+        let name = usesColor ? "\u{1B}[1;31mrunnel:\u{1B}[0m " : "runnel: "
+        let lines = [name + ControlEscaper.escapeLine(sentence)] + (failure.detail.map(Self.lines) ?? [])
+        return lines.joined(separator: "\n") + "\n"
+    }
+
+    /// A server's text is shown as it is, but indented if a line of it could pass for a note or for a line of `-v`.
+    private static func lines(ofDetail detail: String) -> [String] {
+        let lines = detail.split(omittingEmptySubsequences: false) { $0 == "\n" || $0 == "\r\n" }
+            .map { ControlEscaper.escapeLine(String($0)) }
+        let looksLikeOurs = lines.contains {
+            $0.includes("runnel:") || ["> ", "< ", "! "].contains(where: $0.hasPrefix)
+        }
+        return looksLikeOurs ? lines.map { "  " + $0 } : lines
     }
 
     /// Replaces the bars. Each must fit the width, or it could not be erased.

@@ -6,7 +6,7 @@ import Darwin
 
 /// An open file whose failures are ``FileError``s. Releasing it closes it, which also lets go of its lock.
 package final class File: Sendable {
-    package enum Mode {
+    package enum Mode: Sendable {
         case read
         /// Write from the start, dropping what was there.
         case replace

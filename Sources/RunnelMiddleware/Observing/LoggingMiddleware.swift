@@ -25,7 +25,7 @@ public struct LoggingMiddleware: Middleware {
 
     private func log(_ mark: String, _ first: String, _ headers: Headers) {
         let lines: [String] = [first] + headers.map { revealsSecrets ? "\($0.name): \($0.value)" : $0.description }
-        write(lines.map { mark + ControlEscaper.escape($0) }.joined(separator: "\n"))
+        write(lines.map { mark + ControlEscaper.escapeLine($0) }.joined(separator: "\n"))
     }
 }
 

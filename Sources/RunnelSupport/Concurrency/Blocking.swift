@@ -15,6 +15,20 @@ package enum Blocking {
         }
     }
 
+    /// Runs a call that may block for ever, such as opening a FIFO. Cancelling leaves it behind, and drops its result.
+    package static func runAbandoningIfCancelled<Result: Sendable>(_ work: @escaping @Sendable () throws -> Result)
+        async throws -> Result
+    {
+        let outcome = Condition<Swift.Result<Result, any Error>?>(nil)
+        DispatchQueue(label: "runnel.blocking").async {
+            let result = Swift.Result(catching: work)
+            outcome.update { $0 = result }
+        }
+        try await outcome.wait { $0 != nil }
+        guard let result = outcome.read({ $0 }) else { throw CancellationError() }
+        return try result.get()
+    }
+
     /// Starts a detached thread for a long-lived loop. Returns `false` when the system has none to give.
     package static func startThread(_ work: @escaping @Sendable () -> Void) -> Bool {
         let box: Unmanaged<Work> = .passRetained(Work(work))

@@ -15,6 +15,18 @@ package struct ControlEscaper: Sendable {
         return String(utf8: escaper.escape(text.utf8) + escaper.release())
     }
 
+    /// Also escapes whatever would start another line.
+    package static func escapeLine(_ text: String) -> String {
+        escape(text).unicodeScalars.reduce(into: "") { line, scalar in
+            switch scalar {
+            case "\n": line += "\\n"
+            case "\r": line += "\\r"
+            case "\u{2028}", "\u{2029}": line += "\\u" + scalar.value.padded(to: 4, radix: 16)
+            default: line.unicodeScalars.append(scalar)
+            }
+        }
+    }
+
     package mutating func escape(_ bytes: some Sequence<UInt8>) -> [UInt8] {
         var output: [UInt8] = []
         for byte in bytes {
