@@ -1,6 +1,6 @@
 import CLinux
 import Glibc
-import RunnelCore
+import RunnelKit
 
 @main
 enum Main {
@@ -13,6 +13,8 @@ enum Main {
             case .show(let text):
                 try Output().write(Array(text.utf8))
             case .run(let arguments):
+                // Before the first `await`: the runtime's first thread opens some too, and crashes if it cannot.
+                guard Descriptors.areAvailable(Descriptors.neededToStart) else { throw HTTPError.cannotStart(EMFILE) }
                 console.isSilent = arguments.has(.silent) || arguments.has(.quiet)
                 let context = Context(arguments: arguments, console: console, interrupts: interrupts)
                 try await interrupts.run(limit: arguments.commandTimeLimit) { try await arguments.command.run(context) }

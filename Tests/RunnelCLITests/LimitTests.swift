@@ -53,7 +53,7 @@ struct LimitTests {
         }
     }
 
-    @Test(arguments: [6, 9, 11, 12, 13, 14, 16, 20])
+    @Test(arguments: [4, 6, 9, 11, 12, 13, 14, 16, 20])
     func runningOutOfDescriptorsIsAMessage(limit: Int) async throws {
         let urls = (0..<12).map { "http://localhost:\(server.port)/\($0)" }
         let result = try await shell.start(

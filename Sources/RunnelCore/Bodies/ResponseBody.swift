@@ -25,7 +25,10 @@ public struct ResponseBody: AsyncSequence, Sendable {
     package var isFromEngine: Bool { slot.isFromEngine }
 
     /// Takes the body over. Any later iterator throws.
-    public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(source: slot.take() ?? SpentSource()) }
+    public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(source: takeSource()) }
+
+    /// Takes the body over without an iterator's async frame. The taker must look out for cancellation itself.
+    package func takeSource() -> any ChunkSource { slot.take() ?? SpentSource() }
 
     /// Reads the whole body, and throws as soon as it is larger than `limit` bytes.
     public func collect(upTo limit: Int) async throws -> Data {

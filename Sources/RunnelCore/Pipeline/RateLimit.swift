@@ -71,6 +71,8 @@ private struct PacedWriter: ConnectionWriter {
         base.write(bytes)
     }
 
+    func hasBacklog(atMost count: Int) -> Bool { unpaidBytes.current == 0 && base.hasBacklog(atMost: count) }
+
     func waitForBacklog(atMost count: Int) async throws {
         try await limit.admit(unpaidBytes.replace(with: 0))
         try await base.waitForBacklog(atMost: count)

@@ -21,6 +21,9 @@ package protocol ConnectionWriter: Sendable {
     /// Queues `bytes`. It does not wait, so cancellation cannot cut them in two.
     func write(_ bytes: [UInt8])
 
+    /// Whether `waitForBacklog` would return at once. Asking costs much less than an async call.
+    func hasBacklog(atMost count: Int) -> Bool
+
     /// Waits until the backlog is at most `count`. Throws if the connection can no longer be written to.
     func waitForBacklog(atMost count: Int) async throws
 

@@ -34,8 +34,9 @@ final class TunnelWriter: ConnectionWriter {
         if wasIdle { multi.post { [exchange] in $0.resume(exchange, .sending) } }
     }
 
+    func hasBacklog(atMost count: Int) -> Bool { state.read { $0.canWrite && $0.backlog <= count } }
+
     func waitForBacklog(atMost count: Int) async throws {
-        if state.read({ $0.canWrite && $0.backlog <= count }) { return }
         try await state.wait { $0.backlog <= count || !$0.canWrite }
         guard state.read({ $0.canWrite || $0.backlog == 0 }) else {
             throw HTTPError.connectionLost("The connection to \(exchange.request.target.peer) was lost while sending.")

@@ -57,21 +57,6 @@ package final class Exchange: Sendable {
         }
     }
 
-    private func nextChunk() async throws -> Data? {
-        while true {
-            switch state.withLock({ $0.machine.readChunk() }) {
-            case .take(let chunk, let resumesEngine):
-                if resumesEngine { state.withLock { $0.controls }?.resume() }
-                return chunk
-            case .wait:
-                await waitForNews()
-            case .end(let result):
-                try result.get()
-                return nil
-            }
-        }
-    }
-
     private func waitForNews() async {
         await withTaskCancellationHandler {
             await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
@@ -91,7 +76,20 @@ package final class Exchange: Sendable {
 
         deinit { exchange.abort(with: CancellationError()) }
 
-        func next() async throws -> Data? { try await exchange.nextChunk() }
+        func next() async throws -> Data? {
+            while true {
+                switch exchange.state.withLock({ $0.machine.readChunk() }) {
+                case .take(let chunk, let resumesEngine):
+                    if resumesEngine { exchange.state.withLock { $0.controls }?.resume() }
+                    return chunk
+                case .wait:
+                    await exchange.waitForNews()
+                case .end(let result):
+                    try result.get()
+                    return nil
+                }
+            }
+        }
     }
 
     // MARK: The engine's side

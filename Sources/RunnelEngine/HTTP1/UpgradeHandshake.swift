@@ -13,7 +13,7 @@ package struct UpgradeHandshake {
     /// Sends the request over `connection`, whose body is the peer's bytes, and returns at the reply's head.
     package func perform(over connection: Response, writer: any ConnectionWriter) async throws -> Response {
         writer.write(head)
-        var wire = WireReader(base: connection.body.makeAsyncIterator(), peer: request.target.peer)
+        var wire = WireReader(base: connection.body.takeSource(), peer: request.target.peer)
         var reader = HeadReader(for: request)
         while true {
             let line = try await wire.line(limit: request.options.headLimit)
@@ -23,7 +23,8 @@ package struct UpgradeHandshake {
             head.metrics.firstByte = firstByte
             guard head.status == 101 else { return Response(head: head, body: Self.body(after: head, from: wire)) }
             request.options.upgrade?.put(writer)
-            return Response(head: head, body: ResponseBody(source: wire, isFromEngine: true))
+            let rest = wire.held.isEmpty ? wire.base : wire
+            return Response(head: head, body: ResponseBody(source: rest, isFromEngine: true))
         }
     }
 

@@ -6,6 +6,9 @@ import Darwin
 
 /// The process's supply of file descriptors.
 package enum Descriptors {
+    /// What the runtime, an event loop and one connection need between them.
+    package static let neededToStart: Int = 8
+
     private static let runtimeHasItsOwn: Locked<Bool> = Locked(false)
 
     /// Whether `count` more could be opened now.
@@ -22,10 +25,10 @@ package enum Descriptors {
 
     /// Lets Swift's runtime open the descriptors for its timers while there are some. Returns `false` if there are not.
     ///
-    /// On Linux it opens them at the first `Task.sleep`, and crashes if it cannot.
+    /// On Linux it opens them at the first `Task.sleep`. If it cannot, no sleep ends and so no time limit passes.
     package static func reserveForRuntime() async -> Bool {
         if runtimeHasItsOwn.current { return true }
-        guard areAvailable(8) else { return false }
+        guard areAvailable(4) else { return false }
         // A timer that is due at once needs no descriptor, so a later one is set beside it.
         async let _ = try? Task.sleep(for: .seconds(1))
         if (try? await Task.sleep(for: .microseconds(100))) != nil { runtimeHasItsOwn.replace(with: true) }

@@ -33,14 +33,14 @@ final class ConnectionDriver: Sendable {
 
     func send(_ message: WebSocketMessage) async throws {
         try Task.checkCancellation()
-        try await waitForRoomToSend()
+        if !hasRoomToSend { try await waitForRoomToSend() }
         var end = 0
         try handle { machine in
             defer { end = machine.ledger.bytesQueued }
             return try machine.send(message)
         }
         do {
-            try await waitForRoomToSend()
+            if !hasRoomToSend { try await waitForRoomToSend() }
         } catch {
             state.withLock { $0.machine.abandonMessage(endingAt: end) }
             throw error
@@ -70,6 +70,8 @@ final class ConnectionDriver: Sendable {
     /// Closes the connection without a handshake.
     func abort() { handle { $0.connectionEnded(with: CancellationError()) } }
 
+    private var hasRoomToSend: Bool { writer.hasBacklog(atMost: WebSocketMachine.sendLimit) }
+
     private func waitForRoomToSend() async throws {
         do {
             try await writer.waitForBacklog(atMost: WebSocketMachine.sendLimit)
@@ -89,7 +91,9 @@ final class ConnectionDriver: Sendable {
     /// Reads until the connection is over.
     func read(_ input: ResponseBody) async {
         do {
-            for try await chunk in input {
+            var source = input.takeSource()
+            while let chunk = try await source.next() {
+                try Task.checkCancellation()
                 var offset = 0
                 while offset < chunk.count {
                     if inbox.isFull { try await waitForRoomToReceive() }
