@@ -97,15 +97,20 @@ def uploads(site):
 
 def sockets(_):
     with node_server() as address:
-        for work, kind, size, count in (("round trips", "echo", 64, 20_000), ("small messages", "receive", 64, 2_000_000), ("large messages", "receive", 65536, 30_000)):
-            words = [kind, f"ws://{address}/{kind}/{size}/{count}", count]
+        trips = ["echo", f"ws://{address}/echo/64/20000", 20_000]
+        ways = {f"{place}{name}": self_timed(20_000, 64 * 20_000, LIBRARY, *trips, place, *idle)
+                for place in ("on-loop", "off-loop") for name, idle in (("", []), (" beside 100 streams", [f"http://{address}/hold"]))}
+        compare("round trips", ways | {"ws": self_timed(20_000, 64 * 20_000, "node", SCRIPTS / "client.js", *trips)})
+        for work, size, count in (("small messages", 64, 2_000_000), ("large messages", 65536, 30_000)):
+            words = ["receive", f"ws://{address}/receive/{size}/{count}", count]
             compare(work, {"library": self_timed(count, size * count, LIBRARY, *words), "ws": self_timed(count, size * count, "node", SCRIPTS / "client.js", *words)})
 
 
 def requests(site):
     (site.root / "item").write_text('{"id":1,"name":"oar"}')
     url = site.http + "/item"
-    compare("typed GETs", {"library": self_timed(5000, 5000, LIBRARY, "gets", url, 5000), "URLSession": self_timed(5000, 5000, BUILD / "SessionBenchmark", url, 5000)})
+    ways = {place: self_timed(5000, 5000, LIBRARY, "gets", url, 5000, place) for place in ("on-loop", "off-loop")}
+    compare("typed GETs", ways | {"URLSession": self_timed(5000, 5000, BUILD / "SessionBenchmark", url, 5000)})
 
     def hundred(*command):
         def contender():

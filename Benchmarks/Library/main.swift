@@ -1,6 +1,6 @@
 // One piece of work through the library. Streams are read on the main actor, as a script would read them; exchanges in
-// turn run off it, as in a server. usage: LibraryBenchmark events|receive|gets|echo URL COUNT
-// It prints a count, a size and the seconds taken.
+// turn run off it, as in a server. It prints a count, a size and the seconds taken.
+// usage: LibraryBenchmark events|receive|gets|echo URL COUNT [on-loop|off-loop [URL_OF_AN_IDLE_STREAM]]
 import Glibc
 import RunnelKit
 
@@ -14,7 +14,7 @@ struct Work {
 
     let url: String
     let count: Int
-    let api: Client = Client()
+    let api: Client
 
     var options: WebSocketOptions {
         var options: WebSocketOptions = WebSocketOptions()
@@ -59,17 +59,25 @@ struct Work {
     }
 }
 
-let arguments: [String] = CommandLine.arguments + ["", "", ""]
-let work: Work = Work(url: arguments[2], count: Int(arguments[3]) ?? 0)
-let start: ContinuousClock.Instant = .now
+let arguments: [String] = CommandLine.arguments + ["", "", "", "", ""]
+let engine: CurlTransport = CurlTransport()
+let work: Work = Work(url: arguments[2], count: Int(arguments[3]) ?? 0, api: Client(transport: engine))
 do {
-    let tally: Work.Tally =
-        switch arguments[1] {
+    var idleStreams: [ResponseBody] = []
+    while !arguments[5].isEmpty, idleStreams.count < 100 {
+        idleStreams.append(try await work.api.bytes(for: .get(arguments[5])).bytes)
+    }
+    defer { withExtendedLifetime(idleStreams) {} }
+    let run: @Sendable () async throws -> Work.Tally = { [work, kind = arguments[1]] in
+        switch kind {
         case "events": try await work.events()
         case "gets": try await work.gets()
         case "echo": try await work.echo()
         default: try await work.receive()
         }
+    }
+    let start = ContinuousClock.now
+    let tally = try await arguments[4] == "on-loop" ? engine.onEventLoop(run) : run()
     print(tally.count, tally.size, (.now - start) / .seconds(1))
 } catch {
     try File(borrowing: STDERR_FILENO, name: "standard error").write(Array("\(error)\n".utf8))
