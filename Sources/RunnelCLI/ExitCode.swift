@@ -28,7 +28,7 @@ enum ExitCode: Int32, CaseIterable {
         case .nameNotResolved: "The name was not resolved"
         case .cannotConnect: "No connection could be made"
         case .badReply: "The reply broke the protocol, or is not of the expected kind"
-        case .endedEarly: "It ended early: connection lost, body short, end marker missing"
+        case .endedEarly: "It ended early: connection lost, body short, end marker missing, input unsent"
         case .refused: "The server said no, by a status, a failure event or a WebSocket close code"
         case .cannotWrite: "A local file could not be written"
         case .cannotRead: "A local file could not be read"

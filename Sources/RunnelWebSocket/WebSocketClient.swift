@@ -67,7 +67,7 @@ extension WebSocketClient {
                 return result
             } catch {
                 try? await socket?.closeUncancelled()
-                if socket?.sawMessage == true { call.recordProgress() }
+                if socket?.hasGivenMessage == true { call.recordProgress() }
                 guard let cause = socket == nil ? error : socket?.causeToReconnect(after: error),
                     call.allowsRetry(after: cause, sending: request)
                 else { throw error }

@@ -2,9 +2,13 @@ import RunnelCore
 import TestSupport
 import Testing
 
+extension Int: ChannelElement {
+    @usableFromInline package var cost: Int { 1 }
+}
+
 struct ChannelTests {
     @Test func consumersShareEveryElementOnceAndTheProducerIsHeldBack() async throws {
-        let channel = Channel<Int>(limit: 10) { _ in 1 }
+        let channel = Channel<Int>(limit: 10)
         let takenCount = Locked(0)
         let taken = try await withThrowingTaskGroup(of: [Int].self) { group in
             for _ in 0..<3 {
@@ -30,7 +34,7 @@ struct ChannelTests {
     }
 
     @Test func elementsComeBeforeTheFirstEnd() async throws {
-        let channel = Channel<Int>(limit: 10) { _ in 1 }
+        let channel = Channel<Int>(limit: 10)
         channel.send([1])
         channel.finish(with: .failure(HTTPError.connectionLost("Lost.")))
         channel.finish(with: .success(()))
@@ -40,7 +44,7 @@ struct ChannelTests {
     }
 
     @Test func droppingOverflowFreesTheProducer() async throws {
-        let channel = Channel<Int>(limit: 2) { _ in 1 }
+        let channel = Channel<Int>(limit: 2)
         channel.send([1, 2])
         async let room: Void = channel.waitForRoom()
         channel.dropOverflow()

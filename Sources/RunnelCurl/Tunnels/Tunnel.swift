@@ -14,6 +14,7 @@ final class Tunnel {
     }
 
     static let readSize: Int = 256 << 10
+    private static let smallRead: Int = 4096
     /// One busy connection must not keep the loop from the others.
     private static let readsPerTurn: Int = 16
 
@@ -68,8 +69,8 @@ final class Tunnel {
             }
             guard count > 0 else { return .end(.success(())) }
             isPaused = !exchange.deliver(UnsafeRawBufferPointer(rebasing: buffer[..<count]), evenIfFull: true)
-            // TLS may hold bytes that the socket no longer shows. Without it, epoll tells of whatever is left.
-            if !usesTLS { return .wait }
+            // After a small read, another would only find nothing. But TLS may hold bytes that epoll does not show.
+            if count < Self.smallRead, !usesTLS { return .wait }
         }
         return isPaused ? .wait : .comeBack
     }

@@ -1,36 +1,40 @@
+/// Something that takes up room in a ``Channel``.
+@usableFromInline
+package protocol ChannelElement: Sendable {
+    /// What it counts for against the channel's limit.
+    var cost: Int { get }
+}
+
 /// A queue from one producer to any number of consumers, bounded by the size of what it holds.
 ///
 /// The producer adds whole batches and then waits for room, so the limit is passed by one batch at most.
 @usableFromInline
-package final class Channel<Element: Sendable>: Sendable {
+package final class Channel<Element: ChannelElement>: Sendable {
     @usableFromInline
     struct State {
-        /// The sum of the elements' sizes.
+        /// The sum of the elements' costs.
         @usableFromInline var size: Int = 0
         @usableFromInline var batches: ArraySlice<[Element]> = []
         /// The oldest batch in reverse, so that taking an element is cheap and frees it.
         @usableFromInline var front: [Element] = []
         @usableFromInline var end: Result<Void, any Error>?
         @usableFromInline var dropsOverflow: Bool = false
+        @usableFromInline var hasBeenRead: Bool = false
 
         @inlinable var isEmpty: Bool { front.isEmpty && batches.isEmpty }
     }
 
     @usableFromInline let state: Condition<State> = Condition(State())
     @usableFromInline let limit: Int
-    @usableFromInline let sizeOf: @Sendable (Element) -> Int
 
-    package init(limit: Int, sizeOf: @escaping @Sendable (Element) -> Int) {
-        self.limit = limit
-        self.sizeOf = sizeOf
-    }
+    package init(limit: Int) { self.limit = limit }
 
     // MARK: The producer's side
 
     /// Adds elements, unless the channel has finished.
     @inlinable
     package func send(_ batch: [Element]) {
-        let size = batch.reduce(0) { $0 + sizeOf($1) }
+        let size = batch.reduce(0) { $0 + $1.cost }
         state.update { state in
             guard !batch.isEmpty, state.end == nil, !state.dropsOverflow || state.size < limit else { return }
             state.batches.append(batch)
@@ -56,6 +60,9 @@ package final class Channel<Element: Sendable>: Sendable {
 
     @inlinable package var isEmpty: Bool { state.read(\.isEmpty) }
 
+    /// Whether any element has been taken.
+    package var hasBeenRead: Bool { state.read(\.hasBeenRead) }
+
     /// The next element, if one is waiting.
     @inlinable
     package func takeIfWaiting() -> Element? {
@@ -68,7 +75,8 @@ package final class Channel<Element: Sendable>: Sendable {
                 state.front.reverse()
             }
             let element = state.front.removeLast()
-            state.size -= sizeOf(element)
+            state.size -= element.cost
+            state.hasBeenRead = true
             return element
         }
     }

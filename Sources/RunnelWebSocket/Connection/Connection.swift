@@ -28,6 +28,7 @@ final class Connection: WebSocket, BufferingWebSocket {
 
     var closeFrame: CloseFrame? { driver.read(\.peerClose) }
     var hasWaitingMessage: Bool { !driver.inbox.isEmpty }
+    var hasGivenMessage: Bool { driver.inbox.hasBeenRead }
 
     func send(_ message: WebSocketMessage) async throws { try await driver.send(message) }
 

@@ -11,7 +11,7 @@ final class ConnectionDriver: Sendable {
     private static let diagnosisLimit: Duration = .seconds(1)
 
     /// The messages that the app has not taken yet.
-    let inbox: Channel<WebSocketMessage> = Channel(limit: WebSocketMachine.receiveLimit, sizeOf: WebSocketMachine.cost)
+    let inbox: Channel<WebSocketMessage> = Channel(limit: WebSocketMachine.receiveLimit)
 
     private let state: Locked<State>
     private let isDisconnected: Condition<Bool> = Condition(false)

@@ -20,7 +20,7 @@ final class WatchedSocket: WebSocket, BufferingWebSocket {
     var subprotocol: String? { base.subprotocol }
     var closeFrame: CloseFrame? { base.closeFrame }
     var hasWaitingMessage: Bool { buffering?.hasWaitingMessage ?? false }
-    var sawMessage: Bool { seen.current.message }
+    var hasGivenMessage: Bool { seen.current.message || buffering?.hasGivenMessage == true }
     var sawEnd: Bool { seen.current.end }
 
     func send(_ message: WebSocketMessage) async throws { try await watching { try await base.send(message) } }
@@ -31,11 +31,7 @@ final class WatchedSocket: WebSocket, BufferingWebSocket {
         return message
     }
 
-    func takeWaitingMessage() -> WebSocketMessage? {
-        guard let message = buffering?.takeWaitingMessage() else { return nil }
-        seen.withLock { $0.message = true }
-        return message
-    }
+    func takeWaitingMessage() -> WebSocketMessage? { buffering?.takeWaitingMessage() }
 
     func close(_ closeFrame: CloseFrame) async throws { try await base.close(closeFrame) }
 
@@ -65,6 +61,8 @@ final class WatchedSocket: WebSocket, BufferingWebSocket {
 /// wait and a loop need not suspend.
 package protocol BufferingWebSocket: AnyObject, Sendable {
     var hasWaitingMessage: Bool { get }
+    /// Whether a message has been taken, by either way.
+    var hasGivenMessage: Bool { get }
 
     func takeWaitingMessage() -> WebSocketMessage?
 }

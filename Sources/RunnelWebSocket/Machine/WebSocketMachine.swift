@@ -60,9 +60,6 @@ struct WebSocketMachine {
         keepAlive = KeepAlive(options)
     }
 
-    /// What a message counts for against `receiveLimit`. The overhead lets a flood of empty ones reach it too.
-    @Sendable static func cost(of message: WebSocketMessage) -> Int { message.size + 64 }
-
     // MARK: The app's events
 
     func start() -> [Action] { keepAlive.deadline.map { [.setTimer($0)] } ?? [] }
@@ -136,7 +133,7 @@ struct WebSocketMachine {
             while ending == nil, cost < Self.receiveLimit, let event = try decoder.decode(bytes, offset: &offset) {
                 switch event {
                 case .message(let message):
-                    cost += Self.cost(of: message)
+                    cost += message.cost
                     messages.append(message)
                 case .ping(let payload): actions += answerPing(payload)
                 case .pong: break
@@ -274,4 +271,9 @@ struct WebSocketMachine {
         ledger.queueControlFrame(size: frame.count)
         return [.write(frame)]
     }
+}
+
+extension WebSocketMessage: ChannelElement {
+    /// The overhead lets a flood of empty messages reach `receiveLimit` too.
+    @usableFromInline package var cost: Int { size + 64 }
 }
