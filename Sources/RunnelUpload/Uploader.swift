@@ -103,8 +103,9 @@ package struct FileUploader: Uploader {
     package func abandonResumableUpload(file path: String, to creation: Request, options: TusOptions) async throws {
         let store: TusStore = try TusStore(folder: options.stateFolder, file: path, creation: creation.target)
         guard let record = try store.load() else { return }
-        let server = TusServer(creation: creation, transport: transport)
-        if let url = server.secured(Target(record.url)) { try await server.terminate(url.text) }
+        if let url = TusServer.secured(Target(record.url), as: creation.target) {
+            try await TusServer(creation: creation, transport: transport).terminate(url.text)
+        }
         try store.remove()
     }
 }

@@ -164,4 +164,23 @@ struct TusTests {
         let later = await origins(location: "/u")
         #expect(later.origins == ["https://api.test:443"] && later.error == nil)
     }
+
+    @Test func aRateLimitDoesNotCostAnEarlierUpload() async throws {
+        let server = try LoopbackServer(
+            .text(status: 201, headers: [.location: "/old"]), .text(status: 400),
+            .text(status: 403, headers: [.retryAfter: "0"]), .text(headers: ["Upload-Offset": "300000"]))
+        #expect(await thrown { try await upload(to: server, retries: 0) }?.server?.status == 400)
+        #expect(try await upload(to: server, retries: 1) == server.url("/old"))
+    }
+
+    @Test func anUploadThatWasRedirectedToHTTPSStaysThere() async throws {
+        let stub = StubTransport { request in
+            if request.target.scheme == "http" {
+                return Response(status: 307, headers: [.location: "https://api.test/"])
+            }
+            return Response(status: 201, headers: [.location: "http://api.test/u", "Upload-Offset": "300000"])
+        }
+        let url = try await stub.client(base: "http://api.test").uploadResumably(file: scratch["f.png"], to: "/")
+        #expect(url == "https://api.test/u" && stub.requests.map(\.target.scheme) == ["http", "https", "https"])
+    }
 }

@@ -18,7 +18,7 @@ extension ResponseHead {
     }
 
     /// Whether this is a 429, or the 403 that GitHub and others send in its place.
-    var isRateLimited: Bool {
+    package var isRateLimited: Bool {
         guard status == .forbidden else { return status == .tooManyRequests }
         return headers.contains(.retryAfter) || (number(in: "X-RateLimit-Remaining") == 0 && timeToReset != nil)
     }

@@ -38,7 +38,8 @@ struct TusServer {
             throw HTTPError.protocolViolation(
                 "\(head.target.peer) gave the upload no Location; it may not be a tus server.")
         }
-        guard let secured = secured(url) else {
+        // After a redirect, the URL that answered may be the secure one.
+        guard let secured = Self.secured(url, as: head.target) else {
             throw HTTPError.protocolViolation(
                 "\(head.target.peer) gave the upload the Location \(String(excerptOf: url.description.utf8)), which would move it from https to http."
             )
@@ -46,15 +47,15 @@ struct TusServer {
         return secured.text
     }
 
-    /// An upload's URL that is as secure as the creation URL; `nil` if there is none.
+    /// An upload's URL that is as secure as `source`, which named it; `nil` if there is none.
     ///
     /// A server behind a proxy that ends TLS often names itself with `http://`. It is then reached as before.
-    func secured(_ url: Target) -> Target? {
-        guard let home = creation.target.origin, home.scheme == "https", url.scheme == "http" else { return url }
+    static func secured(_ url: Target, as source: Target) -> Target? {
+        guard let home = source.origin, home.scheme == "https", url.scheme == "http" else { return url }
         guard url.origin?.host == home.host, url.origin?.port == 80 || url.origin?.port == home.port else { return nil }
         var secured = url
         secured.scheme = home.scheme
-        secured.authority = creation.target.authority
+        secured.authority = source.authority
         return secured
     }
 
@@ -83,7 +84,8 @@ struct TusServer {
     /// A server may also answer 403 for an upload that it does not know. If it means it, a new one fails too.
     static func isGone(_ error: any Error, orForbidden: Bool = false) -> Bool {
         guard case .server(let failure) = error as? HTTPError else { return false }
-        return failure.status == .notFound || failure.status == 410 || (orForbidden && failure.status == .forbidden)
+        if failure.status == .forbidden { return orForbidden && !failure.head.isRateLimited }
+        return failure.status == .notFound || failure.status == 410
     }
 
     private func request(_ method: HTTPMethod, _ url: String) throws -> Request {

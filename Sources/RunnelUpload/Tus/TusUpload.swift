@@ -64,7 +64,7 @@ final class TusUpload {
         guard record.size == file.size, record.modified == file.modified.timeIntervalSince1970 else {
             return enter(.startingOver, because: "The file has changed.")
         }
-        url = server.secured(Target(record.url))?.text
+        url = TusServer.secured(Target(record.url), as: server.creation.target)?.text
         isResuming = url != nil
         if url == nil { enter(.startingOver, because: "The earlier upload's URL is not https.") }
     }
