@@ -34,6 +34,13 @@ struct LimitTests {
         #expect(result.fails(28, saying: "--max-time") && slow.requests.count < 10)
     }
 
+    @Test func aListThatIsStoppedStillNamesItsFailures() async throws {
+        let mixed = try LoopbackServer(.text(status: 404), .text().fault(.stall, at: .head(after: 0)))
+        let child = try shell.start(["download", "--jobs", "1", mixed.url("/absent"), mixed.url("/slow")])
+        try await waitUntil("the second is asked for") { mixed.requests.count == 2 }
+        #expect(try await child.finish(signal: SIGTERM).fails(143, saying: "/absent: The reply"))
+    }
+
     @Test func aSignalEndsACommandWhoseOutputIsBlocked() async throws {
         let large = try LoopbackServer(.data(Data(count: 4 << 20)))
         let reader = try File(shell.scratch["fifo"], .update)

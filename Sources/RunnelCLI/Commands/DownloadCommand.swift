@@ -59,21 +59,34 @@ private struct DownloadCommand {
             return try announce(
                 await client.download(requests[0], to: destination(), options: options) { display.update($0) })
         }
-        let results: [Result<DownloadedFile, any Error>] = try await client.download(
-            requests, into: arguments.text(.folder) ?? "", jobs: arguments.number(.jobs) ?? 4, options: options,
-            progress: { display.update($1, of: $0) }
-        ) { index, result in
-            display.end(index)
-            if case .success(let file) = result { try announce(file) }
+        var failures: [Int: Failure] = [:]
+        var summary: Failure? { Self.summary(of: failures, among: requests) }
+        do {
+            _ = try await client.download(
+                requests, into: arguments.text(.folder) ?? "", jobs: arguments.number(.jobs) ?? 4, options: options,
+                progress: { display.update($1, of: $0) }
+            ) { index, result in
+                display.end(index)
+                switch result {
+                case .success(let file): try announce(file)
+                case .failure(let error): failures[index] = Failure(error)
+                }
+            }
+        } catch is CancellationError {
+            if let summary { context.console.report(summary) }
+            throw CancellationError()
         }
-        let failures: [(url: Target, failure: Failure)] = zip(requests, results).compactMap { request, result in
-            if case .failure(let error) = result { (request.target, Failure(error)) } else { nil }
-        }
-        guard let first = failures.first else { return }
-        throw Failure(
-            exitCode: first.failure.exitCode, sentence: "\(failures.count) of \(requests.count) downloads failed:",
-            detail: failures.map { ControlEscaper.escapeLine("  \($0.url): \($0.failure.sentence ?? "")") }.joined(
-                separator: "\n"))
+        if let summary { throw summary }
+    }
+
+    /// Names each failed URL, and has the exit code of the first.
+    private static func summary(of failures: [Int: Failure], among requests: [Request]) -> Failure? {
+        let ordered = failures.sorted { $0.key < $1.key }
+        guard let first = ordered.first?.value else { return nil }
+        let lines = ordered.map { ControlEscaper.escapeLine("  \(requests[$0].target): \($1.sentence ?? "")") }
+        return Failure(
+            exitCode: first.exitCode, sentence: "\(failures.count) of \(requests.count) downloads failed:",
+            detail: lines.joined(separator: "\n"))
     }
 
     /// The files matter more than their paths, so the work goes on when nobody reads those.
