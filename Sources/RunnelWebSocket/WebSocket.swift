@@ -45,7 +45,8 @@ public protocol WebSocket: Sendable {
     /// Makes the close handshake, within ``WebSocketOptions/closeTimeout``.
     ///
     /// If messages were sent, it throws unless all were written before the server's close, and that close is a normal
-    /// one. A failure that `send` or `receive` has thrown is not thrown again.
+    /// one or repeats the code of `closeFrame`. Answers to the server's last messages may cross its close, provided that
+    /// you read on to the end. A failure that `send` or `receive` has thrown is not thrown again.
     func close(_ closeFrame: CloseFrame) async throws
 }
 

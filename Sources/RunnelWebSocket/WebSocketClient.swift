@@ -50,6 +50,7 @@ extension WebSocketClient {
         _ body: (any WebSocket) async throws -> Result
     ) async throws -> Result {
         var request = request
+        request.startDeadlineOfUnknownLimit(on: clock)
         var call = Call(
             connecting: &request, reconnects: reconnects, policy: options.retry, fallback: options.defaultRetry,
             clock: clock)

@@ -73,6 +73,7 @@ struct SocketCommandTests {
         let result = try await shell.run(script: "runnel ws $1 \(flag) <in", early.url("/"))
         let count = try #require(result.errors.pieces(between: " ").compactMap { Int($0) }.last)
         #expect(result.fails(18, saying: "left unsent") && result.output.text == "hello\n")
+        try await early.waitForClosedConnections()
         // A message that was written after the close may be read, and is still not counted as sent.
         #expect(count < 30_000 && count + received.current >= 30_000)
     }
@@ -91,5 +92,27 @@ struct SocketCommandTests {
         #expect(try await children[0].finish().fails(18, saying: "answer"))
         #expect(try await children[1].finish().prints("a\n"))
         #expect(try await children[2].finish().prints(""))
+    }
+
+    @Test func theTimeLimitMayCutTheCloseShortAfterAStopFlag() async throws {
+        let rude = try LoopbackServer { request in
+            .webSocket(for: request) { peer in
+                try peer.send(.text("a"))
+                try peer.stall()
+            }
+        }
+        #expect(try await shell.run("ws", rude.url("/"), "--count", "1", "--max-time", "4").prints("a\n"))
+    }
+
+    @Test func onlyTheLastConnectionsFirstMessagesCountAsUnsent() {
+        var tally = UnsentTally()
+        tally.beginConnection(refusedFirstMessages: 0)
+        for _ in 0..<2 { tally.countInput() }
+        tally.connectionLeft(unsent: 3)
+        #expect(tally.count == 3)
+        tally.beginConnection(refusedFirstMessages: 0)
+        #expect(tally.count == 2)
+        tally.beginConnection(refusedFirstMessages: 2)
+        #expect(tally.count == 4)
     }
 }

@@ -75,6 +75,7 @@ struct CallTests {
     @Test func theDeadlineEndsAWaitEvenIfItsLimitIsKnownLate() async throws {
         let clock = ManualClock()
         var request = Request.get("http://a.test/")
+        request.startDeadlineOfUnknownLimit(on: clock)
         let call = Call(&request, policy: RetryPolicy(), clock: clock)
         clock.advance(by: .seconds(4))
         var attempt = request

@@ -87,4 +87,18 @@ struct RetryTests {
             "/", to: scratch["f"], options: DownloadOptions(retry: .quick(1)))
         #expect(server.requests.count == 2)
     }
+
+    @Test func aLimitThatAMiddlewareSetsForEachExchangeHolds() async throws {
+        struct HopLimit: Middleware {
+            func intercept(_ request: Request, next: Next) async throws -> Response {
+                var request = request
+                request.options.totalTimeout = .milliseconds(20)
+                return try await next(request)
+            }
+        }
+        let server = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
+        let api = server.client(.retry(.quick(1)), HopLimit())
+        #expect(await thrown { try await api.text("/") }?.transport?.setting == .totalTimeout)
+        #expect(await thrown { try await api.withWebSocket("/") { _ in } }?.transport?.setting == .totalTimeout)
+    }
 }

@@ -17,6 +17,8 @@ struct MachineTests {
         var delivered: [WebSocketMessage] = []
         var ending: Result<Void, any Error>?
         var hasSeenEnding: Bool = false
+        var hasTakenMessage: Bool = false
+        var hasSentLateUnprompted: Bool = false
         var isDisconnected: Bool = false
 
         // The server.
@@ -65,7 +67,8 @@ struct MachineTests {
 
         mutating func send(_ message: WebSocketMessage) {
             do {
-                perform(try machine.send(message))
+                perform(try machine.send(message, mayBeAnswer: hasTakenMessage))
+                if ending != nil, !hasTakenMessage { hasSentLateUnprompted = true }
                 accepted.append(message)
             } catch {
                 if case .failure = ending { hasSeenEnding = true }
@@ -123,6 +126,7 @@ struct MachineTests {
             // A timer that has been replaced may still fire.
             case 93: perform(machine.timerFired(at: now))
             case 94: machine.setReadingPaused(random.pick([true, false]))
+            case 95..<97: hasTakenMessage = !delivered.isEmpty
             default:
                 guard ending != nil else { return }
                 hasSeenEnding = true
@@ -164,7 +168,7 @@ struct MachineTests {
                 continue
             }
             let atEnding = try #require(world.atEnding)
-            let hasOnlyAnswered = world.hasSeenEnding && world.written == world.accepted
+            let hasOnlyAnswered = world.hasSeenEnding && !world.hasSentLateUnprompted && world.written == world.accepted
             let isComplete =
                 atEnding.written == atEnding.accepted && (world.accepted.count == atEnding.accepted || hasOnlyAnswered)
             #expect((world.machine.deliveryFailure == nil) == (isNormal && isComplete), "seed \(seed)")

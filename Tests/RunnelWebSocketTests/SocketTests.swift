@@ -263,6 +263,7 @@ struct SocketTests {
             try await server.client(clock: ManualClock()).withWebSocket("/") { socket in
                 try await waitUntil("the close has come") { socket.closeFrame != nil }
                 try await socket.send("order")
+                #expect(try await socket.messages.all() == [.text("last")])
             }
         }
         #expect(error?.text.includes("before 1 message was sent") == true)
@@ -303,5 +304,13 @@ struct SocketTests {
         #expect(try await socket?.receive() == .text("still here"))
         socket = nil
         try await server.waitForClosedConnections()
+    }
+
+    @Test func aCloseWithTheAppsOwnCodeIsCleanWhenItIsEchoed() async throws {
+        let server: LoopbackServer = try .webSocket { peer, _ in try peer.echo() }
+        let socket = try await server.client().openWebSocket(.get("/"), options: WebSocketOptions())
+        try await socket.send("bye")
+        try await socket.close(CloseFrame(code: 4000))
+        #expect(socket.closeFrame?.code == 4000)
     }
 }

@@ -28,8 +28,7 @@ private final class SocketCommand: Sendable {
     private let stopwatch: Stopwatch = Stopwatch()
     /// Whether `--count` or an end marker has stopped the command.
     private let isStopped: Locked<Bool> = Locked(false)
-    /// The messages that connections took and did not write before they ended.
-    private let strandedCount: Locked<Int> = Locked(0)
+    private let tally: Locked<UnsentTally> = Locked(UnsentTally())
     /// Since when nothing has come; `nil` while a message is being dealt with, however slow the reader.
     private let quietSince: Locked<Duration?> = Locked(.zero)
 
@@ -85,7 +84,7 @@ private final class SocketCommand: Sendable {
     /// A sentence with the count; `nil` if all was sent.
     private func unsentInput() async -> String? {
         let waiting = await input.countWaitingLines()
-        let count = waiting.count + strandedCount.current
+        let count = waiting.count + tally.current.count
         guard count > 0 else { return nil }
         return
             "\(waiting.isAll ? "In all," : "At least") \(count) \(count == 1 ? "message was" : "messages were") left unsent."
@@ -100,7 +99,7 @@ private final class SocketCommand: Sendable {
         options.pingTimeout = arguments.limit(.pingTimeout) ?? options.pingTimeout
         options.defaultRetry = arguments.reconnection.waits
         options.retry = arguments.reconnection.limited
-        options.onUnsent = { [strandedCount] count in strandedCount.withLock { $0 += count } }
+        options.onUnsent = { [tally] count in tally.withLock { $0.connectionLeft(unsent: count) } }
         options.onWait = { [watch] in watch.willWait($0, after: $1) }
         return options
     }
@@ -108,9 +107,14 @@ private final class SocketCommand: Sendable {
     /// Returns when the server has closed, or it is time to close.
     private func converse(over socket: any WebSocket) async throws {
         watch.didOpen()
+        defer { if isStopped.current || watch.hasDurationPassed { context.interrupts.markComplete() } }
+        // What --send gives goes first, even if a greeting would end the command at once.
+        var refusedCount = 0
+        for text in arguments.values(.send) where try await !unlessClosed({ try await socket.send(text) }) {
+            refusedCount += 1
+        }
+        tally.withLock { $0.beginConnection(refusedFirstMessages: refusedCount) }
         try await withThrowingTaskGroup(of: Bool.self) { group in
-            // What --send gives goes first, even if a greeting would end the command at once.
-            _ = try await unlessClosed { for text in arguments.values(.send) { try await socket.send(text) } }
             group.addTask {
                 if try await self.printMessages(from: socket) { self.isStopped.replace(with: true) }
                 return true
@@ -166,6 +170,7 @@ private final class SocketCommand: Sendable {
                 return false
             }
             input.markSent()
+            tally.withLock { $0.countInput() }
         }
         if input.hasPrompt { return true }
         guard input.hasGivenMessages, ![Option.count, .until, .duration].contains(where: arguments.has) else {

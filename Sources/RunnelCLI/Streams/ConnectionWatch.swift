@@ -5,8 +5,12 @@ final class ConnectionWatch: Sendable {
     private let context: Context
     /// Whether a connection has ever opened, or else why not.
     private let opening: Locked<Result<Void, any Error>?> = Locked(nil)
+    private let isDurationOver: Locked<Bool> = Locked(false)
 
     init(_ context: Context) { self.context = context }
+
+    /// Whether `--duration` has stopped the work.
+    var hasDurationPassed: Bool { isDurationOver.current }
 
     func willConnect() {
         let silence: Failure = Failure(
@@ -31,7 +35,10 @@ final class ConnectionWatch: Sendable {
         guard let limit = context.arguments.limit(.duration) else { return try await work() }
         try await withThrowingTaskGroup(of: Void.self) { group in
             group.addTask(operation: work)
-            group.addTask { try await Task.sleep(for: limit) }
+            group.addTask { [isDurationOver] in
+                try await Task.sleep(for: limit)
+                isDurationOver.replace(with: true)
+            }
             try await group.next()
             group.cancelAll()
             do {

@@ -18,6 +18,7 @@ final class Interrupts: Sendable {
     private let console: Console
     private let stopwatch: Stopwatch = Stopwatch()
     private let cause: Locked<Failure?> = Locked(nil)
+    private let isComplete: Locked<Bool> = Locked(false)
     private let isWatchingReader: Locked<Bool> = Locked(false)
 
     init(console: Console) {
@@ -58,6 +59,9 @@ final class Interrupts: Sendable {
         }
     }
 
+    /// Says that the job is done and only a goodbye is left, which the time limit may cut short without a failure.
+    func markComplete() { isComplete.replace(with: true) }
+
     private static func catchSignals() {
         // Under nohup, SIGHUP is ignored and must stay so.
         let ignoresHangUp = unsafeBitCast(signal(SIGHUP, SIG_IGN), to: Int.self) == 1
@@ -75,7 +79,7 @@ final class Interrupts: Sendable {
     // MARK: The watching thread
 
     private func watch(_ task: Task<Void, any Error>, limit: Duration) {
-        let interruption = waitForInterruption(until: limit, watchesReader: true) ?? Self.timeout(after: limit)
+        let interruption = waitForInterruption(until: limit, watchesReader: true) ?? timeout(after: limit)
         cause.replace(with: interruption.failure)
         task.cancel()
         // A second signal cuts the wait short.
@@ -104,7 +108,8 @@ final class Interrupts: Sendable {
         return nil
     }
 
-    private static func timeout(after limit: Duration) -> Interruption {
+    private func timeout(after limit: Duration) -> Interruption {
+        if isComplete.current { return Interruption(failure: Failure(exitCode: .success), gracePeriod: .zero) }
         var output = pollfd(fd: STDOUT_FILENO, events: Int16(POLLOUT), revents: 0)
         let problem = poll(&output, 1, 0) == 0 ? "Standard output was not read within" : "The command took longer than"
         let failure = Failure(exitCode: .timeout, sentence: "\(problem) \(limit.asText); --max-time raises the limit.")

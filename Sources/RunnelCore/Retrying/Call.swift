@@ -31,7 +31,6 @@ package struct Call: Sendable {
     package init(_ request: inout Request, policy: RetryPolicy, clock: any Clock<Duration>) {
         self.policy = policy
         self.clock = clock
-        request.options.deadline = request.options.deadline ?? Deadline(clock: clock)
         request.startDeadline(on: clock)
     }
 

@@ -6,10 +6,9 @@ package struct Deadline: Sendable {
 
     init(clock: any Clock<Duration>) { stopwatch = Stopwatch(clock) }
 
-    /// The time that is left; `.never` without a limit.
-    package var remaining: Duration {
-        guard let limit = limit.current, limit < .never else { return .never }
-        return (limit - stopwatch.elapsed).clamped
+    /// The time that is left; `nil` while no limit is known.
+    package var remaining: Duration? {
+        limit.current.map { $0 < .never ? ($0 - stopwatch.elapsed).clamped : .never }
     }
 }
 
@@ -20,6 +19,11 @@ extension Request {
         let deadline = options.deadline ?? Deadline(clock: clock)
         deadline.limit.withLock { $0 = $0 ?? limit.clamped }
         options.deadline = deadline
+    }
+
+    /// Starts the total time limit's clock, for a request whose client has yet to apply its default limit.
+    package mutating func startDeadlineOfUnknownLimit(on clock: any Clock<Duration>) {
+        options.deadline = options.deadline ?? Deadline(clock: clock)
     }
 
     /// Waits between two tries, but not past the total time limit.

@@ -22,15 +22,24 @@ enum InternationalHost {
     private static func encode(_ name: String) -> String? {
         guard name.utf8.count <= 1024 else { return nil }
         let mapped = String(String.UnicodeScalarView(name.unicodeScalars.compactMap(map))).lowercased()
-        // The standard library's one way to compose characters. Foundation's would bring all of ICU along.
-        var composed: [UInt8] = []
-        mapped._withNFCCodeUnits { composed.append($0) }
         var labels: [String] = []
-        for label in String(utf8: composed).pieces(between: ".") {
+        for label in composed(mapped).pieces(between: ".") {
             guard label.unicodeScalars.allSatisfy(isAllowed) else { return nil }
             labels.append(label.unicodeScalars.allSatisfy(\.isASCII) ? label : "xn--" + Punycode.encode(label))
         }
         return labels.allSatisfy { $0.utf8.count <= labelLimit } ? labels.joined(separator: ".") : nil
+    }
+
+    /// Normalization Form C.
+    private static func composed(_ text: String) -> String {
+        #if canImport(FoundationEssentials)
+        // The standard library's own way. Foundation's would bring all of ICU along.
+        var bytes: [UInt8] = []
+        text._withNFCCodeUnits { bytes.append($0) }
+        return String(utf8: bytes)
+        #else
+        return text.precomposedStringWithCanonicalMapping
+        #endif
     }
 
     /// `nil` for a character that names ignore, such as a soft hyphen.

@@ -190,7 +190,9 @@ actor MultiHandle {
     // MARK: libcurl's callbacks
 
     func serverGoesAway(on connection: Transfer.SocketPair, after lastStreamID: Int64) {
-        for transfer in transfers.values { transfer.serverGoesAway(on: connection, after: lastStreamID) }
+        for transfer in transfers.values where transfer.connection == connection {
+            transfer.serverGoesAway(after: lastStreamID)
+        }
     }
 
     private func installCallbacks() {

@@ -21,6 +21,8 @@ final class Transfer {
     private(set) var pool: PrivatePool?
     /// Set once a bare connection has been made, which carries on after libcurl is done.
     private(set) var tunnel: Tunnel?
+    /// Where the request went out, if HTTP/2 was offered.
+    private(set) var connection: SocketPair?
 
     private let upload: UploadFeed?
     /// Set if a bare connection is wanted.
@@ -31,8 +33,6 @@ final class Transfer {
     private let stopwatch: Stopwatch = Stopwatch()
     private var heads: HeadReader
     private var unreadRefusal: UnreadRefusal?
-    /// Where the request went out, if HTTP/2 was offered.
-    private var connection: SocketPair?
     private var streamID: Int64?
     private var pausedBits: Int32 = 0
     private var progress: CurlFailure.Progress = CurlFailure.Progress()
@@ -91,9 +91,9 @@ final class Transfer {
         unreadRefusal = UnreadRefusal(in: socket, for: request)
     }
 
-    /// An HTTP/2 server has said that it processes no later stream than `lastStreamID` on `connection`.
-    func serverGoesAway(on connection: SocketPair, after lastStreamID: Int64) {
-        if connection == self.connection, let streamID, streamID > lastStreamID { progress.refusal = .refusedStream }
+    /// The HTTP/2 server has said that it processes no later stream than `lastStreamID` on this transfer's connection.
+    func serverGoesAway(after lastStreamID: Int64) {
+        if let streamID, streamID > lastStreamID { progress.refusal = .refusedStream }
     }
 
     /// Throws unless `code` and what has arrived add up to a whole reply.
@@ -179,7 +179,10 @@ final class Transfer {
         case .streamOpened(let id):
             streamID = id
         case .goAway(let lastStreamID):
-            guard let connection else { return }
+            // Unix sockets have no ports, and so cannot be told apart.
+            guard let connection, connection.ports.allSatisfy({ $0 > 0 }) else {
+                return serverGoesAway(after: lastStreamID)
+            }
             owner.assumeIsolated { $0.serverGoesAway(on: connection, after: lastStreamID) }
         case nil:
             break

@@ -37,7 +37,7 @@ final class ConnectionDriver: Sendable {
         var end = 0
         try handle { machine in
             defer { end = machine.ledger.bytesQueued }
-            return try machine.send(message)
+            return try machine.send(message, mayBeAnswer: inbox.hasBeenRead)
         }
         do {
             if !hasRoomToSend { try await waitForRoomToSend() }

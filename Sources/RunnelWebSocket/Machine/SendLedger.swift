@@ -6,14 +6,16 @@ struct SendLedger {
 
     /// Where each message ends that was not written while the server was listening.
     private var unsentEnds: ArraySlice<Int> = []
-    /// `bytesQueued` when the server stopped listening.
-    private var cutoff: Int?
+    private var isCutOff: Bool = false
+    /// Where the answers begin that were queued after the cutoff.
+    private var lateAnswersStart: Int?
 
     var backlog: Int { bytesQueued - bytesWritten }
 
     mutating func queueControlFrame(size: Int) { bytesQueued += size }
 
-    mutating func queueMessage(size: Int) {
+    mutating func queueMessage(size: Int, mayBeAnswer: Bool) {
+        if isCutOff, mayBeAnswer { lateAnswersStart = lateAnswersStart ?? bytesQueued }
         bytesQueued += size
         messageCount += 1
         unsentEnds.append(bytesQueued)
@@ -26,18 +28,18 @@ struct SendLedger {
 
     mutating func didWrite(upTo offset: Int) {
         bytesWritten = max(bytesWritten, offset)
-        guard cutoff == nil else { return }
+        guard !isCutOff else { return }
         while let end = unsentEnds.first, end <= bytesWritten { unsentEnds.removeFirst() }
     }
 
     /// The server has closed or failed, and need not read what is written from now on.
-    mutating func cutOff() { cutoff = cutoff ?? bytesQueued }
+    mutating func cutOff() { isCutOff = true }
 
     /// The messages that were not written before the cutoff.
     ///
-    /// `excusingAnswers` leaves out those that were queued only after it, and were written all the same.
+    /// `excusingAnswers` leaves out the answers that were queued only after it, and were written all the same.
     func unsentCount(excusingAnswers: Bool) -> Int {
-        guard excusingAnswers, let cutoff else { return unsentEnds.count }
-        return unsentEnds.count { $0 <= cutoff || $0 > bytesWritten }
+        guard excusingAnswers, let lateAnswersStart else { return unsentEnds.count }
+        return unsentEnds.count { $0 <= lateAnswersStart || $0 > bytesWritten }
     }
 }

@@ -8,7 +8,7 @@ struct WebSocketMachine {
     enum State {
         case open
         /// Our close is queued, and the server's has not come.
-        case closingByUs(deadline: Duration)
+        case closingByUs(code: Int?, deadline: Duration)
         /// The server has closed or broken the protocol. Until `deadline` the app may answer the messages before that.
         case closingByPeer(answer: CloseFrame, deadline: Duration)
         /// No more frames will pass. The server should hang up first, and has until `deadline`, or until `limit` while
@@ -48,6 +48,8 @@ struct WebSocketMachine {
     private var keepAlive: KeepAlive
     /// How the messages have ended, once they have.
     private var ending: Result<Void, any Error>?
+    /// Whether the server's close only repeats ours, which is no failure whatever the code.
+    private var isCloseEchoed: Bool = false
     private var hasDelivered: Bool = false
     private var hasAppSeenEnding: Bool = false
     private var pongsBehindBacklog: Int = 0
@@ -64,15 +66,15 @@ struct WebSocketMachine {
 
     func start() -> [Action] { keepAlive.deadline.map { [.setTimer($0)] } ?? [] }
 
-    /// Throws if the message can no longer be sent.
-    mutating func send(_ message: WebSocketMessage) throws -> [Action] {
+    /// Throws if the message can no longer be sent. It may be an answer only if the app has taken a message.
+    mutating func send(_ message: WebSocketMessage, mayBeAnswer: Bool) throws -> [Action] {
         switch state {
         case .open: break
         case .closingByPeer where hasDelivered: break
         default: throw refuseSend() ?? WebSocketError(CloseFrame())
         }
         let frame = try encoder.encode(.message(message))
-        ledger.queueMessage(size: frame.count)
+        ledger.queueMessage(size: frame.count, mayBeAnswer: mayBeAnswer)
         return [.write(frame)]
     }
 
@@ -97,7 +99,7 @@ struct WebSocketMachine {
         switch state {
         case .open:
             let deadline = now + options.closeTimeout.clamped
-            state = .closingByUs(deadline: deadline)
+            state = .closingByUs(code: frame.code, deadline: deadline)
             return write(.close(frame)) + [.setTimer(deadline)]
         case .closingByPeer(let answer, _):
             return answerClose(with: answer, at: now)
@@ -162,7 +164,7 @@ struct WebSocketMachine {
         switch state {
         case .open:
             return runKeepAlive(at: now)
-        case .closingByUs(let deadline) where now >= deadline:
+        case .closingByUs(_, let deadline) where now >= deadline:
             let limit = options.closeTimeout.asText
             return disconnect(HTTPError.connectionLost("\(peer) did not answer the close within \(limit)."))
         case .closingByPeer(let answer, let deadline) where now >= deadline:
@@ -186,7 +188,7 @@ struct WebSocketMachine {
     var deliveryFailure: (any Error)? {
         guard ledger.messageCount > 0 else { return nil }
         var failure: (any Error)?
-        if case .failure(let error) = ending {
+        if case .failure(let error) = ending, !isCloseEchoed {
             if hasAppSeenEnding { return nil }
             failure = error
         }
@@ -219,6 +221,7 @@ struct WebSocketMachine {
 
     private mutating func receiveClose(_ frame: CloseFrame, at now: Duration) -> [Action] {
         peerClose = frame
+        if case .closingByUs(let code, _) = state { isCloseEchoed = frame.code == code }
         let result: Result<Void, any Error> = frame.isNormal ? .success(()) : .failure(WebSocketError(frame))
         return peerStopped(result, answer: CloseFrame(code: frame.code), at: now)
     }
@@ -236,7 +239,7 @@ struct WebSocketMachine {
         -> [Action]
     {
         let actions = endMessages(result)
-        if case .closingByUs(let deadline) = state { return actions + awaitDisconnect(at: now, limit: deadline) }
+        if case .closingByUs(_, let deadline) = state { return actions + awaitDisconnect(at: now, limit: deadline) }
         let deadline = now + Self.gracePeriod
         state = .closingByPeer(answer: answer, deadline: deadline)
         return actions + [.setTimer(deadline)]
