@@ -13,9 +13,12 @@ struct Workload: Sendable {
     private var request: Request
     private let message: WebSocketMessage
     private let messageSize: Int
+    /// Thread hops would be much of a small exchange's time. But many requests at once need more than one core.
+    private let prefersEventLoop: Bool
 
     init(_ benchmark: Benchmark, client: Client) throws {
         (kind, self.client, request) = (benchmark.kind, client, benchmark.request)
+        prefersEventLoop = kind == .ws || (kind == .http && benchmark.connections <= 1)
         messageSize = kind == .ws ? max(0, benchmark.size ?? 64) : 0
         guard messageSize <= WebSocketOptions().maxMessageSize else {
             throw HTTPError.invalidRequest("A message may have \(WebSocketOptions().maxMessageSize.asSize) at most.")
@@ -37,8 +40,8 @@ struct Workload: Sendable {
 
     func run(as worker: Int, recorder: Recorder) async {
         #if os(Linux)
-        // Thread hops would be much of a small exchange's time. An engine that cannot start says so in each operation.
-        if kind == .http || kind == .ws, let engine = client.transport as? CurlTransport,
+        // An engine that cannot start says so in each operation.
+        if prefersEventLoop, let engine = client.transport as? CurlTransport,
             (try? await engine.onEventLoop { await repeatOperation(as: worker, recorder: recorder) }) != nil
         {
             return

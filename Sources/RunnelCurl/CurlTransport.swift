@@ -24,15 +24,11 @@ public final class CurlTransport: Transport {
 
     /// Makes one exchange, and returns at the reply's head.
     public func send(_ request: Request) async throws -> Response {
-        try request.validate()
-        let multi = try await nextLoop()
-        let exchange = Exchange(
-            request, bufferLimit: request.options.bufferLimit, firstHop: configuration.firstHop(to: request.target),
-            watchdog: watchdog)
-        guard request.options.purpose == .upgrade else { return try await start(exchange, on: multi, writer: nil) }
-        let handshake = try UpgradeHandshake(request)
-        let writer = TunnelWriter(for: exchange, on: multi)
-        return try await handshake.perform(over: start(exchange, on: multi, writer: writer), writer: writer)
+        try await reserveDescriptors()
+        guard request.options.purpose != .upgrade else { return try await upgrade(request) }
+        let (exchange, multi) = try makeExchange(for: request)
+        try start(exchange, on: multi, writer: nil)
+        return try await exchange.response()
     }
 
     /// Runs `body` on one of the engine's I/O threads, where its requests and WebSocket messages pass no other thread.
@@ -54,7 +50,8 @@ public final class CurlTransport: Transport {
     /// - Returns: What `body` returns.
     /// - Throws: What `body` throws, or `HTTPError.transport` if the engine cannot start or has been shut down.
     public func onEventLoop<Result: Sendable>(_ body: @Sendable () async throws -> Result) async throws -> Result {
-        let multi = try await nextLoop()
+        try await reserveDescriptors()
+        let multi = try loops.withLock { try $0.next() }
         defer { withExtendedLifetime(self) {} }
         return try await withTaskExecutorPreference(multi.taskExecutor, operation: body)
     }
@@ -73,17 +70,36 @@ public final class CurlTransport: Transport {
     /// The number of exchanges under way.
     package var exchangeCount: Int { watchdog.count }
 
-    private func nextLoop() async throws -> MultiHandle {
+    private func reserveDescriptors() async throws {
         guard await Descriptors.reserveForRuntime() else { throw HTTPError.cannotStart(EMFILE) }
-        return try loops.withLock { try $0.next() }
     }
 
-    private func start(_ exchange: Exchange, on multi: MultiHandle, writer: TunnelWriter?) async throws -> Response {
+    // A task that holds a stream open keeps each async frame that it has passed. So these stay out of `send`'s.
+
+    @inline(never)
+    private func upgrade(_ request: Request) async throws -> Response {
+        let handshake = try UpgradeHandshake(request)
+        let (exchange, multi) = try makeExchange(for: request)
+        let writer = TunnelWriter(for: exchange, on: multi)
+        try start(exchange, on: multi, writer: writer)
+        return try await handshake.perform(over: exchange.response(), writer: writer)
+    }
+
+    @inline(never)
+    private func makeExchange(for request: Request) throws -> (Exchange, MultiHandle) {
+        try request.validate()
+        let exchange = Exchange(
+            request, bufferLimit: request.options.bufferLimit, firstHop: configuration.firstHop(to: request.target),
+            watchdog: watchdog)
+        return (exchange, try loops.withLock { try $0.next() })
+    }
+
+    @inline(never)
+    private func start(_ exchange: Exchange, on multi: MultiHandle, writer: TunnelWriter?) throws {
         let upload = try exchange.request.body.map { try UploadFeed($0, exchange: exchange) }
         let controls = Exchange.Controls(
             resume: { multi.post { $0.resume(exchange, .receiving) } }, abort: { multi.post { $0.abort(exchange) } })
-        return try await exchange.response(controls: controls) {
-            multi.post { $0.start(exchange, upload: upload, writer: writer) }
-        }
+        try exchange.begin(controls: controls)
+        multi.post { $0.start(exchange, upload: upload, writer: writer) }
     }
 }

@@ -74,14 +74,14 @@ public final class URLSessionTransport: Transport {
         let exchange = Exchange(request, bufferLimit: bufferLimit, watchdog: watchdog)
         let outgoing: SessionRequest = try await SessionRequest(request)
         let transfer = SessionTransfer(exchange, outgoing: outgoing, bufferLimit: bufferLimit)
-        return try await exchange.response(controls: transfer.controls) {
-            session.withLock { session in
-                guard let task = session.map(outgoing.task) else { return }
-                if !ownsSession { task.delegate = router }
-                router.route(task, to: transfer)
-                transfer.start(task)
-            }
+        try exchange.begin(controls: transfer.controls)
+        session.withLock { session in
+            guard let task = session.map(outgoing.task) else { return }
+            if !ownsSession { task.delegate = router }
+            router.route(task, to: transfer)
+            transfer.start(task)
         }
+        return try await exchange.response()
     }
 
     /// Cancels every transfer, and invalidates the engine's own session, which closes its connections.

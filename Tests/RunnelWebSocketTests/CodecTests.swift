@@ -111,4 +111,10 @@ struct CodecTests {
         }
         #expect(masked == bytes.enumerated().map { $1 ^ key[($0 + seed) % 4] })
     }
+
+    @Test func eachFrameHasAMaskOfItsOwn() throws {
+        var encoder = FrameEncoder(role: .client, deflate: nil)
+        let frames = try (0..<200).map { _ in try encoder.encode(.ping(Data())) }
+        #expect(Set(frames).count > 190)
+    }
 }

@@ -42,6 +42,7 @@ extension Request {
     }
 
     /// Drops the headers that were marked secret, if a middleware has set them again away from their origin.
+    @inline(never)
     mutating func withholdMarkedSecrets() {
         if options.hasLeftOrigin, !isAtOriginalOrigin { headers.removeFields(where: \.isMarkedSecret) }
     }

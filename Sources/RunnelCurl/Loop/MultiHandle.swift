@@ -95,6 +95,16 @@ actor MultiHandle {
         pump(tunnel, of: transfer, reads: direction == .receiving)
     }
 
+    /// Writes what a task on this loop has queued. An answer goes at once; the rest of a burst waits, to share one write.
+    func flush(_ exchange: Exchange) {
+        guard let transfer = transfers[ObjectIdentifier(exchange)], let tunnel = transfer.tunnel else { return }
+        if tunnel.hasWrittenSinceRead {
+            transfer.resumeLater(.sending)
+        } else {
+            pump(tunnel, of: transfer, reads: false)
+        }
+    }
+
     func abort(_ exchange: Exchange) {
         if let transfer = transfers[ObjectIdentifier(exchange)] { remove(transfer, keepingConnection: false) }
     }

@@ -21,6 +21,7 @@ final class Tunnel {
     let socket: Int32
     /// The reader's buffer is full.
     var isPaused: Bool = false
+    private(set) var hasWrittenSinceRead: Bool = false
 
     private let easy: EasyHandle
     private let exchange: Exchange
@@ -68,6 +69,7 @@ final class Tunnel {
                     .failure(HTTPError.connectionLost("The connection to \(exchange.request.target.peer) was lost.")))
             }
             guard count > 0 else { return .end(.success(())) }
+            hasWrittenSinceRead = false
             isPaused = !exchange.deliver(UnsafeRawBufferPointer(rebasing: buffer[..<count]), evenIfFull: true)
             // After a small read, another would only find nothing. But TLS may hold bytes that epoll does not show.
             if count < Self.smallRead, !usesTLS { return .wait }
@@ -91,6 +93,7 @@ final class Tunnel {
                 return writer.stopWriting()
             }
             sentCount += count
+            hasWrittenSinceRead = true
             writer.didWrite(count)
         }
     }

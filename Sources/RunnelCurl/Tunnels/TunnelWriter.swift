@@ -31,7 +31,9 @@ final class TunnelWriter: ConnectionWriter {
             return state.backlog == 0
         }
         // With a backlog, the loop comes back by itself.
-        if wasIdle { multi.post { [exchange] in $0.resume(exchange, .sending) } }
+        guard wasIdle else { return }
+        guard multi.loop.isCurrent else { return multi.post { [exchange] in $0.resume(exchange, .sending) } }
+        multi.assumeIsolated { $0.flush(exchange) }
     }
 
     func hasBacklog(atMost count: Int) -> Bool { state.read { $0.canWrite && $0.backlog <= count } }

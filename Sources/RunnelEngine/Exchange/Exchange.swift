@@ -38,22 +38,36 @@ package final class Exchange: Sendable {
 
     // MARK: The reading side
 
-    /// Calls `start`, and returns when the engine has delivered a head.
-    package func response(controls: Controls, start: () -> Void) async throws -> Response {
+    /// Starts the time limits. Unless this throws, the engine starts its work next.
+    package func begin(controls: Controls) throws {
         try Task.checkCancellation()
         if request.options.deadline?.remaining == .zero { throw request.timeout(.totalTimeout, mayHaveBeenSent: false) }
         state.withLock { $0.controls = controls }
-        if watchdog.watch(self) { start() } else { finish(with: .failure(HTTPError.shutDown(mayHaveBeenSent: false))) }
+        guard watchdog.watch(self) else {
+            shutDown()
+            throw HTTPError.shutDown(mayHaveBeenSent: false)
+        }
+    }
+
+    /// Returns when the engine has delivered a head.
+    package func response() async throws -> Response {
         while true {
-            switch state.withLock({ $0.machine.readHead() }) {
-            case .take(let head, _):
-                return Response(head: head, body: ResponseBody(source: Reader(exchange: self)))
-            case .wait:
-                await waitForNews()
-            case .end(let result):
-                try result.get()
-                throw HTTPError.connectionLost("The connection to \(request.target.peer) ended before a whole reply.")
-            }
+            if let response = try takeResponse() { return response }
+            await waitForNews()
+        }
+    }
+
+    /// Not inlined, since an async frame would keep its large values for as long as a stream is open.
+    @inline(never)
+    private func takeResponse() throws -> Response? {
+        switch state.withLock({ $0.machine.readHead() }) {
+        case .take(let head, _):
+            return Response(head: head, body: ResponseBody(source: Reader(exchange: self)))
+        case .wait:
+            return nil
+        case .end(let result):
+            try result.get()
+            throw HTTPError.connectionLost("The connection to \(request.target.peer) ended before a whole reply.")
         }
     }
 

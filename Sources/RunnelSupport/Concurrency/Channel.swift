@@ -58,10 +58,11 @@ package final class Channel<Element: ChannelElement>: Sendable {
 
     // MARK: The consumers' side
 
-    @inlinable package var isEmpty: Bool { state.read(\.isEmpty) }
+    // No key paths here: in generic code each use would look up its type at run time.
+    @inlinable package var isEmpty: Bool { state.read { $0.isEmpty } }
 
     /// Whether any element has been taken.
-    package var hasBeenRead: Bool { state.read(\.hasBeenRead) }
+    @inlinable package var hasBeenRead: Bool { state.read { $0.hasBeenRead } }
 
     /// The next element, if one is waiting.
     @inlinable
@@ -87,11 +88,12 @@ package final class Channel<Element: ChannelElement>: Sendable {
         while true {
             try Task.checkCancellation()
             if let element = takeIfWaiting() { return element }
-            if let end = state.read({ $0.isEmpty ? $0.end : nil }) {
-                try end.get()
-                return nil
-            }
             try await state.wait { !$0.isEmpty || $0.end != nil }
+            if let element = takeIfWaiting() { return element }
+            // Another consumer may have been quicker.
+            guard let end = state.read({ $0.isEmpty ? $0.end : nil }) else { continue }
+            try end.get()
+            return nil
         }
     }
 }

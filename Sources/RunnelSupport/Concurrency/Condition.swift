@@ -7,15 +7,6 @@ package final class Condition<Value>: Sendable {
         @usableFromInline var waiters:
             [(id: Int, isReady: (Value) -> Bool, continuation: CheckedContinuation<Void, Never>)] = []
         @usableFromInline var nextID: Int = 0
-
-        @inlinable
-        mutating func takeReadyWaiters() -> [CheckedContinuation<Void, Never>] {
-            var ready: [CheckedContinuation<Void, Never>] = []
-            for index in waiters.indices.reversed() where waiters[index].isReady(value) {
-                ready.append(waiters.remove(at: index).continuation)
-            }
-            return ready
-        }
     }
 
     @usableFromInline let state: Locked<State>
@@ -28,11 +19,22 @@ package final class Condition<Value>: Sendable {
     /// Changes the value, and wakes the tasks that waited for what is now so.
     @inlinable
     package func update<Result>(_ body: (inout Value) throws -> Result) rethrows -> Result {
-        var ready: [CheckedContinuation<Void, Never>]?
-        defer { ready?.forEach { $0.resume() } }
+        // The first is kept apart, so that waking a lone waiter needs no array.
+        var first: CheckedContinuation<Void, Never>?
+        var others: [CheckedContinuation<Void, Never>] = []
+        defer {
+            first?.resume()
+            for continuation in others { continuation.resume() }
+        }
         return try state.withLock { state in
-            let result: Result = try body(&state.value)
-            if !state.waiters.isEmpty { ready = state.takeReadyWaiters() }
+            let result = try body(&state.value)
+            var index = state.waiters.count
+            while index > 0 {
+                index -= 1
+                guard state.waiters[index].isReady(state.value) else { continue }
+                let continuation = state.waiters.remove(at: index).continuation
+                if first == nil { first = continuation } else { others.append(continuation) }
+            }
             return result
         }
     }

@@ -27,7 +27,11 @@ package enum Descriptors {
     ///
     /// On Linux it opens them at the first `Task.sleep`. If it cannot, no sleep ends and so no time limit passes.
     package static func reserveForRuntime() async -> Bool {
-        if runtimeHasItsOwn.current { return true }
+        runtimeHasItsOwn.current ? true : await startTimers()
+    }
+
+    @inline(never)
+    private static func startTimers() async -> Bool {
         guard areAvailable(4) else { return false }
         // A timer that is due at once needs no descriptor, so a later one is set beside it.
         async let _ = try? Task.sleep(for: .seconds(1))

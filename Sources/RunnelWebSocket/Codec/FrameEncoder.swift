@@ -7,6 +7,7 @@ package struct FrameEncoder {
 
     private let role: WebSocketRole
     private var compressor: MessageCompressor?
+    private var maskKeys: MaskKeys = MaskKeys()
 
     package init(role: WebSocketRole, deflate: DeflateParameters?) {
         self.role = role
@@ -33,7 +34,7 @@ package struct FrameEncoder {
         return packed.withUnsafeBytes { frame(0x40 | opcode.rawValue, $0) }
     }
 
-    private func frame(_ bits: UInt8, _ payload: UnsafeRawBufferPointer) -> [UInt8] {
+    private mutating func frame(_ bits: UInt8, _ payload: UnsafeRawBufferPointer) -> [UInt8] {
         let lengthSize: Int = payload.count < 126 ? 0 : payload.count < 1 << 16 ? 2 : 8
         var bytes: [UInt8] = []
         bytes.reserveCapacity(payload.count + 14)
@@ -42,8 +43,7 @@ package struct FrameEncoder {
             (role == .client ? 0x80 : 0) | (lengthSize == 0 ? UInt8(payload.count) : lengthSize == 2 ? 126 : 127))
         withUnsafeBytes(of: UInt64(payload.count).bigEndian) { bytes += $0.suffix(lengthSize) }
         guard role == .client else { return bytes + payload }
-        // The system's generator is cryptographically secure, as section 5.3 demands of a mask.
-        let key: UInt32 = UInt32.random(in: 0...UInt32.max)
+        let key = maskKeys.next()
         withUnsafeBytes(of: key) { bytes += $0 }
         bytes += payload
         bytes.withUnsafeMutableBytes {
