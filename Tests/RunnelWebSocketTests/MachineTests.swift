@@ -187,7 +187,7 @@ struct MachineTests {
         world.read()
         world.perform(world.machine.appReachedEnd(at: .zero))
         try world.write()
-        #expect(world.machine.deliveryFailure?.text.includes("before 3 messages were sent") == true)
+        #expect(world.machine.deliveryFailure?.text.includes("with 3 messages unsent") == true)
     }
 
     @Test func aSendThatThrewIsNotCountedAgain() {

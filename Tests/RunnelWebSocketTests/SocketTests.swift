@@ -266,7 +266,7 @@ struct SocketTests {
                 #expect(try await socket.messages.all() == [.text("last")])
             }
         }
-        #expect(error?.text.includes("before 1 message was sent") == true)
+        #expect(error?.text.includes("with 1 message unsent") == true)
     }
 
     @Test func theClientsTotalLimitCoversEveryReconnect() async throws {

@@ -66,28 +66,31 @@ private final class SocketCommand: Sendable {
             } else {
                 try await client.withWebSocket(request, options: options) { try await converse(over: $0) }
             }
-        } catch  where error is HTTPError || error is WebSocketError {
+        } catch  where isStopped.current && (error is HTTPError || error is WebSocketError) {
             // The user has what they asked for, however the close went.
-            if isStopped.current { return }
+        } catch HTTPError.transport(let failure) where failure.countsUnsentMessages {
+            // The count below includes these.
+        } catch  where watch.hasOpened && (error is HTTPError || error is WebSocketError) {
             var failure = Failure(error)
-            if let unsent = await unsentInput() { failure.sentence = "\(failure.sentence ?? "") \(unsent)" }
+            if let unsent = await unsentInput() {
+                failure.sentence = "\(failure.sentence ?? "") It left \(unsent) unsent."
+            }
             throw failure
         }
         guard !isStopped.current else { return }
         if let unsent = await unsentInput() {
-            throw Failure(exitCode: .endedEarly, sentence: "The connection ended too early. \(unsent)")
+            throw Failure(exitCode: .endedEarly, sentence: "The connection ended with \(unsent) left unsent.")
         }
         guard let marker = arguments.text(.until) else { return }
         throw Failure(exitCode: .endedEarly, sentence: "The connection ended without its end marker, \(marker).")
     }
 
-    /// A sentence with the count; `nil` if all was sent.
+    /// Words such as "3 messages"; `nil` if all was sent.
     private func unsentInput() async -> String? {
         let waiting = await input.countWaitingLines()
         let count = waiting.count + tally.current.count
         guard count > 0 else { return nil }
-        return
-            "\(waiting.isAll ? "In all," : "At least") \(count) \(count == 1 ? "message was" : "messages were") left unsent."
+        return (waiting.isAll ? "" : "at least ") + (count == 1 ? "1 message" : "\(count) messages")
     }
 
     private var options: WebSocketOptions {

@@ -9,6 +9,8 @@ final class ConnectionWatch: Sendable {
 
     init(_ context: Context) { self.context = context }
 
+    var hasOpened: Bool { if case .success = opening.current { true } else { false } }
+
     /// Whether `--duration` has stopped the work.
     var hasDurationPassed: Bool { isDurationOver.current }
 

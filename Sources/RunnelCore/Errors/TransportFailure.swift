@@ -41,6 +41,8 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
     package let setting: Setting?
     /// Why another connection would probably succeed at once, if it would.
     package var replayReason: ReplayReason?
+    /// Whether `reason` counts the messages that a WebSocket left unsent.
+    package var countsUnsentMessages: Bool = false
     /// Whether the framing broke on the way, which another connection may well not repeat.
     package var isBrokenFraming: Bool = false
 

@@ -96,7 +96,7 @@ package struct Call: Sendable {
         return reconnectDelay(serverDelay: serverDelay)
     }
 
-    /// A server's wish sets the wait after progress. After a connection that brought nothing it is only a minimum.
+    /// After progress, the wait is what the server asks for. After a connection that brought nothing, that is a minimum.
     private func reconnectDelay(serverDelay: Duration?) -> Duration {
         let streamDelay = reconnectionTime.map { min($0, policy.maxServerDelay) }
         let followsProgress = hasProgressed && retriesSinceProgress == 0

@@ -193,8 +193,10 @@ struct WebSocketMachine {
             failure = error
         }
         guard unsentCount > 0, !(failure is WebSocketError) else { return failure }
-        let count = unsentCount == 1 ? "1 message was" : "\(unsentCount) messages were"
-        return HTTPError.connectionLost("The connection to \(peer) ended before \(count) sent.")
+        let messages = unsentCount == 1 ? "1 message" : "\(unsentCount) messages"
+        var unsent = TransportFailure(.connectionLost, "The connection to \(peer) ended with \(messages) unsent.")
+        unsent.countsUnsentMessages = true
+        return HTTPError.transport(unsent)
     }
 
     // MARK: Transitions
