@@ -42,7 +42,7 @@ extension HTTPError {
     /// The system lacks something that a transfer needs, for the reason that the `errno` gives.
     package static func cannotStart(_ code: Int32) -> HTTPError {
         let advice = code == EMFILE ? "; `ulimit -n` raises the limit" : ""
-        let reason = "Could not start a transfer: \(systemMessage(for: code))\(advice)."
+        let reason = "Could not start: \(systemMessage(for: code))\(advice)."
         return .transport(TransportFailure(.cannotConnect, reason, mayHaveBeenSent: false))
     }
 }

@@ -166,4 +166,15 @@ struct CurlTests {
         #expect(option(SOL_SOCKET, SO_KEEPALIVE) == 1)
         #expect(option(tcp, TCP_KEEPIDLE) + option(tcp, TCP_KEEPINTVL) * option(tcp, TCP_KEEPCNT) == 60)
     }
+
+    @Test func aPoolOutlivesTheHandleThatUsesIt() throws {
+        var pools = PrivatePools(idleLimit: 0)
+        var request = Request.get("http://a.test/")
+        request.options.purpose = .stream
+        var easy: EasyHandle? = try EasyHandle(pool: pools.lease(for: request))
+        let isAlive = { [weak pool = easy?.pool] in pool != nil }
+        #expect(isAlive())
+        easy = nil
+        #expect(!isAlive())
+    }
 }

@@ -60,7 +60,7 @@ struct LimitTests {
         }
     }
 
-    @Test(arguments: [4, 6, 9, 11, 12, 13, 14, 16, 20])
+    @Test(arguments: [4, 6, 12, 16, 17, 18, 20, 24])
     func runningOutOfDescriptorsIsAMessage(limit: Int) async throws {
         let urls = (0..<12).map { "http://localhost:\(server.port)/\($0)" }
         let result = try await shell.start(
@@ -69,6 +69,20 @@ struct LimitTests {
         #expect(
             result.code == 0 || ([7, 23, 26].contains(result.code) && result.errors.includes("too many open files")),
             "\(result.errors)")
+    }
+
+    /// Dispatch crashes if it cannot open a file, so a busy command must never take the last descriptors.
+    @Test func theLastDescriptorsAreNeverTaken() async throws {
+        let silent = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
+        let urls = (0..<40).map { silent.url("/\($0)") }
+        let child = try shell.start(
+            script: "ulimit -n 32; exec runnel download --jobs 40 --retry-delay 600 \"$@\" 2>&1", urls)
+        try await waitUntil("each is connected or waiting") {
+            silent.requests.count + child.output.text.pieces(between: "\n").count { $0.includes("too many open") } == 40
+        }
+        let open = try FileManager.default.contentsOfDirectory(atPath: "/proc/\(child.id)/fd")
+        // It may have inherited some from past its limit.
+        #expect(open.count { Int($0) ?? 0 < 32 } < 32 && silent.requests.count > 0, "\(open)")
     }
 
     @Test func aServersTextStartsNoLine() async throws {

@@ -8,6 +8,7 @@ CURLcode runnel_easy_set_data_callback(CURL *easy, CURLoption option, curl_write
 CURLcode runnel_easy_set_prereq_callback(CURL *easy, curl_prereq_callback callback);
 CURLcode runnel_easy_set_sockopt_callback(CURL *easy, curl_sockopt_callback callback);
 CURLcode runnel_easy_set_debug_callback(CURL *easy, curl_debug_callback callback);
+CURLcode runnel_easy_set_resolver_callback(CURL *easy, curl_resolver_start_callback callback);
 long runnel_easy_get_long(CURL *easy, CURLINFO info);
 curl_socket_t runnel_easy_get_socket(CURL *easy);
 const char *runnel_easy_get_text(CURL *easy, CURLINFO info);

@@ -1,3 +1,4 @@
+import Glibc
 import RunnelKit
 import RunnelTesting
 
@@ -22,6 +23,8 @@ private struct Demo: Sendable {
 
     func run() async throws {
         try context.arguments.requireNoOperands()
+        // Both ends of each connection are in this process, and a server that runs out could only drop them.
+        guard Descriptors.areAvailable(32) else { throw HTTPError.cannotStart(EMFILE) }
         defer { try? FileManager.default.removeItem(atPath: folder) }
         try await show("1. An event feed that is cut in the middle of an event", .init(dropAfter: 60), followFeed)
         try await show(

@@ -33,6 +33,8 @@ package final class File: Sendable {
             case .update: O_RDWR | O_CREAT | O_NOFOLLOW
             case .create: O_RDWR | O_CREAT | O_EXCL
             }
+        // Asked first, since opening may create or truncate the file.
+        guard Descriptors.canOpen(1) else { throw FileError(kind, path, code: EMFILE) }
         descriptor = try Self.call(kind, path) { open(path, flags | O_CLOEXEC, permissions) }
         self.path = path
         isOwned = true

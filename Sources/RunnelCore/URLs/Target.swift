@@ -71,7 +71,13 @@ public struct Target: Hashable, Sendable, CustomStringConvertible {
             throw HTTPError.invalidRequest("Only http and https URLs can be requested, not \(scheme).")
         }
         // The authority is not shown: with an unescaped slash in a password, it would be the password's start.
-        guard origin != nil else { throw HTTPError.invalidRequest("The URL has no valid host and port.") }
+        guard origin != nil else {
+            let isInternational = authority.utf8.contains { $0 >= 0x80 }
+            throw HTTPError.invalidRequest(
+                isInternational
+                    ? "The URL's host is too long, or has a character that a domain name cannot hold, such as a ligature."
+                    : "The URL has no valid host and port.")
+        }
         guard !path.utf8.contains(where: \.isControl), query?.utf8.contains(where: \.isControl) != true else {
             throw HTTPError.invalidRequest("The URL for \(peer) holds a control character, such as a line break.")
         }

@@ -6,6 +6,7 @@ import RunnelCore
 struct CurlFailure {
     /// How far the exchange had come.
     struct Progress {
+        var lacksDescriptors: Bool = false
         var wasSent: Bool = false
         var usedKeptConnection: Bool = false
         var wantedToResend: Bool = false
@@ -51,11 +52,7 @@ struct CurlFailure {
         if code == CURLE_OPERATION_TIMEDOUT {
             return request.timeout(.connectTimeout, mayHaveBeenSent: false, firstHop: firstHop)
         }
-        // A look-up takes two descriptors beside the socket, and has given them back by now.
-        let lacksSystemCause = systemCode == 0 && code != CURLE_PEER_FAILED_VERIFICATION
-        if systemCode == EMFILE || (lacksSystemCause && !Descriptors.areAvailable(4)) {
-            return HTTPError.cannotStart(EMFILE)
-        }
+        if progress.lacksDescriptors || systemCode == EMFILE { return HTTPError.cannotStart(EMFILE) }
         if [CURLE_SSL_CERTPROBLEM, CURLE_SSL_CACERT_BADFILE, CURLE_SSL_PINNEDPUBKEYNOTMATCH].contains(code) {
             do { try configuration.checkFiles() } catch { return error }
         }

@@ -29,7 +29,7 @@ extension EasyHandle {
     }
 
     /// Sets how the connection is made.
-    func connect(for request: Request, by configuration: CurlTransport.Configuration, pool: PrivatePool?) throws {
+    func connect(for request: Request, by configuration: CurlTransport.Configuration) throws {
         try set(CURLOPT_NOSIGNAL, true)
         // Without it, cancelling waits for the DNS look-up. It came with 7.87.
         setIfSupported(CURLOPT_QUICK_EXIT, 1)
@@ -41,7 +41,6 @@ extension EasyHandle {
         let offersHTTP2 = configuration.offersHTTP2(for: request)
         try set(CURLOPT_HTTP_VERSION, offersHTTP2 ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_1_1)
         try set(CURLOPT_PIPEWAIT, offersHTTP2 && pool == nil)
-        if let pool { try set(CURLOPT_SHARE, pointer: pool.share) }
 
         // Empty text keeps libcurl from reading the proxy variables itself.
         let proxy = configuration.proxy(for: request.target)

@@ -6,15 +6,19 @@ import RunnelCore
 final class EasyHandle {
     let pointer: UnsafeMutableRawPointer
 
+    /// Held until the handle has been cleaned up: libcurl refuses to free a pool that is in use, and it would leak.
+    let pool: PrivatePool?
     private let errorText: UnsafeMutablePointer<CChar>
     private var headerLines: UnsafeMutablePointer<curl_slist>?
 
-    init() throws {
+    init(pool: PrivatePool?) throws {
         guard let pointer = curl_easy_init() else { throw HTTPError.cannotStart(ENOMEM) }
         self.pointer = pointer
+        self.pool = pool
         errorText = .allocate(capacity: Int(CURL_ERROR_SIZE))
         errorText.initialize(to: 0)
         try set(CURLOPT_ERRORBUFFER, pointer: errorText)
+        if let pool { try set(CURLOPT_SHARE, pointer: pool.share) }
     }
 
     deinit {

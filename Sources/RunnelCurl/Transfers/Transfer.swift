@@ -18,7 +18,6 @@ final class Transfer {
 
     let exchange: Exchange
     private(set) var easy: EasyHandle?
-    private(set) var pool: PrivatePool?
     /// Set once a bare connection has been made, which carries on after libcurl is done.
     private(set) var tunnel: Tunnel?
     /// Where the request went out, if HTTP/2 was offered.
@@ -37,6 +36,8 @@ final class Transfer {
     private var pausedBits: Int32 = 0
     private var progress: CurlFailure.Progress = CurlFailure.Progress()
 
+    var pool: PrivatePool? { easy?.pool }
+
     private var request: Request { exchange.request }
 
     init(
@@ -53,11 +54,10 @@ final class Transfer {
     }
 
     func open(pool: PrivatePool?) throws -> EasyHandle {
-        let easy = try EasyHandle()
+        let easy = try EasyHandle(pool: pool)
         self.easy = easy
-        self.pool = pool
         try easy.describe(request)
-        try easy.connect(for: request, by: configuration, pool: pool)
+        try easy.connect(for: request, by: configuration)
         if writer != nil {
             try easy.set(CURLOPT_CONNECT_ONLY, true)
             try easy.set(CURLOPT_HTTPPROXYTUNNEL, true)
@@ -115,22 +115,25 @@ final class Transfer {
         upload?.stop()
         writer?.stopWriting()
         tunnel = nil
-        easy = nil
-        return pool.moveOut()
+        return easy.moveOut()?.pool
     }
 
     // MARK: Callbacks
 
     private func installCallbacks(in easy: EasyHandle) throws {
         let contexts = [
-            CURLOPT_SOCKOPTDATA, CURLOPT_PREREQDATA, CURLOPT_DEBUGDATA, CURLOPT_READDATA, CURLOPT_HEADERDATA,
+            CURLOPT_RESOLVER_START_DATA, CURLOPT_SOCKOPTDATA, CURLOPT_PREREQDATA, CURLOPT_DEBUGDATA, CURLOPT_READDATA,
+            CURLOPT_HEADERDATA,
             CURLOPT_WRITEDATA,
         ]
         for option in contexts { try easy.set(option, pointer: Unmanaged.passUnretained(self).toOpaque()) }
         try easy.check(
+            runnel_easy_set_resolver_callback(easy.pointer) { _, _, context in
+                Transfer.from(context)?.mayLookUp() == true ? 0 : 1
+            })
+        try easy.check(
             runnel_easy_set_sockopt_callback(easy.pointer) { context, socket, _ in
-                SocketOptions.apply(to: socket)
-                return Transfer.from(context)?.isFirstAttempt() == true ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR
+                Transfer.from(context)?.mayConnect(socket) == true ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR
             })
         try easy.check(
             runnel_easy_set_prereq_callback(easy.pointer) { context, remote, local, remotePort, localPort in
@@ -153,6 +156,18 @@ final class Transfer {
 
     private static func from(_ context: UnsafeMutableRawPointer?) -> Transfer? {
         context.map { Unmanaged<Transfer>.fromOpaque($0).takeUnretainedValue() }
+    }
+
+    /// A look-up holds a pair of descriptors while it runs.
+    private func mayLookUp() -> Bool {
+        progress.lacksDescriptors = !Descriptors.canOpen(2)
+        return !progress.lacksDescriptors
+    }
+
+    private func mayConnect(_ socket: Int32) -> Bool {
+        SocketOptions.apply(to: socket)
+        progress.lacksDescriptors = !Descriptors.mayKeep(socket)
+        return isFirstAttempt() && !progress.lacksDescriptors
     }
 
     /// Connecting or sending once the request has gone out means that libcurl is repeating it in silence, even a POST.

@@ -5,13 +5,28 @@ import Darwin
 #endif
 
 /// The process's supply of file descriptors.
+///
+/// On Linux, Dispatch opens a file each second to look at its threads, and crashes if it cannot. So Runnel counts the
+/// last few descriptors as taken, and fails its own work before the process has really run out.
 package enum Descriptors {
-    /// What the runtime, an event loop and one connection need between them.
-    package static let neededToStart: Int = 8
+    /// What the runtime, an event loop and one connection need between them, with the reserve.
+    package static let neededToStart: Int = 14
 
+    private static let reserve: Int = 3
     private static let runtimeHasItsOwn: Locked<Bool> = Locked(false)
 
-    /// Whether `count` more could be opened now.
+    /// Whether a descriptor that has just been opened may be kept. The lowest free number is always the next to be used.
+    package static func mayKeep(_ descriptor: Int32) -> Bool { Int(descriptor) + reserve < Int(getdtablesize()) }
+
+    /// Whether the next `count` descriptors would leave the reserve alone. It is quick, and judges by the lowest free one.
+    package static func canOpen(_ count: Int32) -> Bool {
+        let next = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)
+        guard next >= 0 else { return errno != EMFILE }
+        close(next)
+        return mayKeep(next + count - 1)
+    }
+
+    /// Whether `count` more could be opened now, the reserve among them.
     package static func areAvailable(_ count: Int) -> Bool {
         var opened: [Int32] = []
         defer { for descriptor in opened { close(descriptor) } }

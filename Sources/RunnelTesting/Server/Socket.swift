@@ -31,7 +31,9 @@ package final class Socket: Sendable {
 
     /// Binds to a port, by default an ephemeral one. Until `listen()`, connections to it are refused.
     package convenience init(port: Int = 0) throws {
-        self.init(owning: socket(AF_INET, Self.streamType, 0))
+        let descriptor = socket(AF_INET, Self.streamType, 0)
+        try Self.check(min(descriptor, 0))
+        self.init(owning: descriptor)
         if port != 0 { set(SOL_SOCKET, SO_REUSEADDR, to: Int32(1)) }
         var address: sockaddr_in = sockaddr_in()
         address.sin_port = UInt16(clamping: port).bigEndian
@@ -62,7 +64,8 @@ package final class Socket: Sendable {
         guard isReady(Int16(POLLIN), within: 50), case let client = accept(descriptor, nil, nil), client >= 0 else {
             return nil
         }
-        let socket: Socket = Socket(owning: client)
+        let socket = Socket(owning: client)
+        guard Descriptors.mayKeep(client) else { return nil }
         socket.set(Int32(IPPROTO_TCP), TCP_NODELAY, to: Int32(1))
         return socket
     }
