@@ -75,14 +75,19 @@ struct LimitTests {
     @Test func theLastDescriptorsAreNeverTaken() async throws {
         let silent = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
         let urls = (0..<40).map { silent.url("/\($0)") }
-        let child = try shell.start(
-            script: "ulimit -n 32; exec runnel download --jobs 40 --retry-delay 600 \"$@\" 2>&1", urls)
+        // What it inherits from the test runner would use up its share.
+        let script = """
+            for number in {3..31}; do eval "exec $number>&-"; done
+            ulimit -n 32
+            exec runnel download --jobs 40 --retry-delay 600 "$@" 2>&1
+            """
+        let child = try shell.start(script: "exec bash -c \"$@\"", [script, "bash"] + urls)
         try await waitUntil("each is connected or waiting") {
             silent.requests.count + child.output.text.pieces(between: "\n").count { $0.includes("too many open") } == 40
         }
         let open = try FileManager.default.contentsOfDirectory(atPath: "/proc/\(child.id)/fd")
         // It may have inherited some from past its limit.
-        #expect(open.count { Int($0) ?? 0 < 32 } < 32 && silent.requests.count > 0, "\(open)")
+        #expect(open.count { Int($0) ?? 0 < 32 } < 32 && silent.requests.count > 0, "\(child.output.text)")
     }
 
     @Test func aServersTextStartsNoLine() async throws {

@@ -10,7 +10,7 @@ import Darwin
 /// last few descriptors as taken, and fails its own work before the process has really run out.
 package enum Descriptors {
     /// What the runtime, an event loop and one connection need between them, with the reserve.
-    package static let neededToStart: Int = 14
+    package static let neededToStart: Int = 15
 
     private static let reserve: Int = 3
     private static let runtimeHasItsOwn: Locked<Bool> = Locked(false)
