@@ -17,20 +17,21 @@ package.targets += [
     .target(name: "RunnelQuery", dependencies: ["RunnelSupport"]),
     .target(name: "RunnelEngine", dependencies: ["RunnelCore"]),
     .systemLibrary(name: "CLinux"),
+    .systemLibrary(name: "CLoaded"),
     .target(
         name: "RunnelFiles",
-        dependencies: ["RunnelCore", .target(name: "CLinux", condition: .when(platforms: [.linux]))]),
+        dependencies: ["RunnelSupport", .target(name: "CLinux", condition: .when(platforms: [.linux]))]),
     // As with libcurl, the toolchain's own Foundation needs this libcrypto.
     .target(name: "CCrypto", linkerSettings: [.linkedLibrary(":libcrypto.so.3", .when(platforms: [.linux]))]),
     .target(
         name: "RunnelDigest",
         dependencies: ["RunnelCore", .target(name: "CCrypto", condition: .when(platforms: [.linux]))]),
 ]
-let core: Target = library("RunnelCore", dependencies: ["RunnelSupport"])
-library("RunnelMiddleware", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
-library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelFiles", "RunnelQuery"])
-library("RunnelDownload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
-library("RunnelUpload", dependencies: ["RunnelCore", "RunnelFiles", "RunnelDigest"])
+let core: Target = library("RunnelCore", dependencies: ["RunnelFiles", "CLoaded"])
+library("RunnelMiddleware", dependencies: ["CLoaded", "RunnelCore", "RunnelDigest"])
+library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelQuery"])
+library("RunnelDownload", dependencies: ["RunnelCore", "RunnelDigest"])
+library("RunnelUpload", dependencies: ["RunnelCore", "RunnelDigest"])
 library("RunnelWebSocket", dependencies: ["RunnelCore", "RunnelDigest"])
 library("RunnelURLSession", dependencies: ["RunnelCore", "RunnelEngine", "RunnelWebSocket"])
 library("RunnelTesting", dependencies: ["RunnelCore", "RunnelEngine", "RunnelWebSocket"])
@@ -78,7 +79,7 @@ package.targets.append(
     .executableTarget(
         name: "RunnelCLI",
         dependencies: [
-            "CLinux", "RunnelKit", "RunnelBench", "RunnelDigest", "RunnelFiles", "RunnelQuery", "RunnelTesting",
+            "CLinux", "RunnelKit", "RunnelBench", "RunnelDigest", "RunnelQuery", "RunnelTesting",
         ]))
 package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
 
@@ -91,7 +92,7 @@ package.targets.append(.executableTarget(name: "SessionBenchmark", path: "Benchm
 // These tests use the libcurl engine and start real servers, so they run on Linux only.
 package.targets.append(
     .target(
-        name: "TestSupport", dependencies: ["RunnelKit", "RunnelFiles", "RunnelTesting"], path: "Tests/TestSupport"))
+        name: "TestSupport", dependencies: ["RunnelKit", "RunnelTesting"], path: "Tests/TestSupport"))
 let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelCoreTests": [], "EngineTests": ["RunnelURLSession"], "RunnelStreamingTests": [], "RunnelDownloadTests": [],
     "RunnelMiddlewareTests": [], "RunnelBenchTests": ["RunnelBench"], "RunnelUploadTests": [],

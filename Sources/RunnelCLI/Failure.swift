@@ -51,7 +51,7 @@ extension Failure {
         case let error as ChecksumError:
             self.init(exitCode: .checksum, sentence: error.description)
         case let error as FileError:
-            let codes: [FileError.Kind: ExitCode] = [.unreadable: .cannotRead, .locked: .locked]
+            let codes: [FileError.Kind: ExitCode] = [.unreadable: .cannotRead, .locked: .locked, .tooLarge: .tooLarge]
             self.init(
                 exitCode: codes[error.kind] ?? .cannotWrite,
                 sentence: Self.join(error.description, Advice.hint(for: error)))

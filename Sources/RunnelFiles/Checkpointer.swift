@@ -1,5 +1,3 @@
-import RunnelCore
-
 /// Saves state in the background soon after it changes, so that syncing stays off the transfer's path.
 package final class Checkpointer: Sendable {
     /// The first save comes early, so that even a short run leaves something to carry on from.

@@ -1,5 +1,3 @@
-import RunnelCore
-
 #if canImport(Glibc)
 import Glibc
 #else

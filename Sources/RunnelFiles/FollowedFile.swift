@@ -1,5 +1,3 @@
-import RunnelCore
-
 /// A log that is appended to by its path, so that it is opened anew once it has been rotated.
 package struct FollowedFile: Sendable {
     package let file: File

@@ -1,5 +1,3 @@
-import RunnelCore
-
 /// A small JSON file with a format version, replaced in one step.
 package protocol StoredRecord: Codable {
     /// The version that this code writes.
@@ -43,7 +41,11 @@ extension StoredRecord {
     /// Writes a record where there is none, without syncing it. A crash may leave it damaged.
     package func create(at path: String) throws { try File(path, .create).write(encoded()) }
 
-    private func encoded() throws -> Data { try JSONCoding.standard.encode(self) + [.lineFeed] }
+    private func encoded() throws -> Data {
+        let encoder = JSONEncoder()
+        encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+        return try encoder.encode(self) + [.lineFeed]
+    }
 
     private static var sizeLimit: Int { 128 << 20 }
 }

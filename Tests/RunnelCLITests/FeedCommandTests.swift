@@ -1,5 +1,4 @@
 import Glibc
-import RunnelFiles
 import RunnelKit
 import RunnelTesting
 import TestSupport

@@ -80,6 +80,7 @@ struct TargetTests {
         ("Bücher.example", "xn--bcher-kva.example"),
         ("bu\u{308}cher.example", "xn--bcher-kva.example"),
         ("b%C3%BCcher.example", "xn--bcher-kva.example"),
+        ("ﬁ.test", "fi.test"),
         ("straße.test", "xn--strae-oqa.test"),
         ("ПОЧТА-речная.тест", "xn----7sbbt4bcglp3cf2h.xn--e1aybc"),
         ("小川のせせらぎ。ｔｅｓｔ", "xn--x8jzaa8exg689yowc.test"),
@@ -91,7 +92,7 @@ struct TargetTests {
     }
 
     @Test(arguments: [
-        "ﬁ.test", "a／b.test", "a＠é.test", "é\u{202E}a.test", "é\u{A0}.test",
+        "a／b.test", "é%2Fa.test", "é%00.test", "a＠é.test", "é\u{202E}a.test", "é\u{A0}.test",
         String(repeating: "é", count: 60) + ".test",
     ])
     func aHostThatCannotBeConvertedIsRefused(host: String) {

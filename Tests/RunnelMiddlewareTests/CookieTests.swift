@@ -3,6 +3,8 @@ import RunnelTesting
 import TestSupport
 import Testing
 
+@testable import RunnelMiddleware
+
 struct CookieTests {
     private func set(_ headers: [String], from url: String, in jar: CookieJar) async throws {
         let stub = StubTransport(headers: headers.reduce(into: [:]) { $0.append(.setCookie, $1) })
@@ -38,6 +40,24 @@ struct CookieTests {
         let jar = CookieJar()
         try await set([header], from: "https://www.site.test/dir/page", in: jar)
         #expect(try await sent(to: url, from: jar) == (isSent ? "a=1" : ""))
+    }
+
+    @Test(arguments: [
+        ("shop.co.uk", "co.uk", false), ("shop.co.uk.", "co.uk.", false), ("me.github.io", "github.io", false),
+        ("me.s3.amazonaws.com", "amazonaws.com", false), ("www.shop.co.uk", "shop.co.uk", true),
+        ("www.me.github.io", "me.github.io", true), ("www.go.de", "go.de", true),
+    ])
+    func aCookieForAPublicSuffixIsNotStored(host: String, domain: String, isStored: Bool) async throws {
+        let jar = CookieJar()
+        try await set(["a=1; Domain=\(domain)"], from: "https://\(host)/", in: jar)
+        #expect(jar.cookies.map(\.domain) == (isStored ? [domain] : []))
+    }
+
+    @Test(arguments: [("uk", false), ("co.uk", true)])
+    func withoutTheListOnlyADomainWithoutADotIsRefused(domain: String, isStored: Bool) {
+        let cookie = Cookie(
+            header: "a=1; Domain=\(domain)", from: Target("https://shop.co.uk"), now: Date(), suffixes: nil)
+        #expect((cookie != nil) == isStored)
     }
 
     @Test func registriesAndAddressesHaveNoSubdomains() async throws {

@@ -1,4 +1,3 @@
-import RunnelFiles
 import RunnelKit
 import RunnelTesting
 import TestSupport

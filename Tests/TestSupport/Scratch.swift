@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// A temporary folder that goes when this does.
 package final class Scratch: Sendable {

@@ -30,7 +30,7 @@ package enum LoadFile {
     }
 
     private static func lines(in data: Data, name: String) throws -> [(number: Int, text: String)] {
-        let lines = zip(1..., TextFile.lines(in: data)).filter { !$1.trimmed.isEmpty }
+        let lines = try zip(1..., TextFile.lines(in: data, name: name)).filter { !$1.trimmed.isEmpty }
         guard !lines.isEmpty else { throw FileError(.unreadable, name, because: "it is empty") }
         guard !["[", "{"].contains(lines[0].1.trimmed) else { throw notOneToALine(name) }
         return lines

@@ -12,7 +12,7 @@ struct StoredReport {
 
     /// Gives `body` the report of one run, of this version or of the release before versions.
     static func read<Result>(_ data: Data, name: String, _ body: (StoredReport) throws -> Result) throws -> Result {
-        try TextFile.decode(data).withBytes { bytes in
+        try TextFile.decode(data, name: name).withBytes { bytes in
             let stored = StoredReport(json: JSONValue(UnsafeRawBufferPointer(bytes)) ?? .null, fileName: name)
             guard stored.json["version"].number ?? 0 <= Double(BenchmarkReport.formatVersion) else {
                 throw stored.fault("it is from a later release of Runnel")

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// One subcommand: its help, its options and its work.
 struct Command: Sendable {

@@ -1,6 +1,5 @@
 import Glibc
 import RunnelDigest
-import RunnelFiles
 import RunnelKit
 
 extension Command {
@@ -111,7 +110,8 @@ private struct RequestCommand {
         guard let format = arguments.text(.writeOut) else { return nil }
         guard format.hasPrefix("@") else { return try WriteOut(format) }
         // As with curl, the file's own line breaks are dropped.
-        return try WriteOut(TextFile.lines(in: try await Arguments.open(format).text()).joined())
+        let file = try await Arguments.open(format)
+        return try WriteOut(TextFile.lines(in: await file.text(), name: file.path).joined())
     }
 
     private var curlFlags: [String] {

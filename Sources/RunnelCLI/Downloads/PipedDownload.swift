@@ -1,4 +1,3 @@
-import RunnelFiles
 import RunnelKit
 
 /// A download to standard output, a FIFO or a device. It prints no path, and ends quietly when its reader goes.

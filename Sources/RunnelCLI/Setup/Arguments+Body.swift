@@ -16,18 +16,35 @@ extension Arguments {
                 try spool.append(Data(value.utf8))
             } else {
                 let file = try await Self.open(value)
-                let isSentAsItIs = pieces.count == 1 && option != .data && value != "@-" && !has(.get)
-                // A small file may be one under /sys, which is shorter than it says.
-                if isSentAsItIs, case let status = try file.status(), status.isRegular, status.size > 4096 {
-                    return try .file(file.path, type: type)
-                }
-                for try await chunk in FileChunks(file) {
-                    try spool.append(
-                        option == .data ? chunk.filter { $0 != .lineFeed && $0 != .carriageReturn } : chunk)
-                }
+                let isAlone = pieces.count == 1 && value != "@-" && !has(.get)
+                if isAlone, try Self.canBeSentInPlace(file, by: option) { return try .file(file.path, type: type) }
+                try await Self.append(file, by: option, to: &spool)
             }
         }
         return spool.body(type: type)
+    }
+
+    /// A small file may be one under /sys, which is shorter than it says.
+    private static func canBeSentInPlace(_ file: File, by option: Option) throws -> Bool {
+        let status = try file.status()
+        guard option != .data, status.isRegular, status.size > 4096 else { return false }
+        guard option == .json else { return true }
+        var decoder = TextDecoder(name: file.path)
+        _ = try file.scan(0..<status.size) { _ = try decoder.decode(Data($0)) }
+        _ = try decoder.finish()
+        return !decoder.hasMark
+    }
+
+    private static func append(_ file: File, by option: Option, to spool: inout Spool) async throws {
+        var decoder = TextDecoder(name: file.path)
+        for try await chunk in FileChunks(file) {
+            switch option {
+            case .json: try spool.append(decoder.decode(chunk))
+            case .data: try spool.append(chunk.filter { $0 != .lineFeed && $0 != .carriageReturn })
+            default: try spool.append(chunk)
+            }
+        }
+        try spool.append(decoder.finish())
     }
 
     /// What `-G` does.

@@ -1,4 +1,3 @@
-import RunnelFiles
 import RunnelKit
 
 extension Arguments {
@@ -30,8 +29,8 @@ extension Arguments {
                 continue
             }
             let file = try await Self.open(text)
-            for (number, line) in TextFile.entries(in: try await file.text()) {
-                try Self.addHeader(line, to: &request, place: "Line \(number) of \(file.path)")
+            for line in try TextEntries(await file.text(), name: file.path) {
+                try Self.addHeader(line.text, to: &request, place: "Line \(line.number) of \(file.path)")
             }
         }
         for name in values(.secretHeader) {

@@ -1,4 +1,3 @@
-import RunnelFiles
 import RunnelKit
 
 extension Context {

@@ -24,7 +24,9 @@ struct TokenCommand: Sendable {
         let status = try await child.wait { child.kill() }
         try Task.checkCancellation()
         if let problem = status.problem { throw failure(problem) }
-        let lines = TextFile.lines(in: printed).map(\.trimmed).filter { !$0.isEmpty }
+        let lines = try TextFile.lines(in: printed, name: "the output of --token-command").map(\.trimmed).filter {
+            !$0.isEmpty
+        }
         guard lines.count == 1 else { throw failure(lines.isEmpty ? "printed no token" : "printed more than one line") }
         return Token(access: lines[0])
     }

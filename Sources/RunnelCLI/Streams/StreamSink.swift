@@ -1,4 +1,3 @@
-import RunnelFiles
 import RunnelKit
 
 /// Where printed messages go, and the position that moves once they are there.

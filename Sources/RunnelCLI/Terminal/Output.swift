@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// Where data goes. It is unbuffered, since callers write a whole chunk's worth at a time.
 final class Output: Sendable {

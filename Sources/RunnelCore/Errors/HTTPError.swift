@@ -1,6 +1,6 @@
 /// Why a call failed: one case for each way to recover.
 ///
-/// Cancellation is `CancellationError`, and trouble with a local file is ``FileError``.
+/// Cancellation is `CancellationError`, and trouble with a local file is `FileError`.
 public enum HTTPError: Error, Sendable {
     /// No whole reply arrived. Trying again may help.
     case transport(TransportFailure)

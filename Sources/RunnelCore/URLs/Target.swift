@@ -94,7 +94,7 @@ public struct Target: Hashable, Sendable, CustomStringConvertible {
             let isInternational = authority.utf8.contains { $0 >= 0x80 }
             throw HTTPError.invalidRequest(
                 isInternational
-                    ? "The URL's host is too long, or has a character that a domain name cannot hold, such as a ligature."
+                    ? "The URL's host is too long, or has a character that a domain name cannot hold, or this system lacks libidn2."
                     : "The URL has no valid host and port.")
         }
         guard !Self.hasControl(path), !Self.hasControl(query ?? "") else {

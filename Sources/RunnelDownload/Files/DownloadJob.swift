@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// One download: finds its path and what is there, and leaves the rest to a ``FileDownload`` or an ``OrderedDownload``.
 actor DownloadJob {

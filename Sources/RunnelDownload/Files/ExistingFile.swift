@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// A file that has the download's name already, and the ways to tell whether it is the server's.
 struct ExistingFile: Sendable {

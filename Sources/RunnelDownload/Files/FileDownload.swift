@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// A download to a regular file whose path is known: deals with what has that name, fills `NAME.part`, and renames it.
 actor FileDownload {

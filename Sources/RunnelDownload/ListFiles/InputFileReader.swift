@@ -26,10 +26,10 @@ struct InputFileReader: ItemReader {
     private var lines: TextEntries
     private var upcoming: TextEntries.Entry?
 
-    init(_ data: Data, name: String, layout: DownloadList.Layout) {
+    init(_ data: Data, name: String, layout: DownloadList.Layout) throws {
         self.name = name
         self.layout = layout
-        lines = TextEntries(data)
+        lines = try TextEntries(data, name: name)
         upcoming = lines.next()
     }
 

@@ -12,7 +12,7 @@ struct ManifestReader: ItemReader {
     init(_ data: Data, name: String, base: Target, layout: DownloadList.Layout) throws {
         self.base = base
         self.layout = layout
-        entries = ChecksumReader(data, name: name)
+        entries = try ChecksumReader(data, name: name)
         weakerLines = try findWeakerLines()
     }
 

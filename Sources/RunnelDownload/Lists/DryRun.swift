@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// What a download would find, learnt without changing anything on disk.
 package struct DownloadPreview: Equatable, Sendable {

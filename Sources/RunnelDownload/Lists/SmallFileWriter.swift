@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// Saves the small files of a list in batches, on a disk queue.
 ///

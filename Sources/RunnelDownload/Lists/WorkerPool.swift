@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// One item of a list, ready to be worked on.
 struct ListEntry: ChannelElement {

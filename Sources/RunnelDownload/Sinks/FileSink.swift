@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// `NAME.part` and its journal, locked from the first look to the final rename.
 ///

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// The contents of `NAME.part.json`: which bytes of which file are safely in `NAME.part`.
 struct Journal: StoredRecord, Equatable, Sendable {

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// The furthest bytes written to a file that are not all zero. While they are there, nothing has truncated the file.
 ///

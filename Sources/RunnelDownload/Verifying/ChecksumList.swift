@@ -34,7 +34,7 @@ public struct ChecksumList: Sendable {
     ///   - name: What an error calls the list. With `B2SUMS` or `*.b2`, its hashes are BLAKE2b and not SHA-512.
     /// - Throws: `FileError`, with the number of a line that makes no sense.
     public init(data: Data, name: String = "the checksum list") throws {
-        var reader = ChecksumReader(data, name: name)
+        var reader = try ChecksumReader(data, name: name)
         while let entry = try reader.next() {
             guard let checksum = entry.checksum else { continue }
             let components = entry.path?.pieces(between: "/").filter { !$0.isEmpty && $0 != "." } ?? []

@@ -28,12 +28,12 @@ struct ChecksumReader: Sendable {
     private let isBLAKE2b: Bool
 
     /// `name` is the list's path or URL.
-    init(_ data: Data, name: String) {
+    init(_ data: Data, name: String) throws {
         self.name = name
         let fileName = name.cut(at: "?").before.lastComponent.lowercased()
         isBLAKE2b = fileName.hasPrefix("b2sum") || fileName.hasSuffix(".b2")
 
-        lines = TextEntries(data)
+        lines = try TextEntries(data, name: name)
         isSigned = lines.upcoming?.text == "-----BEGIN PGP SIGNED MESSAGE-----"
         if isSigned {
             repeat { _ = lines.next() } while lines.upcoming?.text.hasPrefix("Hash:") == true

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// Keeps a token in a file that only its owner can read, and that processes can share.
 public struct FileTokenStore: TokenStore {

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 #if canImport(Glibc)
 import Glibc

@@ -2,11 +2,9 @@ import RunnelCore
 
 extension Cookie {
     private static let sizeLimit: Int = 8192
-    /// Under a two-letter top-level domain, these are registries such as co.uk, and no one site's.
-    private static let registryLabels: Set<String> = ["ac", "co", "com", "edu", "go", "gov", "ne", "net", "or", "org"]
 
     /// Reads a `Set-Cookie` from `target` (RFC 6265, section 5.2); `nil` for one that must be ignored.
-    init?(header: String, from target: Target, now: Date) {
+    init?(header: String, from target: Target, now: Date, suffixes: PublicSuffixes? = .system) {
         let parts = header.pieces(between: ";").map { $0.cut(at: "=") }
         guard header.utf8.count <= Self.sizeLimit, let origin = target.origin, let (name, value) = parts.first,
             let value,
@@ -34,10 +32,10 @@ extension Cookie {
         }
         if let maxAge { expiry = maxAge > 0 ? now + maxAge : .distantPast }
         if let wantedDomain {
-            let isRegistry = Self.isRegistry(wantedDomain)
-            guard isRegistry ? wantedDomain == domain : origin.cookieDomains.contains(wantedDomain) else { return nil }
+            let isShared = Self.isShared(wantedDomain, above: domain, by: suffixes)
+            guard isShared ? wantedDomain == domain : origin.cookieDomains.contains(wantedDomain) else { return nil }
             domain = wantedDomain
-            includesSubdomains = !isRegistry
+            includesSubdomains = !isShared
         }
         guard isWellFormed, !isSecure || origin.isTrustworthy, keepsItsPrefix else { return nil }
     }
@@ -48,8 +46,9 @@ extension Cookie {
         return isSecure || !name.lowercased().hasPrefix("__secure-")
     }
 
-    private static func isRegistry(_ domain: String) -> Bool {
-        let labels = domain.pieces(between: ".").filter { !$0.isEmpty }
-        return labels.count < 2 || (labels.count == 2 && labels[1].count == 2 && registryLabels.contains(labels[0]))
+    private static func isShared(_ domain: String, above host: String, by suffixes: PublicSuffixes?) -> Bool {
+        // A final dot would hide a suffix from the list.
+        func bare(_ name: String) -> String { name.split(separator: ".").joined(separator: ".") }
+        return !bare(domain).includes(".") || suffixes?.isShared(bare(domain), above: bare(host)) == true
     }
 }

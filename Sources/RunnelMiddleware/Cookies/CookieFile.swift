@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// A file in the Netscape cookie format, which curl, wget and browsers' exporters write: seven fields to a line.
 struct CookieFile {

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// Keeps the cookies that servers set, and sends them back (RFC 6265), on each hop of a redirect too.
 public final class CookieJar: Middleware {

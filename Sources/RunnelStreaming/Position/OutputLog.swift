@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// The file that a position appends to, and how much of it belongs to that position.
 struct OutputLog: Sendable {

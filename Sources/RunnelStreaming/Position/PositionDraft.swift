@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// A copy of the position that is written after each write to a shared output, without waiting for the disk.
 ///

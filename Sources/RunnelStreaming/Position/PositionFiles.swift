@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// A position with its files: the record, its lock and the output. A copy is a snapshot that can be saved.
 struct PositionFiles: Sendable {

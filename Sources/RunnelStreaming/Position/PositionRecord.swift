@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// The contents of a position file.
 struct PositionRecord: StoredRecord, Sendable {

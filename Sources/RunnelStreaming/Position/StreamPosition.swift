@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 /// A feed's position in a file, so that a later run carries on from it. Pass it to ``Feed/resuming(with:savingTo:)``.
 ///

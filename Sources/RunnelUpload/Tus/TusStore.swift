@@ -1,6 +1,5 @@
 import RunnelCore
 import RunnelDigest
-import RunnelFiles
 
 /// An unfinished upload, and the state of the file that it is of.
 struct TusRecord: StoredRecord, Sendable {

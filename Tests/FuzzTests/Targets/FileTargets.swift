@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelFiles
 
 @testable import RunnelDownload
 @testable import RunnelMiddleware

@@ -4,29 +4,19 @@ package enum TextFile {
 
     /// The lines of `file` without their ends, blank ones too, so that an index gives a line number.
     package static func lines(of file: File) throws -> [String] {
-        lines(in: try contents(of: file))
+        try lines(in: contents(of: file), name: file.path)
     }
 
     package static func contents(of file: File) throws -> Data { try file.readAll(limit: sizeLimit) }
 
-    /// The lines of a list that say something: trimmed, without blank lines and `#` comments, with their numbers.
-    package static func entries(in data: Data) -> [(number: Int, text: String)] {
-        TextEntries(data).map { ($0.number, $0.text) }
+    package static func lines(in data: Data, name: String) throws -> [String] {
+        Array(TextLines(text: try decode(data, name: name)))
     }
 
-    package static func lines(in data: Data) -> [String] { Array(TextLines(text: decode(data))) }
-
-    /// UTF-8 with or without a byte order mark, UTF-16 with one (as PowerShell writes), or else Latin-1.
-    package static func decode(_ data: Data) -> String {
-        let bytes = Array(data)
-        if bytes.starts(with: byteOrderMark) { return String(utf8: bytes.droppingByteOrderMark) }
-        let isLittleEndian = bytes.starts(with: [0xFF, 0xFE])
-        guard isLittleEndian || bytes.starts(with: [0xFE, 0xFF]) else { return String(utf8OrLatin1: bytes) }
-        let units = stride(from: 2, to: bytes.count - 1, by: 2).map { index in
-            let unit = UInt16(bytes[index]) << 8 | UInt16(bytes[index + 1])
-            return isLittleEndian ? unit.byteSwapped : unit
-        }
-        return String(decoding: units, as: UTF16.self)
+    /// The text of a whole file, by the rules of ``TextDecoder``.
+    package static func decode(_ data: Data, name: String) throws -> String {
+        var decoder = TextDecoder(name: name)
+        return String(utf8: try decoder.decode(data) + decoder.finish())
     }
 }
 
@@ -61,7 +51,7 @@ package struct TextEntries: Sequence, IteratorProtocol, Sendable {
     private var lines: TextLines
     private var number: Int = 0
 
-    package init(_ data: Data) { lines = TextLines(text: TextFile.decode(data)) }
+    package init(_ data: Data, name: String) throws { lines = TextLines(text: try TextFile.decode(data, name: name)) }
 
     /// The entry that `next` would return.
     package var upcoming: Entry? { first { _ in true } }

@@ -84,12 +84,14 @@ package final class File: Sendable {
 
     /// Reads the rest of a file that is expected to be small.
     package func readAll(limit: Int) throws -> Data {
+        var tooLarge: FileError {
+            FileError(.tooLarge, path, because: "it is larger than the limit of \(limit.asSize)")
+        }
+        guard try status().size <= limit else { throw tooLarge }
         var data = Data()
         while case let piece = try read(upTo: 64 << 10), !piece.isEmpty {
             data += piece
-            guard data.count <= limit else {
-                throw FileError(.unreadable, path, because: "it is larger than \(limit.asSize)")
-            }
+            guard data.count <= limit else { throw tooLarge }
         }
         return data
     }

@@ -18,6 +18,8 @@ public struct FileError: Error, Sendable, CustomStringConvertible, LocalizedErro
         public static let locked: Kind = Kind(verb: "lock")
         /// A different file has the name, and replacing it was not asked for.
         public static let exists: Kind = Kind(verb: "create")
+        /// The file is larger than the limit for its kind.
+        public static let tooLarge: Kind = Kind(verb: "load")
     }
 
     /// What the user may have meant, which the command turns into the name of a flag.
