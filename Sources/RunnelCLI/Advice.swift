@@ -25,12 +25,13 @@ enum Advice {
         switch failure.kind {
         case .dns: "Check the spelling of the host name, and your network connection."
         case .offline: "Check your network connection."
-        case .cannotConnect where failure.reason.includes("TLS handshake"):
+        case .cannotConnect where failure.cause == .tlsHandshake:
             "Check that the port serves TLS, not plain HTTP."
-        case .cannotConnect where failure.reason.hasPrefix("Could not connect"):
+        case .cannotConnect where failure.cause == .noConnection:
             "Check the address, and that the server is running."
         case .connectionLost: "Try again, if the request is safe to repeat."
-        case .protocolViolation where failure.isWebPage: "Check the URL, and whether it needs credentials."
+        case .protocolViolation where failure.cause == .webPage: "Check the URL, and whether it needs credentials."
+        case .protocolViolation where failure.cause == .downgrade: nil
         case .protocolViolation: lookAtHeaders
         default: nil
         }
@@ -38,6 +39,8 @@ enum Advice {
 
     private static func after(_ failure: ServerFailure) -> String? {
         switch failure.status.code {
+        case _ where failure.head.signInPage != nil: "Check your credentials."
+        case 301...302 where failure.location != nil: "Check the URL and your credentials."
         case 401: "Check your credentials, which --bearer, --user or --header sends."
         case 403 where failure.head.retryAfter != nil: tryLater
         case 403: "Check that your credentials allow this, and that the link has not expired."
@@ -93,16 +96,23 @@ extension Advice {
         }
     }
 
+    static func hint(for failure: ServerFailure) -> String? {
+        if failure.head.signInPage != nil { return "--allow-html accepts the page" }
+        guard (301...302).contains(failure.status.code), failure.location != nil else { return nil }
+        return "the request was not taken, and --post\(failure.status.code) sends it there"
+    }
+
     static func hint(for failure: TransportFailure) -> String? {
-        if failure.isWebPage { return "--allow-html saves it anyway" }
-        if failure.kind == .tls, failure.reason.includes("not trusted") {
-            return "pass its CA certificate with --cacert"
-        }
-        let options: [Setting: Option] = [
+        let limits: [TransportFailure.Cause: Option] = [
             .connectTimeout: .connectTimeout, .idleTimeout: .idleTimeout, .totalTimeout: .maxTime,
             .maxEventSize: .maxEventSize, .maxMessageSize: .maxMessageSize, .pingTimeout: .pingTimeout,
             .redirectLimit: .maxRedirects,
         ]
-        return failure.setting.flatMap { options[$0] }.map { "\($0.flag) raises the limit" }
+        return switch failure.cause {
+        case .webPage: "--allow-html saves it anyway"
+        case .untrustedCertificate: "pass its CA certificate with --cacert"
+        case .downgrade: "--proto-redir '=http,https' follows it without TLS"
+        case let cause: cause.flatMap { limits[$0] }.map { "\($0.flag) raises the limit" }
+        }
     }
 }

@@ -33,8 +33,9 @@ extension Failure {
                 sentence: Self.join(failure.reason, Advice.hint(for: failure))
             )
         case HTTPError.server(let failure):
-            let body = failure.body.isEmpty ? nil : String(excerptOf: failure.body, limit: Self.detailLimit)
-            self.init(exitCode: .refused, sentence: failure.reason, detail: body)
+            self.init(
+                exitCode: .refused, sentence: Self.join(failure.reason, Advice.hint(for: failure)),
+                detail: failure.excerpt(limit: Self.detailLimit))
         case HTTPError.decoding(let failure):
             self.init(exitCode: .badReply, sentence: failure.description)
         case let error as StreamError:

@@ -98,8 +98,8 @@ extension CurlTransport.Configuration {
 
     /// A bulk transfer has its connection to itself, so HTTP/2 would only add framing and flow control.
     func offersHTTP2(for request: Request) -> Bool {
-        guard allowsHTTP2, request.target.scheme == "https", !request.options.needsHTTP1 else { return false }
-        return request.options.purpose == .collected || request.options.purpose == .stream
+        guard allowsHTTP2, request.target.scheme == "https", !request.call.needsHTTP1 else { return false }
+        return request.call.purpose == .collected || request.call.purpose == .stream
     }
 
     /// The authorities to use in place of libcurl's own. Only the curl tool reads these variables, not the library.

@@ -35,7 +35,7 @@ public final class CurlTransport: Transport {
     /// Makes one exchange, and returns at the reply's head.
     public func send(_ request: Request) async throws -> Response {
         try await reserveDescriptors()
-        guard request.options.purpose != .upgrade else { return try await upgrade(request) }
+        guard request.call.purpose != .upgrade else { return try await upgrade(request) }
         let (exchange, multi) = try makeExchange(for: request)
         try start(exchange, on: multi, writer: nil)
         return try await exchange.response()
@@ -80,7 +80,7 @@ public final class CurlTransport: Transport {
     /// Connects to the server of `request`, with its time limits, and sends nothing. Call it within `onEventLoop`.
     package func openBareConnection(for request: Request, timesArrivals: Bool) async throws -> BareConnection {
         var request = request
-        request.options.purpose = .upgrade
+        request.call.purpose = .upgrade
         request.body = nil
         let (exchange, multi) = try makeExchange(for: request)
         let writer = TunnelWriter(for: exchange, on: multi, timesArrivals: timesArrivals)
@@ -121,7 +121,7 @@ public final class CurlTransport: Transport {
     private func makeExchange(for request: Request) throws -> (Exchange, MultiHandle) {
         try request.validate()
         let exchange = Exchange(
-            request, bufferLimit: request.options.bufferLimit, firstHop: configuration.firstHop(to: request.target),
+            request, bufferLimit: request.bufferLimit, firstHop: configuration.firstHop(to: request.target),
             watchdog: watchdog)
         return (exchange, try loops.withLock { try $0.next() })
     }

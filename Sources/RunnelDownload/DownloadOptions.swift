@@ -9,7 +9,7 @@ public struct DownloadOptions: Sendable {
     public var checksum: Checksum?
     /// Where to look up ``checksum`` by the file's name. A file that the list lacks fails.
     public var checksumList: ChecksumList?
-    /// Other URLs of the same file. Credentials go only to those of the request's own origin.
+    /// Other URLs of the same file. Bound headers and credentials go only to those of the request's own origin.
     public var mirrors: [String] = []
     /// Whether a different file of the same name is replaced, once the new one is whole.
     public var overwrites: Bool
@@ -26,18 +26,7 @@ public struct DownloadOptions: Sendable {
     /// Whether a file in a folder is named after the last URL of a redirect, if there is no `Content-Disposition`.
     public var trustsServerNames: Bool = false
 
-    /// Keeps the downloads of one list from sharing a name.
-    var claim: NameClaims.Claim?
-    /// The file's path within a tree, by which ``checksumList`` knows it.
-    var listedPath: String?
-    /// The most ranges at once unless ``connections`` is set. A list with many jobs lowers it.
-    var defaultConnections: Int = 4
-    /// Told before each change to the disk. A test throws from it.
-    package var willChangeDisk: @Sendable (DiskChange) throws -> Void = { _ in }
-    /// The least bytes for a connection, which a test makes small.
-    package var smallestShare: Int64?
-    /// How far the transfer may get ahead of an ordered reader, which a test makes small.
-    package var windowOverride: Int64?
+    package var tuning: DownloadTuning = DownloadTuning()
 
     /// Makes options.
     public init(
@@ -53,15 +42,28 @@ public struct DownloadOptions: Sendable {
 
 extension DownloadOptions {
     /// How far the transfer may get ahead of an ordered reader. The engine's buffers come on top.
-    var window: Int64 { windowOverride ?? (connections ?? 1 > 1 ? 40 << 20 : 4 << 20) }
+    var window: Int64 { tuning.window ?? (connections ?? 1 > 1 ? 40 << 20 : 4 << 20) }
 
     func settings(hasChecksum: Bool, window: Int64?) -> DownloadMachine.Settings {
         DownloadMachine.Settings(
-            connections: max(connections ?? (window == nil ? defaultConnections : 1), 1),
-            smallestShare: smallestShare ?? (connections == nil ? 16 << 20 : 1 << 20), waitsForPace: connections == nil,
+            connections: max(connections ?? (window == nil ? tuning.defaultConnections : 1), 1),
+            smallestShare: tuning.smallestShare ?? (connections == nil ? 16 << 20 : 1 << 20),
+            waitsForPace: connections == nil,
             hasChecksum: hasChecksum,
             resumesByOverlap: resumesByOverlap, restartLimit: max(retry.limit, 1), window: window)
     }
+}
+
+/// The settings that only lists and tests change.
+package struct DownloadTuning: Sendable {
+    /// The most ranges at once unless `connections` is set. A list with many jobs lowers it.
+    var defaultConnections: Int = 4
+    /// The least bytes for a connection.
+    package var smallestShare: Int64?
+    /// How far the transfer may get ahead of an ordered reader.
+    package var window: Int64?
+    /// Told before each change to the disk. A test throws from it.
+    package var willChangeDisk: @Sendable (DiskChange) throws -> Void = { _ in }
 }
 
 /// The steps by which a download changes the disk.

@@ -19,9 +19,69 @@ public protocol Downloader: Sendable {
         _ request: Request, to destination: DownloadDestination, options: DownloadOptions,
         progress: @escaping @Sendable (TransferProgress) -> Void
     ) async throws -> DownloadedFile
+
+    /// A file's bytes, in order, over as many connections as it takes.
+    ///
+    /// After a lost connection it carries on as a download does, and never gives a byte twice. With a `Client`, a slow
+    /// loop slows the transfer, and leaving the loop stops it. Where there is a checksum, or the server offers a hash, the
+    /// last 64 KiB come only once that has matched. By default, another downloader goes through a temporary file.
+    ///
+    /// ```swift
+    /// for try await line in try api.resumingBytes(for: .get("https://example.com/rows.csv")).lines {
+    ///     print(line)
+    /// }
+    /// ```
+    ///
+    /// - Parameters:
+    ///   - request: The request for the whole file. It is sent when the loop starts.
+    ///   - options: With `connections` above 1, ranges are fetched ahead and put in order in up to 64 MiB of memory.
+    ///   - progress: Gets reports on another task.
+    /// - Returns: The bytes. Reading them throws `HTTPError` if the transfer cannot carry on, as when the file has
+    ///   changed on the server, and ``ChecksumError`` if they are wrong.
+    /// - Throws: `HTTPError` for a request or options that cannot be used, and ``ChecksumError`` if the options have a
+    ///   checksum list that lacks the file.
+    func resumingBytes(
+        for request: Request, options: DownloadOptions, progress: @escaping @Sendable (TransferProgress) -> Void
+    ) throws -> ResponseBody
+
+    /// Downloads a list of files. All are tried, whatever becomes of the others.
+    ///
+    /// By default each goes to `download(_:to:options:progress:)`. A wrapper of a `Client` should pass this call on too,
+    /// since a `Client` saves small files faster, and sees that two servers give the same name before it writes either.
+    ///
+    /// - Parameters:
+    ///   - items: The files. They are read a little ahead of the downloads, so a lazy sequence may be of any length.
+    ///   - jobs: The most files at once.
+    ///   - options: For all the files. Each item's checksum and mirrors take the place of theirs.
+    ///   - progress: Gets the progress of the whole list ten times a second, and once more at its end.
+    ///   - itemProgress: Gets each report of each item, with its index.
+    ///   - completion: Gets the outcomes, several at a time, in the order in which the downloads end.
+    /// - Throws: What `completion` throws, or `CancellationError`, once each download has saved its journal.
+    func download(
+        _ items: some Sequence<DownloadItem> & Sendable, jobs: Int, options: DownloadOptions,
+        progress: @escaping @Sendable (DownloadListProgress) -> Void,
+        itemProgress: @escaping @Sendable (Int, TransferProgress) -> Void,
+        completion: ([DownloadOutcome]) async throws -> Void
+    ) async throws
 }
 
 extension Downloader {
+    /// Downloads to a temporary file when the loop starts, and then gives its bytes.
+    public func resumingBytes(
+        for request: Request, options: DownloadOptions, progress: @escaping @Sendable (TransferProgress) -> Void
+    ) throws -> ResponseBody {
+        ResponseBody(
+            source: TemporaryDownload {
+                try await download(request, to: .folder($0), options: options, progress: progress)
+            })
+    }
+
+    /// A file's bytes in order, without reports of progress.
+    public func resumingBytes(for request: Request, options: DownloadOptions = DownloadOptions()) throws -> ResponseBody
+    {
+        try resumingBytes(for: request, options: options) { _ in }
+    }
+
     /// Downloads a URL to a file. The same call resumes a download that was interrupted.
     ///
     /// ```swift

@@ -12,7 +12,7 @@ extension Request {
     /// - Returns: The decoded body.
     /// - Throws: `HTTPError` if the request fails, the status is not 2xx, or the body does not decode.
     public func fetch<Value: Decodable & Sendable>(
-        _ type: Value.Type, coding: JSONCoding = .automatic, using client: any HTTPClient = Client.shared
+        _ type: Value.Type, coding: JSONCoding? = nil, using client: any HTTPClient = Client.shared
     ) async throws -> Value {
         try await client.send(Endpoint(self, coding: coding))
     }

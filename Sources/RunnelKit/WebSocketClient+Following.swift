@@ -6,7 +6,8 @@ extension WebSocketClient {
     ///
     /// ```swift
     /// let cursor = FeedCursor<Post>(parameter: "cursor") { String($0.time) }
-    /// try await client.followWebSocket(.get("/subscribe"), cursor: cursor, decoding: { try $0.decode(as: Post.self) }) {
+    /// let decode = { (message: WebSocketMessage) in try message.decode(as: Post.self, coding: client.coding) }
+    /// try await client.followWebSocket(.get("/subscribe"), cursor: cursor, decoding: decode) {
     ///     print($0.text)
     /// }
     /// ```
@@ -29,9 +30,8 @@ extension WebSocketClient {
     ) async throws {
         let follower = FeedFollower(cursor, savingTo: position)
         defer { follower.tracker.endConnection() }
-        var options = options
-        let first = try options.resume(request, with: follower.tracker)
-        try await withReconnectingWebSocket(first, options: options, onConnect: onConnect ?? { _ in }) { socket in
+        try await connect(request, options: options, reconnects: true, resumingWith: follower.tracker) { socket in
+            try await onConnect?(socket)
             for try await message in socket.messages {
                 let decoded = try decode(message)
                 if let value = try message.data.withUnsafeBytes({ try follower.admit(decoded, data: $0) }) {
@@ -41,17 +41,21 @@ extension WebSocketClient {
             }
         }
     }
-}
 
-extension WebSocketOptions {
-    /// Makes each reconnect carry on from the position of `tracker`, and returns the first request, which does too.
-    package mutating func resume(_ request: Request, with tracker: PositionTracker) throws -> Request {
-        reconnectRequest = { [own = reconnectRequest] _ in
+    /// Makes each connection carry on from the position of `tracker`, if there is one.
+    package func connect(
+        _ request: Request, options: WebSocketOptions, reconnects: Bool, resumingWith tracker: PositionTracker?,
+        isolation: isolated (any Actor)? = #isolation, _ body: (any WebSocket) async throws -> Void
+    ) async throws {
+        guard let tracker else { return try await connect(request, options: options, reconnects: reconnects, body) }
+        var options = options
+        options.reconnectRequest = { [own = options.reconnectRequest] _ in
             // The app's closure comes last, since it may sign the request.
             let resumed = try tracker.beginConnection(for: request)
             return try await own?(resumed) ?? resumed
         }
-        takeProgress = { tracker.endConnection() == .madeProgress }
-        return try tracker.beginConnection(for: request)
+        try await connect(
+            tracker.beginConnection(for: request), options: options, reconnects: reconnects,
+            takeProgress: { tracker.endConnection() == .madeProgress }, body)
     }
 }

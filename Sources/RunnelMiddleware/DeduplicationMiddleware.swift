@@ -26,7 +26,7 @@ public struct DeduplicationMiddleware: Middleware {
     /// Joins an identical exchange, or starts one. It is cancelled when its last waiter leaves.
     public func intercept(_ request: Request, next: Next) async throws -> Response {
         let options = request.options
-        guard request.method.isSafe, request.body == nil, options.purpose == .collected else {
+        guard request.method.isSafe, request.body == nil, request.call.purpose == .collected else {
             return try await next(request)
         }
         let key = Key(
@@ -35,7 +35,7 @@ public struct DeduplicationMiddleware: Middleware {
             decompresses: options.decompresses, cachePolicy: options.cachePolicy)
         var shared = try await flights.value(for: key) { try await next(request).buffered(for: request) }
         // The exchange may have been another client's.
-        shared.head.coding = options.coding
+        shared.head.coding = request.call.coding
         return Response(shared)
     }
 }

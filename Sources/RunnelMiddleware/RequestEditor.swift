@@ -11,7 +11,6 @@ public struct RequestEditor: Middleware {
     public func intercept(_ request: Request, next: Next) async throws -> Response {
         var edited = request
         try await edit(&edited)
-        if !request.isAtOriginalOrigin { edited.headers.revertOriginBoundFields(to: request.headers) }
         return try await next(edited)
     }
 }
@@ -23,8 +22,7 @@ extension Middleware where Self == RequestEditor {
     /// let api = Client(middleware: [.editingRequests { $0.headers["X-Request-ID"] = UUID().uuidString }])
     /// ```
     ///
-    /// A credential that the closure puts in a header goes only to the request's original origin, like one in the
-    /// client's own headers.
+    /// A header that the closure adds stays with the request's original origin, like one of the client's own.
     ///
     /// - Parameters:
     ///   - stage: By default the closure runs once for a call. With `.hop` it runs again after each redirect, as signing

@@ -60,7 +60,7 @@ final class SessionTransfer: Sendable {
         {
             let what = "The header section of the reply from \(request.target.peer)"
             return exchange.abort(
-                with: HTTPError.tooLarge(what, limit: request.options.headLimit, setting: .maxHeadSize))
+                with: HTTPError.tooLarge(what, limit: request.options.headLimit, cause: .maxHeadSize))
         }
         if !head.headers.contentCodings.isEmpty {
             guard request.options.decompresses != false else {
@@ -95,7 +95,7 @@ final class SessionTransfer: Sendable {
             pause.delivering { data.withUnsafeBytes { exchange.deliver($0, evenIfFull: true) } }
         } else if !data.withUnsafeBytes({ exchange.deliver($0) }) {
             exchange.abort(
-                with: HTTPError.tooLarge("The unread part of the reply", limit: bufferLimit, setting: .bufferLimit))
+                with: HTTPError.tooLarge("The unread part of the reply", limit: bufferLimit, cause: .bufferLimit))
         }
         exchange.wakeReader()
     }

@@ -76,7 +76,7 @@ public final class URLSessionTransport: Transport {
     /// Makes one exchange, and returns at the reply's head.
     public func send(_ request: Request) async throws -> Response {
         try request.validate()
-        guard request.options.purpose != .upgrade else {
+        guard request.call.purpose != .upgrade else {
             throw HTTPError.unsupported("URLSession cannot hand over a connection; use URLSessionWebSocketClient.")
         }
         guard request.options.connectTimeout == nil else {

@@ -12,7 +12,7 @@ import FoundationNetworking
 /// On Linux it needs a libcurl that was built with WebSockets, and says so otherwise; use `Client` there.
 public struct URLSessionWebSocketClient: WebSocketClient {
     /// The JSON encoder and decoder for its sockets. A call's own `coding:` wins.
-    public var coding: JSONCoding = .automatic
+    public var coding: JSONCoding = .standard
 
     private let session: URLSession
     private let settings: Client
@@ -40,7 +40,7 @@ public struct URLSessionWebSocketClient: WebSocketClient {
     }
 }
 
-private final class SessionWebSocket: WebSocket, CodingWebSocket {
+private final class SessionWebSocket: WebSocket {
     let coding: JSONCoding
 
     private let task: URLSessionWebSocketTask
@@ -80,7 +80,7 @@ private final class SessionWebSocket: WebSocket, CodingWebSocket {
                 throw HTTPError.transport(
                     TransportFailure(
                         .timeout, "Could not connect to \(target.peer) within \(limit.asText).",
-                        setting: .connectTimeout))
+                        cause: .connectTimeout))
             }
             try await stopwatch.sleep(for: .milliseconds(5))
         }

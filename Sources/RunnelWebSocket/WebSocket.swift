@@ -22,12 +22,9 @@ public enum WebSocketMessage: Hashable, Sendable {
         }
     }
 
-    /// Decodes either kind of message as JSON.
-    ///
-    /// Inside `withWebSocket`, `withReconnectingWebSocket` and `followWebSocket`, the default is the coding of the client
-    /// that made that call. Elsewhere a message does not know its client, so pass `coding: client.coding`.
-    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding = .automatic) throws -> Value {
-        try coding.resolved(by: .ofSocket).decode(type, from: data)
+    /// Decodes either kind of message as JSON. A message does not know its client, so pass ``WebSocket/coding``.
+    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding) throws -> Value {
+        try coding.decode(type, from: data)
     }
 }
 
@@ -35,6 +32,9 @@ public enum WebSocketMessage: Hashable, Sendable {
 public protocol WebSocket: Sendable {
     /// The subprotocol that the server chose.
     var subprotocol: String? { get }
+
+    /// The JSON coding of the client that opened the connection.
+    var coding: JSONCoding { get }
 
     /// The server's close, once it has come.
     var closeFrame: CloseFrame? { get }
@@ -66,8 +66,8 @@ extension WebSocket {
     public func send(_ text: String) async throws { try await send(.text(text)) }
 
     /// Sends a value as JSON, in a text message.
-    public func send(json value: some Encodable, coding: JSONCoding = .automatic) async throws {
-        try await send(String(utf8: coding.resolved(by: clientCoding).encode(value)))
+    public func send(json value: some Encodable, coding: JSONCoding? = nil) async throws {
+        try await send(String(utf8: (coding ?? self.coding).encode(value)))
     }
 }
 
@@ -78,6 +78,13 @@ public struct WebSocketMessages: AsyncSequence, AsyncIteratorProtocol, Sendable 
 
     /// All iterators draw on the same messages.
     public func makeAsyncIterator() -> WebSocketMessages { self }
+
+    /// Decodes each message as JSON, by default with the socket's coding.
+    public func decoding<Value: Decodable & Sendable>(_ type: Value.Type, coding: JSONCoding? = nil)
+        -> AsyncThrowingMapSequence<WebSocketMessages, Value>
+    {
+        map { try $0.decode(as: type, coding: coding ?? socket.coding) }
+    }
 
     /// The next message; `nil` after a normal close.
     public func next() async throws -> WebSocketMessage? { try await next(isolation: nil) }

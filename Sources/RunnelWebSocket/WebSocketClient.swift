@@ -75,25 +75,25 @@ extension WebSocketClient {
         }
     }
 
-    private func connect<Result>(
-        _ request: Request, options: WebSocketOptions, reconnects: Bool, isolation: isolated (any Actor)? = #isolation,
+    /// `takeProgress` is asked after each connection whether it has brought anything new. Without it, any message counts.
+    package func connect<Result>(
+        _ request: Request, options: WebSocketOptions, reconnects: Bool, takeProgress: (() -> Bool)? = nil,
+        isolation: isolated (any Actor)? = #isolation,
         _ body: (any WebSocket) async throws -> Result
     ) async throws -> Result {
         var request = request
         request.startDeadlineOfUnknownLimit(on: clock)
-        var call = Call(
-            connecting: &request, reconnects: reconnects, policy: options.retry, fallback: options.defaultRetry,
-            clock: clock)
+        var call = Call(connecting: &request, reconnects: reconnects, policy: options.retry, clock: clock)
         var reconnectRequest: (@Sendable (Request) async throws -> Request)?
         while true {
             var socket: WatchedSocket?
             do {
                 var attempt = try await reconnectRequest?(request) ?? request
-                attempt.options.deadline = request.options.deadline
+                attempt.call.deadline = request.call.deadline
                 let opened = WatchedSocket(try await openWebSocket(attempt, options: options))
                 socket = opened
                 call.recordOpen()
-                let result = try await JSONCoding.$ofSocket.withValue(opened.coding) { try await body(opened) }
+                let result = try await body(opened)
                 if reconnects, opened.sawEnd, let closeFrame = opened.closeFrame, closeFrame.code != 1000 {
                     throw WebSocketError(closeFrame)
                 }
@@ -102,7 +102,7 @@ extension WebSocketClient {
             } catch {
                 try? await socket?.closeUncancelled()
                 reconnectRequest = options.reconnectRequest
-                if options.takeProgress?() ?? socket?.hasGivenMessage ?? false { call.recordProgress() }
+                if takeProgress?() ?? socket?.hasGivenMessage ?? false { call.recordProgress() }
                 guard let cause = socket == nil ? error : socket?.causeToReconnect(after: error),
                     call.allowsRetry(after: cause, sending: request)
                 else { throw error }

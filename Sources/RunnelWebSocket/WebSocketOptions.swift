@@ -14,23 +14,15 @@ public struct WebSocketOptions: Sendable {
     public var pingTimeout: Duration = .seconds(20)
     /// The limit for the close handshake.
     public var closeTimeout: Duration = .seconds(5)
-    /// The waits between connections, and the failures that are worth another.
-    ///
-    /// By default a first connection that fails is an error at once, and after one success a reconnecting socket has no
-    /// limit. A policy that is given sets the limit for both. Progress is a message received.
-    public var retry: RetryPolicy?
+    /// The waits between connections, and the failures that are worth another. Progress is a message received.
+    public var retry: RetryPolicy = .reconnecting
     /// Told before each wait for another connection, with the wait and its cause.
     public var onWait: (@Sendable (Duration, any Error) -> Void)?
     /// Supplies the request of each connection after the first, given the first one. Use it to add a position or a fresh
     /// signature. What it throws is treated as a failure of that connection.
     public var reconnectRequest: (@Sendable (Request) async throws -> Request)?
-
-    /// Asked after each connection whether it has brought anything new. By default any message counts.
-    package var takeProgress: (@Sendable () -> Bool)?
-    /// The policy when ``retry`` is `nil`; its limit is not used.
-    package var defaultRetry: RetryPolicy = RetryPolicy()
     /// Told how many messages a connection has left unsent, when it is closed with some.
-    package var onUnsent: (@Sendable (Int) -> Void)?
+    public var onUnsent: (@Sendable (Int) -> Void)?
 
     /// Makes options.
     public init(subprotocols: [String] = []) { self.subprotocols = subprotocols }

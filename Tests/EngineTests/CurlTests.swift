@@ -52,14 +52,14 @@ struct CurlTests {
         )
     }
 
-    @Test(arguments: [RequestOptions.Purpose.collected, .stream], [true, false])
-    func aDeadKeptConnectionRepeatsOnlyWhatIsIdempotent(purpose: RequestOptions.Purpose, hasBody: Bool) async throws {
+    @Test(arguments: [CallState.Purpose.collected, .stream], [true, false])
+    func aDeadKeptConnectionRepeatsOnlyWhatIsIdempotent(purpose: CallState.Purpose, hasBody: Bool) async throws {
         for method in [HTTPMethod.put, .post] {
             let server = try LoopbackServer(
                 .text(), .text().fault(.cut, at: .head(after: 0)), .text("again"))
             let api = server.client()
             var request = Request(method: method, "/", body: hasBody ? .text("x") : nil)
-            request.options.purpose = purpose
+            request.call.purpose = purpose
             _ = try await api.data(for: request)
             let failure = await thrown { try await api.data(for: request) }?.transport
             #expect(
@@ -170,7 +170,7 @@ struct CurlTests {
     @Test func aPoolOutlivesTheHandleThatUsesIt() throws {
         var pools = PrivatePools(idleLimit: 0)
         var request = Request.get("http://a.test/")
-        request.options.purpose = .stream
+        request.call.purpose = .stream
         var easy: EasyHandle? = try EasyHandle(pool: pools.lease(for: request))
         let isAlive = { [weak pool = easy?.pool] in pool != nil }
         #expect(isAlive())

@@ -10,7 +10,7 @@ struct ExchangeMachineTests {
     @Test(arguments: 0..<200)
     func randomEventsKeepTheInvariants(seed: Int) {
         var random = SeededRandom(seed: seed)
-        var machine = ExchangeMachine<Int>(RequestOptions(), bufferLimit: 100, now: .zero)
+        var machine = ExchangeMachine<Int>(Request("/"), bufferLimit: 100, now: .zero)
         var accepted = Data()
         var read = Data()
         var hasHead = false
@@ -68,8 +68,8 @@ struct ExchangeMachineTests {
     }
 
     @Test func onlyTimeSpentWaitingForThePeerIsSilence() {
-        var machine = ExchangeMachine<Int>(RequestOptions(), bufferLimit: 1, now: .zero)
-        #expect(machine.nextLimit(now: .zero)?.setting == .connectTimeout)
+        var machine = ExchangeMachine<Int>(Request("/"), bufferLimit: 1, now: .zero)
+        #expect(machine.nextLimit(now: .zero)?.cause == .connectTimeout)
         _ = machine.beginSending(at: .seconds(1))
         #expect(machine.nextLimit(now: .seconds(500))?.time == .seconds(560))
         _ = machine.wait(1, at: .seconds(500))

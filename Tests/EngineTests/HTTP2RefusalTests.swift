@@ -69,7 +69,7 @@ struct HTTP2RefusalTests {
 
     /// Sends a POST, on a kept connection if `isKept`. Returns its outcome, and what the server did with each copy.
     private func post(
-        _ plan: [String], isKept: Bool, purpose: RequestOptions.Purpose = .collected, body: RequestBody = .text("order")
+        _ plan: [String], isKept: Bool, purpose: CallState.Purpose = .collected, body: RequestBody = .text("order")
     ) async throws -> (error: (any Error)?, log: [String]) {
         let files = try await Nginx().files
         let (child, ports) = try await startServer(ports: 1, isReady: { files.files.contains("log") }) { ports in
@@ -79,7 +79,7 @@ struct HTTP2RefusalTests {
         defer { withExtendedLifetime(child) {} }
         let api = Client(transport: CurlTransport.isolated { $0.trust = .authorities(path: files["ca.pem"]) })
         var request = Request.post("https://127.0.0.1:\(ports[0])/", body: .text("first"))
-        request.options.purpose = purpose
+        request.call.purpose = purpose
         if isKept { _ = try await api.data(for: request) }
         request.body = body
         let error = await thrown {
@@ -91,7 +91,7 @@ struct HTTP2RefusalTests {
 
     @Test(arguments: [refusedStream] + (seesGoAway ? ["goaway"] : []), [false, true])
     func aRefusedPostIsSentAgain(action: String, isKept: Bool) async throws {
-        for purpose in [RequestOptions.Purpose.collected, .stream] {
+        for purpose in [CallState.Purpose.collected, .stream] {
             let (error, log) = try await post([action], isKept: isKept, purpose: purpose)
             #expect(error == nil && log == ["2 \(action)", "2 answer"], "\(error?.text ?? "")")
         }

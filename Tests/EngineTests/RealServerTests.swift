@@ -86,13 +86,13 @@ struct RealServerTests {
         #expect(try await client { $0.allowsHTTP2 = false }.text(nginx.https + "/about").hasPrefix("HTTP/1.1"))
     }
 
-    @Test(arguments: [RequestOptions.Purpose.stream, .transfer])
-    func aPausedTransferIsUntouchedByOtherRequests(purpose: RequestOptions.Purpose) async throws {
+    @Test(arguments: [CallState.Purpose.stream, .transfer])
+    func aPausedTransferIsUntouchedByOtherRequests(purpose: CallState.Purpose) async throws {
         let data: Data = .noise(6 << 20)
         try nginx.files.write("big", data)
         let api = client()
         var request: Request = .get(nginx.https + "/big")
-        request.options.purpose = purpose
+        request.call.purpose = purpose
         let (bytes, head): (ResponseBody, ResponseHead) = try await api.bytes(for: request)
         #expect(head.version == (purpose == .stream ? "HTTP/2" : "HTTP/1.1"))
         for _ in 0..<20 { #expect(try await api.text(nginx.https + "/about").hasPrefix("HTTP/2.0 2")) }
@@ -102,7 +102,7 @@ struct RealServerTests {
     @Test func aBareConnectionIsLeftAloneByOtherRequests() async throws {
         let api = client()
         var request = Request.get(nginx.https + "/about")
-        request.options.purpose = .upgrade
+        request.call.purpose = .upgrade
         let held = try await api.bytes(for: request).bytes
         #expect(try await api.text(nginx.https + "/about").hasPrefix("HTTP/2.0 2"))
         #expect(try await held.collect(upTo: .max).text.hasPrefix("HTTP/1.1 1"))

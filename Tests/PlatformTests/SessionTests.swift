@@ -15,7 +15,7 @@ struct SessionTests {
     @Test(.timeLimit(.minutes(5))) func openStreamsDoNotHoldUpOthers() async throws {
         let server = try LoopbackServer(.events(["data: 1\n\n"]).fault(.stall, at: .end))
         var responses: [Response] = []
-        for _ in 0..<12 { responses.append(try await client.send(Request(server.url("/")))) }
+        for _ in 0..<12 { responses.append(try await client.sendUnchecked(Request(server.url("/")))) }
         #expect(server.openConnectionCount == responses.count)
     }
 

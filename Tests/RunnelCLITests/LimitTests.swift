@@ -131,10 +131,4 @@ struct LimitTests {
         #expect(result.code == 0 && result.errors.includes("> X-Tenant: <redacted>\n") && !result.errors.includes("s3"))
         #expect([home, server].map { $0.requests.first?.headers["X-Tenant"] } == ["s3", nil])
     }
-
-    @Test func anUploadThatIsRedirectedGetsANote() async throws {
-        let gateway = try LoopbackServer(.redirect(to: "/sign-in", status: 303), .text("<html>"))
-        let result = try await shell.run("upload", gateway.url("/"), "-F", "a=b")
-        #expect(result.code == 0 && result.errors.includes("303 See Other, which points to \(gateway.url("/sign-in"))"))
-    }
 }

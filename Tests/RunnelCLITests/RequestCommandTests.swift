@@ -100,7 +100,7 @@ struct RequestCommandTests {
         let server = try LoopbackServer {
             $0.path == "/old" ? .redirect(to: "/new", status: 301) : .text($0.text)
         }
-        #expect(try await shell.run("upload", server.url("/old"), "-F", "a=1").fails(22, saying: "points to /new"))
+        #expect(try await shell.run("upload", server.url("/old"), "-F", "a=1").fails(22, saying: server.url("/new")))
         #expect(try await shell.run("upload", server.url("/"), "-T", "/proc/sys/kernel/ostype").prints("Linux\n"))
         #expect(
             try await shell.run("upload", server.url("/"), "-F", "a=@-", "-F", "b=@-").fails(2, saying: "only one part")

@@ -14,9 +14,8 @@ struct CallTests {
 
     /// The wait in seconds before a GET's first retry, where the backoff alone would give 77.
     private func wait(after status: HTTPStatus, _ headers: Headers = [:]) -> Double? {
-        var request = Request.get("http://a.test/")
-        var call = Call(
-            &request, policy: RetryPolicy(backoff: Backoff(initial: .seconds(77)) { 0 }), clock: ManualClock())
+        let request = Request.get("http://a.test/")
+        var call = Call(policy: RetryPolicy(backoff: Backoff(initial: .seconds(77)) { 0 }), clock: ManualClock())
         return call.takeRetry(after: refusal(status, headers), sending: request).map {
             ($0.inSeconds * 100).rounded() / 100
         }
@@ -31,8 +30,8 @@ struct CallTests {
         let clock = ManualClock()
         var policy = RetryPolicy(limit: 100)
         policy.timeLimit = .seconds(10)
-        var request = Request.get("http://a.test/")
-        let call = Call(&request, policy: policy, clock: clock)
+        let request = Request.get("http://a.test/")
+        let call = Call(policy: policy, clock: clock)
         clock.advance(by: .seconds(9))
         #expect(call.allowsRetry(after: refusal(503), sending: request))
         #expect(!call.allowsRetry(after: refusal(503, [.retryAfter: "2"]), sending: request))
@@ -89,7 +88,7 @@ struct CallTests {
         let clock = ManualClock()
         var request = Request.get("http://a.test/")
         request.startDeadlineOfUnknownLimit(on: clock)
-        let call = Call(&request, policy: RetryPolicy(), clock: clock)
+        let call = Call(policy: request.startJob(retrying: RetryPolicy(), on: clock), clock: clock)
         clock.advance(by: .seconds(4))
         var attempt = request
         attempt.options.totalTimeout = .seconds(10)
@@ -113,8 +112,8 @@ struct CallTests {
         var request = Request.get("http://a.test/")
         var call =
             isStream
-            ? Call(connecting: &request, reconnects: true, policy: policy, fallback: policy, clock: ManualClock())
-            : Call(&request, policy: policy, clock: ManualClock())
+            ? Call(connecting: &request, reconnects: true, policy: policy, clock: ManualClock())
+            : Call(policy: policy, clock: ManualClock())
         var retries = 0
         var hasJustProgressed = false
         for _ in 0..<100 {

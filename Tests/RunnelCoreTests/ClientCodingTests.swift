@@ -49,12 +49,11 @@ struct ClientCodingTests {
         #expect(await thrown { try await api.send(Endpoint<Void>.get("/")) } as? User == User())
     }
 
-    @Test func aCachedReplyAndAWrappedClientUseIt() async throws {
+    @Test func aCachedReplyUsesIt() async throws {
         let server = try LoopbackServer(.text(Self.snake, headers: [.cacheControl: "max-age=60"]))
-        var inner = client(of: server)
-        inner.middleware = [.cache()]
-        let outer = Client(baseURL: server.url, transport: inner)
-        for api in [inner, inner, outer] { #expect(try await api.send(Endpoint<User>.get("/")) == User()) }
+        var api = client(of: server)
+        api.middleware = [.cache()]
+        for _ in 0..<2 { #expect(try await api.send(Endpoint<User>.get("/")) == User()) }
         #expect(server.requests.count == 1)
     }
 
@@ -83,6 +82,7 @@ struct ClientCodingTests {
             try await events.response().body.decoding { try $0.decode(as: User.self) },
         ]
         for feed in feeds { #expect(try await feed.first { _ in true } == User()) }
+        #expect(try await events.first { _ in true }?.decode(as: User.self) == User())
         #expect(try await events.decoding(User.self).first { _ in true }?.data == User())
         #expect(
             await thrown { try await events.decoding(User.self, coding: .standard).first { _ in true } }?.decoding
@@ -93,79 +93,62 @@ struct ClientCodingTests {
         let server = try LoopbackServer { .webSocket(for: $0) { try $0.echo() } }
         try await client(of: server).withWebSocket("/") { socket in
             try await socket.send(json: User())
-            let message = try #require(try await socket.receive())
-            #expect(message == .text(Self.snake))
-            #expect(try message.decode(as: User.self) == User())
+            #expect(try await socket.receive() == .text(Self.snake))
+            try await socket.send(Self.snake)
+            #expect(try await socket.messages.decoding(User.self).first { _ in true } == User())
             try await socket.send(json: User(), coding: .standard)
             #expect(try await socket.receive() == .text(Self.camel))
         }
     }
 
-    private class Base: Encodable {
-        var baseName: String = "base"
+    @Test func aRequestTypesOwnCodingWins() async throws {
+        struct Stored: Requestable {
+            let path: String = "/"
+            let body: User = User()
+            let coding: JSONCoding = .snakeCase
+        }
+        struct Computed: Requestable {
+            let path: String = "/"
+            let body: User = User()
+            var coding: JSONCoding { .snakeCase }
+        }
+        let server = try LoopbackServer { .data($0.body) }
+        #expect(try await server.client().send(Resource(Stored(), as: User.self)) == User())
+        #expect(try await server.client().send(Resource(Computed(), as: User.self)) == User())
+        #expect(server.requests.map(\.text) == [Self.snake, Self.snake])
     }
 
-    /// Uses every kind of container, and every type that an encoder has a strategy for.
-    private final class Everything: Base {
-        private enum Key: String, CodingKey {
-            case someDate, someData, someLink, someDecimal, someFloat, wideNumber, maybeDates, byName, byNumber
-            case nestedGroup, nestedList, noValue, emptyThing
-        }
+    private struct Counting: Encodable {
+        let count: Locked<Int> = Locked(0)
 
-        private struct Nothing: Encodable {
-            func encode(to encoder: any Encoder) {}
-        }
-
-        override func encode(to encoder: any Encoder) throws {
-            let date = Date(timeIntervalSince1970: 1_700_000_000.25)
-            var container = encoder.container(keyedBy: Key.self)
-            try container.encode(date, forKey: .someDate)
-            try container.encode(Data([0, 255]), forKey: .someData)
-            try container.encode(URL(string: "https://example.com/a"), forKey: .someLink)
-            try container.encode(Decimal(string: "0.10000000000000000001"), forKey: .someDecimal)
-            try container.encode(Float(0.1), forKey: .someFloat)
-            try container.encode(Int128.max, forKey: .wideNumber)
-            try container.encode([date, nil], forKey: .maybeDates)
-            try container.encode(["keptKey": [User()]] as [String: [User]]?, forKey: .byName)
-            try container.encode([7: UInt64.max], forKey: .byNumber)
-            try container.encodeNil(forKey: .noValue)
-            try container.encode(Nothing(), forKey: .emptyThing)
-            for key in [Key.someDate, .noValue] {
-                var group = container.nestedContainer(keyedBy: Key.self, forKey: .nestedGroup)
-                try group.encode(true, forKey: key)
-            }
-            var list = container.nestedUnkeyedContainer(forKey: .nestedList)
-            try list.encodeNil()
-            try list.encode(Int128.min)
-            _ = list.nestedUnkeyedContainer()
-            _ = list.nestedContainer(keyedBy: Key.self)
-            try super.encode(to: list.superEncoder())
-            try super.encode(to: container.superEncoder())
+        func encode(to encoder: any Encoder) throws {
+            count.withLock { $0 += 1 }
+            try [Double.infinity].encode(to: encoder)
         }
     }
 
-    @Test func aBodyIsWhatTheClientsEncoderWouldWrite() async throws {
+    @Test(arguments: [false, true])
+    func aBodyIsEncodedOnceAndOnlyByItsClient(isPartOfForm: Bool) async throws {
         let encoder = JSONEncoder()
-        encoder.outputFormatting = [.sortedKeys, .prettyPrinted]
-        encoder.keyEncodingStrategy = .convertToSnakeCase
-        encoder.dateEncodingStrategy = .millisecondsSince1970
-        encoder.dataEncodingStrategy = .deferredToData
-        let stub = StubTransport()
-        var api = stub.client()
+        encoder.nonConformingFloatEncodingStrategy = .convertToString(
+            positiveInfinity: "inf", negativeInfinity: "-inf", nan: "nan")
+        let server = try LoopbackServer(.text(status: 503), .redirect(to: "/b", status: 307), .text())
+        var api = server.client(.retry(.quick(1)), .logging { _ in })
         api.coding = JSONCoding(encoder: encoder)
-        let values: [any Encodable] = [Everything(), Date(), "text", Int?.none, [String: Int](), ["aKey": User()]]
-        for value in values {
-            try await api.send(.post("/", body: .json(value)))
-            #expect(try stub.requests.last?.body?.data?.text == encoder.encode(value).text)
-        }
+        let value = Counting()
+        try await api.send(.put("/", body: isPartOfForm ? .multipart([.json("a", value)]) : .json(value)))
+        #expect(value.count.current == 1)
+        #expect(server.requests.count { $0.text.includes(#"["inf"]"#) } == 3)
     }
 
-    @Test func aValueThatChangesLaterIsSentAsItWas() async throws {
-        let server = try LoopbackServer(.text())
-        let value = Base()
-        let body = try RequestBody.json(value)
-        value.baseName = "changed"
-        try await client(of: server).send(.post("/", body: body))
-        #expect(server.requests.first?.text == #"{"base_name":"base"}"#)
+    @Test func aValueThatCannotBeEncodedFailsBeforeAnythingIsSent() async throws {
+        let stub = StubTransport()
+        #expect(await thrown { try await stub.client().send(.post("/", body: .json(Counting()))) } is EncodingError)
+        #expect(stub.requests.isEmpty)
+    }
+
+    @Test func aBodyThatNoClientHasSeenHasTheStandardCoding() throws {
+        let body = try RequestBody.json(User())
+        #expect(body.data?.text == Self.camel && body.length == Int64(Self.camel.utf8.count))
     }
 }

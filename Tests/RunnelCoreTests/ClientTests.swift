@@ -30,7 +30,8 @@ struct ClientTests {
         api.headers = [.authorization: "s3", "X-App": "1", .userAgent: "mine"]
         _ = try await (api.text("/a"), api.text("https://other.test/a"))
         #expect(stub.requests.map { $0.headers[.authorization] } == ["s3", nil])
-        #expect(stub.requests.allSatisfy { $0.headers["X-App"] == "1" && $0.headers[.userAgent] == "mine" })
+        #expect(stub.requests.map { $0.headers["X-App"] } == ["1", nil])
+        #expect(stub.requests.allSatisfy { $0.headers[.userAgent] == "mine" })
     }
 
     @Test func userInfoBecomesAHeader() async throws {

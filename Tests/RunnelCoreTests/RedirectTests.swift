@@ -5,7 +5,7 @@ import Testing
 
 struct RedirectTests {
     @Test(arguments: [
-        (301, "POST", "GET"), (302, "POST", "GET"), (303, "PUT", "GET"), (302, "PUT", "PUT"), (307, "POST", "POST"),
+        (302, "POST", "GET"), (303, "PUT", "GET"), (301, "PUT", "PUT"), (307, "POST", "POST"),
         (308, "POST", "POST"),
     ])
     func methodAndBodyFollowTheStatus(code: Int, method: String, expected: String) async throws {
@@ -19,19 +19,47 @@ struct RedirectTests {
             last.text == (expected == "GET" ? "" : "hi") && last.headers.contains(.contentType) == (expected != "GET"))
     }
 
+    @Test(arguments: [(301, "POST"), (302, "PUT"), (302, "PATCH"), (302, "DELETE")])
+    func aRedirectThatWouldLoseAWriteIsAFailureUnlessItMayResend(code: Int, method: String) async throws {
+        let server = try LoopbackServer { $0.path == "/a" ? .redirect(to: "b", status: HTTPStatus(code)) : .text() }
+        var request = Request(method: HTTPMethod(method), "/a", body: .text("hi"))
+        let failure = await thrown { try await server.client().data(for: request) }?.server
+        #expect(failure?.description.includes(server.url("/b")) == true && server.requests.count == 1)
+
+        request.options.redirects = .follow
+        request.options.redirects?.resendingStatuses = [HTTPStatus(code)]
+        _ = try await server.client().data(for: request)
+        #expect(server.requests.last.map { [$0.method.name, $0.path, $0.text] } == [method, "/b", "hi"])
+    }
+
+    @Test func httpsIsNotLeftForHTTPUnlessThatIsAllowed() async throws {
+        let stub = StubTransport {
+            $0.target.scheme == "https" ? Response(status: 302, headers: [.location: "http://api.test/"]) : Response()
+        }
+        var api = stub.client()
+        api.headers["X-Tenant"] = "harbour"
+        #expect(await thrown { try await api.text("/") }?.transport?.cause == .downgrade && stub.requests.count == 1)
+        api.options.redirects = .refuse
+        #expect(try await api.response(for: .get("/")).status == 302)
+        api.options.redirects = .follow
+        api.options.redirects?.allowsDowngrade = true
+        _ = try await api.text("/")
+        #expect(stub.requests.last?.target.scheme == "http" && stub.requests.last?.headers["X-Tenant"] == nil)
+    }
+
     @Test func secretsStayWithTheirOrigin() async throws {
         let back = Locked("")
         let other = try LoopbackServer { _ in .redirect(to: back.current) }
         let home = try LoopbackServer(.redirect(to: "/same"), .redirect(to: other.url("/")), .text())
         back.replace(with: home.url("/back"))
         let headers: Headers = [
-            .authorization: "a", .cookie: "c", "X-API-Key": "k", .host: "home.test", "X-Trace": "t",
+            .authorization: "a", .cookie: "c", "X-API-Key": "k", .host: "home.test", "X-Request-Id": "t",
         ]
         _ = try await home.client().data(for: .get("/", headers: headers))
         #expect(
             home.requests.count == 3
                 && home.requests.allSatisfy { request in headers.allSatisfy { request.headers[$0.name] == $0.value } })
-        #expect(headers.filter { other.requests[0].headers[$0.name] == $0.value }.map(\.name) == ["X-Trace"])
+        #expect(headers.filter { other.requests[0].headers[$0.name] == $0.value }.map(\.name) == ["X-Request-Id"])
     }
 
     @Test func rawBytesInLocationAreEscapedAsTheyCame() async throws {

@@ -48,7 +48,7 @@ struct TextFileTests {
         let scratch = try Scratch()
         try File(scratch["large"], .create).truncate(to: 1 << 40)
         let error = await thrown { try TextFile.lines(of: File(scratch["large"], .read)) }
-        #expect(error?.file?.kind == .tooLarge)
+        #expect(error?.file?.kind == FileError.Kind.tooLarge)
         #expect(error?.text.includes("64 MiB") == true)
     }
 }

@@ -88,11 +88,13 @@ struct ChaosTests {
     {
         let state = Locked(disk)
         var options = options
-        options.smallestShare = 20_000
-        options.willChangeDisk = { change in try state.withLock { try $0.perform(change) } }
+        options.tuning.smallestShare = 20_000
+        options.tuning.willChangeDisk = { change in try state.withLock { try $0.perform(change) } }
         let stub = StubTransport { request in try server.withLock { try $0.reply(to: request) } }
+        var client = stub.client()
+        client.clock = HurriedClock()
         let error = await thrown {
-            try await FileDownloader(transport: stub, clock: HurriedClock()).download(
+            try await client.download(
                 "http://a.test/f", to: scratch["f"], options: options
             ) {
                 #expect($0.reason?.includes("damaged") != true, "The journal claimed bytes that were not on disk.")

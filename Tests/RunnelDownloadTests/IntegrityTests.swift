@@ -89,7 +89,7 @@ struct IntegrityTests {
         let first = Task {
             try await fixture.fetch(server) {
                 $0.connections = 2
-                $0.smallestShare = 150_000
+                $0.tuning.smallestShare = 150_000
             }
         }
         try await waitUntil("both have bytes") {
@@ -121,7 +121,7 @@ struct IntegrityTests {
         }
         async let file = fixture.fetch(server) {
             $0.connections = 2
-            $0.smallestShare = 50_000
+            $0.tuning.smallestShare = 50_000
         }
         try await waitUntil("the other path has answered") { server.requests.contains { $0.path == "/2/f" } }
         gate.open()
@@ -290,7 +290,7 @@ struct IntegrityTests {
         let server = try LoopbackServer.cutOnce()
         var options = DownloadOptions(connections: 4, retry: .quick(3))
         options.retry.repeatsAnyMethod = isAllowed
-        options.smallestShare = 20_000
+        options.tuning.smallestShare = 20_000
         let error = await thrown {
             try await server.client().download(
                 .post("/export"), to: .file(scratch["f"]), options: options)

@@ -111,7 +111,7 @@ struct ListTests {
     @Test func aSmallFileIsSyncedBeforeItHasItsNameAndNeedsNoJournal() async throws {
         let changes = Locked<[DiskChange]>([])
         var options = DownloadOptions()
-        options.willChangeDisk = { [scratch] change in
+        options.tuning.willChangeDisk = { [scratch] change in
             #expect(scratch.files == ["a.runnel-new"])
             changes.withLock { $0.append(change) }
         }
@@ -127,7 +127,7 @@ struct ListTests {
     func aSmallFileThatCannotBeSavedFailsAlone(step: DiskChange) async throws {
         let hasFailed = Locked(false)
         var options = DownloadOptions()
-        options.willChangeDisk = { change in
+        options.tuning.willChangeDisk = { change in
             if change == step, !hasFailed.replace(with: true) {
                 throw FileError(.unwritable, "disk", because: "it failed")
             }

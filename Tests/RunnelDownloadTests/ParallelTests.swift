@@ -13,7 +13,7 @@ struct ParallelTests {
     private func fetch(_ server: LoopbackServer, connections: Int = 4, retries: Int = 0) async throws {
         try await fixture.fetch(server, retries: retries) {
             $0.connections = connections
-            $0.smallestShare = 50_000
+            $0.tuning.smallestShare = 50_000
         }
         #expect(try fixture.holds() && fixture.restarts.isEmpty)
     }

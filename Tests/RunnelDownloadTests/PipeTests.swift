@@ -105,7 +105,7 @@ struct PipeTests {
         let server = try LoopbackServer { .file(data, for: $0).fault(.wait(gate), at: .body(after: 1000)) }
         let body = try body(from: server) {
             $0.connections = 4
-            $0.smallestShare = 20_000
+            $0.tuning.smallestShare = 20_000
         }
         async let outcome = read(body)
         try await waitUntil("four ranges are on their way") { server.requests.count >= 4 }
@@ -125,8 +125,8 @@ struct PipeTests {
         }
         let body = try body(from: server) {
             $0.connections = 3
-            $0.smallestShare = 5_000
-            $0.windowOverride = 60_000
+            $0.tuning.smallestShare = 5_000
+            $0.tuning.window = 60_000
         }
         var bytes = Data()
         var largestChunk = 0

@@ -161,7 +161,7 @@ struct VerificationTests {
         var options = DownloadOptions(connections: 2)
         options.checksum = right
         options.mirrors = [mirror.url("/f")]
-        options.smallestShare = 50_000
+        options.tuning.smallestShare = 50_000
         _ = try await main.client(.bearer { "s3" }).download(
             .get("/f", headers: [.cookie: "s3"]), to: .file(fixture.scratch["f"]), options: options
         ) { _ in }

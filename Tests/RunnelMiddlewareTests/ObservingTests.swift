@@ -42,7 +42,8 @@ struct ObservingTests {
         let line = try await api.curlCommand(for: .get("/x?k=s3"))
         #expect(
             [
-                "https://a.test/v1/x", "X-App: 1", "Authorization: <redacted>", "--max-time 5", "--cacert ca.pem",
+                "https://a.test/v1/x", "X-App: <redacted>", "Authorization: <redacted>", "--max-time 5",
+                "--cacert ca.pem",
                 "proxy.test:1",
             ].allSatisfy(line.includes))
         #expect(!line.includes("s3"))

@@ -6,7 +6,7 @@ import Testing
 struct RequestEditingTests {
     private let editor: RequestEditor = .editingRequests { request in
         request.headers[.authorization] = "Bearer s3"
-        request.headers.append("X-Trace", "1")
+        request.headers.append("X-Request-Id", "1")
     }
 
     @Test func editsOnceAndKeepsCredentialsAtTheirOrigin() async throws {
@@ -17,7 +17,7 @@ struct RequestEditingTests {
         _ = try await client.text(other.url("/"))
         #expect(home.requests.map { $0.headers[.authorization] } == ["Bearer s3"])
         #expect(other.requests.map { $0.headers[.authorization] } == [nil, nil])
-        #expect(other.requests.map { $0.headers["X-Trace"] } == ["1", "1"])
+        #expect(other.requests.map { $0.headers["X-Request-Id"] } == ["1", "1"])
     }
 
     @Test func canRunForEachHop() async throws {
@@ -27,7 +27,7 @@ struct RequestEditingTests {
     }
 
     @Test func aCurlCommandShowsTheEdit() async throws {
-        #expect(try await StubTransport().client(editor).curlCommand(for: .get("/")).includes("X-Trace: 1"))
+        #expect(try await StubTransport().client(editor).curlCommand(for: .get("/")).includes("X-Request-Id: 1"))
     }
 
     @Test func aResponseDescribesItsLastRequest() async throws {

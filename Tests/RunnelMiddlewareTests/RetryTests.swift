@@ -98,8 +98,8 @@ struct RetryTests {
         }
         let server = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
         let api = server.client(.retry(.quick(1)), HopLimit())
-        #expect(await thrown { try await api.text("/") }?.transport?.setting == .totalTimeout)
-        #expect(await thrown { try await api.withWebSocket("/") { _ in } }?.transport?.setting == .totalTimeout)
+        #expect(await thrown { try await api.text("/") }?.transport?.cause == .totalTimeout)
+        #expect(await thrown { try await api.withWebSocket("/") { _ in } }?.transport?.cause == .totalTimeout)
     }
 
     @Test(arguments: [0, 1, 2], [0, 1, 5])
@@ -126,5 +126,37 @@ struct RetryTests {
         client.middleware = [.editingRequests { $0.options.retryLimit = 2 }]
         _ = try await client.response(for: .get("/"))
         #expect(stub.requests.count == 3)
+    }
+
+    @Test func aPostIsSentAgainAfter429ButNotIfOnlyItsResultWasRefused() async throws {
+        let refused = try LoopbackServer(.text(status: 429), .text())
+        try await refused.client(.retry(.quick(2))).send(.post("/"))
+        #expect(refused.requests.map(\.method) == [.post, .post])
+
+        let taken = try LoopbackServer(.redirect(to: "/result", status: 303), .text(status: 429))
+        #expect(await thrown { try await taken.client(.retry(.quick(2))).send(.post("/")) }?.server?.status == 429)
+        #expect(taken.requests.map(\.method) == [.post, .get])
+    }
+
+    @Test func theNearestPolicyHolds() async throws {
+        let scratch = try Scratch()
+        func tries(request: Int?, client: Int?, _ work: (Client, Request) async throws -> Void) async -> Int {
+            let stub = StubTransport(status: .serviceUnavailable)
+            var api = stub.client(.retry(.quick(4)))
+            api.options.retry = client.map { .quick($0) }
+            _ = await thrown { try await work(api, Request("/") { $0.options.retry = request.map { .quick($0) } }) }
+            return stub.requests.count - 1
+        }
+        let plain = { (api: Client, request: Request) in _ = try await api.data(for: request) }
+        let download = { (api: Client, request: Request) in
+            _ = try await api.download(request, to: .file(scratch["f"]), options: DownloadOptions(retry: .quick(2)))
+        }
+        let stream = { (api: Client, request: Request) in
+            for try await _ in api.events(for: request, options: StreamOptions(retry: .quick(2))) {}
+        }
+        #expect(await tries(request: nil, client: nil, plain) == 4)
+        #expect(await tries(request: nil, client: 3, plain) == 3)
+        for job in [download, stream] { #expect(await tries(request: nil, client: 3, job) == 2) }
+        for work in [plain, download, stream] { #expect(await tries(request: 1, client: 3, work) == 1) }
     }
 }

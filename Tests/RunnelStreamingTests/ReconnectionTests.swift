@@ -17,7 +17,7 @@ struct ReconnectionTests {
             waits.withLock { $0.append(delay) }
             Task { try await clock.advanceToNextWake() }
         }
-        options.defaultRetry.backoff.jitter = { 0 }
+        options.retry.backoff.jitter = { 0 }
         adjust(&options)
         let (events, error): ([ServerSentEvent], (any Error)?) = await server.client(clock: clock).events(
             for: request, options: options
@@ -119,9 +119,9 @@ struct ReconnectionTests {
         let clock = ManualClock()
         let server = try LoopbackServer(
             .events(["data: a\n\n"]).fault(.stall, at: .end), .events(["data: b\n\n"]))
-        let streamer = Streamer(transport: CurlTransport.isolated(clock: clock), clock: clock)
-        var events = streamer.events(for: .get(server.url("/")))
-            .makeAsyncIterator()
+        var client = server.client(clock: clock)
+        client.transport = CurlTransport.isolated(clock: clock)
+        var events = client.events(for: .get("/")).makeAsyncIterator()
         #expect(try await events.next()?.data == "a")
         Task {
             try await waitUntil("the second connection") {

@@ -18,7 +18,7 @@ struct ResumingTests {
 
     init() throws {
         scratch = try Scratch()
-        options.defaultRetry = .quick(0)
+        options.retry.backoff = RetryPolicy.quick(0).backoff
     }
 
     private static func line(_ id: String?, _ text: String) -> String {
@@ -167,13 +167,14 @@ struct ResumingTests {
             }
         }
         var options = WebSocketOptions()
-        options.defaultRetry = .quick(0)
+        options.retry.backoff = RetryPolicy.quick(0).backoff
         options.reconnectRequest = { .get("/?token=new&\($0.target.query ?? "")") }
         let position = try StreamPosition(path: scratch["state"])
         var seen: [String] = []
         try await server.client().followWebSocket(
             .get("/"), cursor: Self.since, savingTo: position, options: options,
-            decoding: { try? $0.decode(as: Alert.self) }, onConnect: { try await $0.send("subscribe") },
+            decoding: { try? $0.decode(as: Alert.self, coding: .standard) },
+            onConnect: { try await $0.send("subscribe") },
             { seen.append("\(position.lastEventID)<\($0.text)") })
         #expect(seen == ["<1", "1<2", "2<3", "3<4", "4<5", "5<6", "6<7"] && position.lastEventID == "7")
         #expect(server.requests.map(\.target) == ["/", "/?token=new&since=3", "/?token=new&since=5"])

@@ -28,7 +28,7 @@ struct TestingToolTests {
     ])
     func filesAreServedByRange(range: String, status: Int, body: String) async throws {
         let server = try LoopbackServer { .file(Data("0123456789"), for: $0) }
-        let response: Response = try await server.client().send(.get("/", headers: [.range: range]))
+        let response: Response = try await server.client().sendUnchecked(.get("/", headers: [.range: range]))
         #expect(response.head.status.code == status)
         #expect(try await response.body.collect(upTo: 10).text == body)
     }

@@ -62,7 +62,8 @@ struct TusTests {
 
     @Test func anEarlierUploadThatIsForbiddenNowIsReplaced() async throws {
         let server = try LoopbackServer(
-            .text(status: 201, headers: [.location: "/old"]), .text(status: 400), .text(status: 403),
+            .text(status: 201, headers: [.location: "/old"]), .text(status: 400),
+            .text(headers: ["Upload-Offset": "0"]), .text(status: 403),
             .text(status: 201, headers: [.location: "/new"]), .text(status: 204, headers: ["Upload-Offset": "300000"]))
         #expect(await thrown { try await upload(to: server, retries: 0) }?.server?.status == 400)
         #expect(try await upload(to: server, retries: 0) == server.url("/new"))
@@ -118,16 +119,66 @@ struct TusTests {
         #expect(uploads.current == [nil] && scratch.files == ["f.png"])
     }
 
-    @Test func aFailedLastPatchIsReportedWithTheFinish() async throws {
+    private static let created: Reply = .text(status: 201, headers: [.location: "/u"])
+    private static let complete: Reply = .text(headers: ["Upload-Offset": "300000"])
+
+    @Test(arguments: [500, 422, 409, 413] as [HTTPStatus], [0, 2])
+    func aFailedLastPatchIsAFailureAndIsForgotten(status: HTTPStatus, retries: Int) async throws {
+        let server = try LoopbackServer(Self.created, .text("the hook failed", status: status), Self.complete)
+        let failure = await thrown { try await upload(to: server, retries: retries) }?.server
+        #expect(failure?.status == status && failure?.body.text == "the hook failed" && scratch.files == ["f.png"])
+    }
+
+    @Test(arguments: [
+        Reply.text(status: 502), .text(status: 503), .text(status: 504), .text().fault(.cut, at: .head(after: 0)),
+    ])
+    func afterALostReplyTheServersReportDecides(reply: Reply) async throws {
+        let server = try LoopbackServer(Self.created, reply, Self.complete)
+        #expect(try await upload(to: server, retries: 1) == server.url("/u"))
+    }
+
+    @Test func aLockAfterALostReplyIsNoFailureToProcess() async throws {
         let server = try LoopbackServer(
-            .text(status: 201, headers: [.location: "/u"]), .text("the hook failed", status: 500),
-            .text(headers: ["Upload-Offset": "300000"]))
-        let last = Locked<TransferProgress?>(nil)
-        _ = try await server.client().uploadResumably(
-            file: scratch["f.png"], to: "/files", options: options(retries: 1)
-        ) { last.replace(with: $0) }
-        let reason = try #require(last.current?.reason)
-        #expect(last.current?.phase == .finished && reason.includes("500") && reason.includes("the hook failed"))
+            Self.created, .text(status: 504), .text(headers: ["Upload-Offset": "0"]), .text(status: 423), Self.complete)
+        #expect(try await upload(to: server, retries: 2) == server.url("/u"))
+    }
+
+    @Test(arguments: [0, 1])
+    func aLastPatchThatFailsHalfwayIsResumed(retries: Int) async throws {
+        let part = Reply.text(headers: ["Upload-Offset": "1000"])
+        let server = try LoopbackServer { request in
+            if request.index < 2 { return [Self.created, .text(status: 500)][request.index] }
+            return request.method == .head ? part : Self.complete
+        }
+        #expect((await thrown { try await upload(to: server, retries: retries) } == nil) == (retries > 0))
+        if retries == 0 { _ = try await upload(to: server, retries: 0) }
+        #expect(server.requests.last?.bodySize == 299_000 && server.requests.count { $0.method == .post } == 1)
+    }
+
+    @Test(arguments: [
+        (80_000, [300_000, 150_000, 75_000, 75_000, 75_000, 75_000]), (9, [300_000, 150_000, 75_000, 65_536]),
+    ])
+    func a413HalvesTheChunk(cap: Int, sizes: [Int]) async throws {
+        let held = Locked(0)
+        let server = try LoopbackServer { request in
+            if request.method == .post { return Self.created }
+            guard request.bodySize <= cap else { return .text(status: 413) }
+            held.withLock { $0 += Int(request.bodySize) }
+            return .text(status: 204, headers: ["Upload-Offset": "\(held.current)"])
+        }
+        let error = await thrown { try await upload(to: server, retries: 0) }
+        #expect(error?.server?.status == (cap == 9 ? 413 : nil))
+        #expect(server.requests.filter { $0.method == .patch }.map { Int($0.bodySize) } == sizes)
+    }
+
+    @Test func aLocationOnAnotherOriginGetsTheProtocolsHeadersAlone() async throws {
+        let other = try LoopbackServer(Self.complete)
+        let home = try LoopbackServer(.text(status: 201, headers: [.location: other.url("/u")]))
+        _ = try await home.client(.bearer("key")).uploadResumably(
+            file: scratch["f.png"], to: .post("/files", headers: ["X-Harbour": "a"]))
+        let headers = try #require(other.requests.first).headers
+        #expect(headers["Tus-Resumable"] == "1.0.0" && headers["Upload-Offset"] == "0")
+        #expect(headers["X-Harbour"] == nil && headers[.authorization] == nil)
     }
 
     /// The origins that a client reaches when an https server answers with `location`, and its PATCH with `redirect`.
@@ -168,7 +219,8 @@ struct TusTests {
     @Test func aRateLimitDoesNotCostAnEarlierUpload() async throws {
         let server = try LoopbackServer(
             .text(status: 201, headers: [.location: "/old"]), .text(status: 400),
-            .text(status: 403, headers: [.retryAfter: "0"]), .text(headers: ["Upload-Offset": "300000"]))
+            .text(headers: ["Upload-Offset": "0"]), .text(status: 403, headers: [.retryAfter: "0"]),
+            .text(headers: ["Upload-Offset": "300000"]))
         #expect(await thrown { try await upload(to: server, retries: 0) }?.server?.status == 400)
         #expect(try await upload(to: server, retries: 1) == server.url("/old"))
     }

@@ -207,7 +207,7 @@ struct MachineTests {
         }
         #expect(world.ending == nil)
         for _ in 0..<2 { world.fireTimer() }
-        #expect(world.isDisconnected && world.machine.refuseSend()?.transport?.setting == .pingTimeout)
+        #expect(world.isDisconnected && world.machine.refuseSend()?.transport?.cause == .pingTimeout)
     }
 
     @Test func aFloodOfPingsBehindAFullSocketIsBounded() throws {

@@ -44,9 +44,8 @@ struct SeamTests {
         try await server.waitForClosedConnections()
     }
 
-    @Test func aTransportMayWrapTheEngineOrAClient() async throws {
+    @Test func aTransportMayWrapTheEngine() async throws {
         try await expectEcho(through: Client(transport: Wrapper(base: CurlTransport.isolated())))
-        try await expectEcho(through: Client(transport: Wrapper(base: server.client())))
     }
 
     @Test(arguments: [MiddlewareStage.call, .hop, .wire])

@@ -46,7 +46,7 @@ struct SocketTests {
             socket in
             #expect(socket.subprotocol == "v2")
             try await socket.send(json: [1])
-            return try await socket.receive()?.decode(as: [Int].self)
+            return try await socket.receive()?.decode(as: [Int].self, coding: socket.coding)
         }
         #expect(answer == [1] && closeFrame.current?.code == 1000)
         #expect(
@@ -200,7 +200,7 @@ struct SocketTests {
         }
         let waits: Locked<[Int]> = Locked([])
         var options = WebSocketOptions()
-        options.defaultRetry.backoff = Backoff(initial: .zero) { 0 }
+        options.retry.backoff = Backoff(initial: .zero) { 0 }
         options.onWait = { wait, _ in waits.withLock { $0.append(Int((wait.inSeconds * 1000).rounded())) } }
         var seen: [String] = []
         try await server.client().withReconnectingWebSocket(
@@ -282,7 +282,7 @@ struct SocketTests {
             try await api.withReconnectingWebSocket(.get("/"), options: options) { _ = try await $0.receive() }
         }
         #expect(try await [clock.advanceToNextWake(), clock.advanceToNextWake()] == [.seconds(60), .seconds(40)])
-        #expect(await error?.transport?.setting == .totalTimeout && server.requests.count == 2)
+        #expect(await error?.transport?.cause == .totalTimeout && server.requests.count == 2)
     }
 
     @Test func shuttingDownEndsASocketWithoutReconnecting() async throws {

@@ -180,7 +180,7 @@ final class DirectConnection: BareReceiver {
 
     private static func markedAsStale(_ error: any Error) -> any Error {
         guard case .transport(var failure) = error as? HTTPError, failure.kind == .connectionLost else { return error }
-        failure.replayReason = .staleConnection
+        failure.cause = .staleConnection
         return HTTPError.transport(failure)
     }
 }

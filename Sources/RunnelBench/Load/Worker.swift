@@ -120,7 +120,7 @@ final class Worker: @unchecked Sendable {
             do {
                 try await attempt()
                 return reuseCheck.noteSuccess(at: now)
-            } catch HTTPError.transport(let failure) where failure.replayReason == .staleConnection && !isResend {
+            } catch HTTPError.transport(let failure) where failure.cause == .staleConnection && !isResend {
                 guard mayResend else {
                     if workload.streamFormat != nil { reuseCheck.noteLoss() }
                     throw HTTPError.transport(failure)
@@ -152,7 +152,7 @@ final class Worker: @unchecked Sendable {
     /// `firstReply` has come already, in answer to this request.
     private func sendThroughPipeline(firstReply: Response?) async throws {
         var request = workload.request
-        request.options.needsFreshConnection = isResend || advice == .connectAnew
+        request.call.needsFreshConnection = isResend || advice == .connectAnew
         if let body { request.body = .bytes(body, type: nil) }
         var client = workload.client
         if workload.kind == .upload { return try await upload(request, by: client) }

@@ -34,8 +34,9 @@ struct Workload: Sendable {
         isReply = benchmark.isReply
         message = try benchmark.message ?? Self.message(ofSize: kind == .ws ? benchmark.size ?? 64 : 0)
         request = client.located(benchmark.request, for: kind == .download || kind == .upload ? .transfer : .stream)
-        request.options.callerRetries = true
-        request.options.allowsReplays = false
+        request.call.retrier = .nobody
+        request.options.cachePolicy = nil
+        try request.encodeBody()
         if !benchmark.bodies.isEmpty, kind == .http || kind == .sse {
             body = { [bodies = benchmark.bodies] in bodies[$0 % bodies.count] }
         }

@@ -87,9 +87,7 @@ private struct DownloadCommand {
             }
         }
         try await showResumably(display) {
-            try announce([
-                await client.download(item.request, to: item.destination, options: options) { display.update($0) }
-            ])
+            try announce([await client.download(item, options: options) { display.update($0) }])
         }
     }
 
@@ -97,13 +95,12 @@ private struct DownloadCommand {
 
     private func download(_ list: DownloadList, options: DownloadOptions, by client: Client) async throws {
         let display = ProgressDisplay(style: arguments.progressStyle, console: console, isList: true)
-        let downloads = ListDownload(
-            by: client, count: list.count, jobs: jobs, options: options, progress: display.update
-        ) { display.update($1, of: $0) }
         let failures = FailureTally()
         try await showResumably(display) {
             try await failures.reporting(for: list, to: console, as: "downloads failed") {
-                try await downloads.run(list) { outcomes in
+                try await client.download(list, jobs: jobs, options: options, progress: display.update) {
+                    display.update($1, of: $0)
+                } completion: { outcomes in
                     for outcome in outcomes {
                         display.end(outcome.index)
                         if case .failure(let error) = outcome.result { failures.add(error, at: outcome.index) }
@@ -170,13 +167,12 @@ private struct DownloadCommand {
     /// Credentials go along only if the list is on the files' origin.
     private func fetch(_ kind: String, at url: String, beside request: Request, by client: Client) async throws -> Data
     {
-        var request = try request.moved(to: url)
+        var request = try request.moved(to: Target(url))
         request.method = .get
         request.body = nil
-        var retrying = client
-        retrying.middleware.append(.retry(arguments.retryPolicy(defaultLimit: 5)))
+        request.options.retry = arguments.retryPolicy(defaultLimit: 5)
         do {
-            return try await retrying.data(for: request).data
+            return try await client.data(for: request).data
         } catch let error as HTTPError {
             let failure = Failure(error)
             throw Failure(

@@ -29,8 +29,9 @@ private struct RequestCommand {
         let fields = try arguments.formFields(.curl)
         var request = try await arguments.request(for: arguments.url())
         try checkBodyFlags(hasData: Option.bodyPieces.contains(where: arguments.has), hasForm: !fields.isEmpty)
-        request.options.purpose = .stream
+        request.call.purpose = .stream
         request.options.cachePolicy = .standard
+        request.options.retry = arguments.retryPolicy(defaultLimit: 0)
         guard !arguments.has(.printCurl) else {
             return try await context.printCurl(for: request, bodyFlags: fields.flatMap(\.curlFlags), adding: curlFlags)
         }
@@ -50,7 +51,7 @@ private struct RequestCommand {
         }
         do {
             try await context.connect(for: request) { client in
-                let response = try await adding(chain, to: client).send(request)
+                let response = try await adding(chain, to: client).sendUnchecked(request)
                 figures.timeToHead = stopwatch.elapsed
                 defer { if arguments.has(.timing) { showTiming(response.head.metrics, total: stopwatch.elapsed) } }
                 try await print(response, to: request, counting: &figures.bodySize)
@@ -66,7 +67,6 @@ private struct RequestCommand {
     private func adding(_ chain: ResponseChain, to client: Client) throws -> Client {
         var client = client
         client.middleware.insert(chain, at: 0)
-        client.middleware.append(.retry(arguments.retryPolicy(defaultLimit: 0)))
         if let folder = arguments.text(.cache) {
             client.middleware.append(try ResponseCache(folder: folder + cachePartition()))
         }

@@ -71,18 +71,16 @@ private final class SocketCommand: Sendable {
     }
 
     /// Succeeds only if a stop flag has ended it, or all input was sent.
-    private func talk(to original: Request, by client: Client) async throws {
-        var options = options
-        let request = try consumer.tracker.map { try options.resume(original, with: $0) } ?? original
+    private func talk(to request: Request, by client: Client) async throws {
+        let reconnects = arguments.toggle(on: .reopen, off: .noReconnect) ?? arguments.has(.cursor)
         do {
-            if arguments.toggle(on: .reopen, off: .noReconnect) ?? arguments.has(.cursor) {
-                try await client.withReconnectingWebSocket(request, options: options) { try await converse(over: $0) }
-            } else {
-                try await client.withWebSocket(request, options: options) { try await converse(over: $0) }
+            try await client.connect(request, options: options, reconnects: reconnects, resumingWith: consumer.tracker)
+            {
+                try await converse(over: $0)
             }
         } catch  where isStopped.current && (error is HTTPError || error is WebSocketError) {
             // The user has what they asked for, however the close went.
-        } catch HTTPError.transport(let failure) where failure.countsUnsentMessages {
+        } catch HTTPError.transport(let failure) where failure.cause == .unsentMessages {
             // The count below includes these.
         } catch  where watch.hasOpened && (error is HTTPError || error is WebSocketError) {
             var failure = Failure(error)
@@ -114,8 +112,7 @@ private final class SocketCommand: Sendable {
         options.maxMessageSize = arguments.size(.maxMessageSize) ?? options.maxMessageSize
         options.pingInterval = arguments.limit(.pingInterval) ?? options.pingInterval
         options.pingTimeout = arguments.limit(.pingTimeout) ?? options.pingTimeout
-        options.defaultRetry = arguments.reconnection.waits
-        options.retry = arguments.reconnection.limited
+        options.retry = arguments.reconnectionPolicy
         options.onUnsent = { [tally] count in tally.withLock { $0.connectionLeft(unsent: count) } }
         options.onWait = { [watch] in watch.willWait($0, after: $1) }
         return options

@@ -116,8 +116,7 @@ private struct StreamCommand: Sendable {
     private func options() -> StreamOptions {
         var options = StreamOptions(until: arguments.endMarkers)
         options.reconnects = arguments.toggle(on: .reconnect, off: .noReconnect)
-        options.defaultRetry = arguments.reconnection.waits
-        options.retry = arguments.reconnection.limited
+        options.retry = arguments.reconnectionPolicy
         options.maxEventSize = arguments.size(.maxEventSize) ?? options.maxEventSize
         options.onStateChange = { [watch] state in
             switch state {

@@ -32,17 +32,15 @@ private struct UploadCommand {
         if let option = (arguments.has(.tus) ? [Option.gzip, .printCurl] : [.chunkSize]).first(where: arguments.has) {
             throw Failure.usage("\(option.flag) \(arguments.has(.tus) ? "cannot be used with" : "needs") --tus.")
         }
-        request.options.redirects = notingRedirects(of: try arguments.redirectPolicy())
         let display = ProgressDisplay(style: arguments.progressStyle, console: context.console)
         if let path = arguments.text(.tus) { return try await sendResumably(path, to: request, display: display) }
         guard !arguments.has(.printCurl) else { return try await printCurl(request, fields: fields) }
         try await addBody(to: &request, fields: fields)
         let label = request.body?.filePath ?? arguments.text(.uploadFile) ?? "form"
+        request.options.retry = arguments.retryPolicy(defaultLimit: 0)
         try await context.connect(for: request) { client in
-            var client = client
-            client.middleware.append(.retry(arguments.retryPolicy(defaultLimit: 0)))
             let response = try await display.show {
-                try await client.uploader.send(request, gzip: arguments.has(.gzip)) { progress in
+                try await client.uploadStreamingReply(request, gzip: arguments.has(.gzip)) { progress in
                     var named = progress
                     named.path = label
                     display.update(named)
@@ -50,19 +48,6 @@ private struct UploadCommand {
             }
             let output = context.standardOutput()
             for try await chunk in response.body { try output.write(chunk) }
-        }
-    }
-
-    /// A 302 or 303 may lead to the result of the upload, or to a sign-in page. Only the user can tell which.
-    private func notingRedirects(of policy: RedirectPolicy) -> RedirectPolicy {
-        let hasNoted = Locked(false)
-        return .decide(limit: policy.limit) { [console = context.console] proposed, redirect in
-            if [302, 303].contains(redirect.status), !hasNoted.replace(with: true) {
-                console.note(
-                    "The upload was answered with \(redirect.status), which points to \(proposed.target). If that is a sign-in page, the upload was not stored."
-                )
-            }
-            return try await policy.decide(proposed, redirect)
         }
     }
 

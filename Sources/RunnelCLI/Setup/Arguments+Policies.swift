@@ -13,7 +13,8 @@ extension Arguments {
             }
             policy = .follow(limit: limit == -1 ? Self.unlimitedRedirects : limit)
         }
-        return referer.followsRedirects ? policy.settingReferer : policy
+        policy.setsReferer = referer.followsRedirects
+        return policy
     }
 
     /// The one scheme that `--proto` leaves, or `nil` if it leaves both. `+` allows, `-` denies and `=` allows only.
@@ -35,19 +36,18 @@ extension Arguments {
         return allowed.count == 1 ? allowed.first : nil
     }
 
-    func retryPolicy(defaultLimit: Int) -> RetryPolicy {
-        var policy = RetryPolicy(limit: number(.retry) ?? defaultLimit)
+    func retryPolicy(defaultLimit: Int) -> RetryPolicy { adjusted(RetryPolicy(limit: number(.retry) ?? defaultLimit)) }
+
+    /// The policy of streams and sockets.
+    var reconnectionPolicy: RetryPolicy { adjusted(number(.retry).map { RetryPolicy(limit: $0) } ?? .reconnecting) }
+
+    private func adjusted(_ policy: RetryPolicy) -> RetryPolicy {
+        var policy = policy
         policy.backoff.initial = time(.retryDelay) ?? policy.backoff.initial
         policy.repeatsAnyMethod = has(.retryAll)
         policy.timeLimit = limit(.retryMaxTime)
         if has(.retryAllErrors) { policy.statuses = Set((400...599).map { HTTPStatus($0) }) }
         return policy
-    }
-
-    /// For streams and sockets: the waits between connections, and the policy with its limit if `--retry` gave one.
-    var reconnection: (waits: RetryPolicy, limited: RetryPolicy?) {
-        let policy = retryPolicy(defaultLimit: 0)
-        return (policy, has(.retry) ? policy : nil)
     }
 
     func wouldRetryAllHelp(_ request: Request, after error: HTTPError) -> Bool {

@@ -10,7 +10,7 @@ extension Arguments {
         if has(.get) { try Self.moveBodyToQuery(of: &request) }
         if has(.head) { request.method = .head } else if request.body != nil { request.method = .post }
         if let name = text(.method) { request.method = HTTPMethod(name) }
-        if has(.json) { request.options.accepted = .json }
+        if has(.json) { request.call.accepted = .json }
         request.options.redirects = try redirectPolicy()
         request.options.requiredScheme = try requiredScheme()
         try request.validate()

@@ -71,7 +71,7 @@ final class MessageInput: @unchecked Sendable {
             line += unread[..<(end ?? unread.endIndex)]
             unread = end.map { unread[($0 + 1)...] } ?? Data()
             guard line.count - 1 <= limit else {
-                throw HTTPError.tooLarge("A line of input", limit: limit, setting: .maxMessageSize)
+                throw HTTPError.tooLarge("A line of input", limit: limit, cause: .maxMessageSize)
             }
             if end == nil, let chunk = try await FileChunks(.standardInput).next() {
                 unread = chunk

@@ -1,36 +1,78 @@
 /// A recipe for a request's body. It knows its length, where there is one, and whether it can be sent again.
 public struct RequestBody: Sendable {
-    /// The number of bytes; `nil` if it is not known, and then the body is sent in chunks.
-    public let length: Int64?
+    private enum Content {
+        case bytes(Data)
+        case source(length: Int64?, open: @Sendable () throws -> any ChunkSource)
+        /// It holds JSON values, which wait for the coding of the client that sends them.
+        case unencoded(@Sendable (JSONCoding) throws -> RequestBody)
+    }
+
     /// The `Content-Type` for a request that sets none.
     public let contentType: MediaType?
     /// Whether a redirect or a retry can send the body again.
     public let isReplayable: Bool
-    /// The bytes of a body that is whole in memory.
-    public private(set) var data: Data?
-
     /// The path of a body that is one whole file.
     package private(set) var filePath: String?
-    /// Starts one reading of the body.
-    package let open: @Sendable () throws -> any ChunkSource
-    /// Makes the body again with a client's coding; `nil` unless it holds JSON whose coding is automatic.
-    package var reencode: (@Sendable (JSONCoding) throws -> RequestBody)?
+    private let content: Content
+
+    private init(_ content: Content, type: MediaType?, isReplayable: Bool = true) {
+        self.content = content
+        contentType = type
+        self.isReplayable = isReplayable
+    }
 
     package init(
         length: Int64?, contentType: MediaType?, isReplayable: Bool = true,
         open: @escaping @Sendable () throws -> any ChunkSource
     ) {
-        self.length = length
-        self.contentType = contentType
-        self.isReplayable = isReplayable
-        self.open = open
+        self.init(.source(length: length, open: open), type: contentType, isReplayable: isReplayable)
+    }
+
+    package init(
+        contentType: MediaType, isReplayable: Bool = true,
+        encode: @escaping @Sendable (JSONCoding) throws -> RequestBody
+    ) {
+        self.init(.unencoded(encode), type: contentType, isReplayable: isReplayable)
+    }
+
+    /// The number of bytes; `nil` if it is not known, and then the body is sent in chunks.
+    public var length: Int64? {
+        switch content {
+        case .bytes(let data): Int64(data.count)
+        case .source(let length, _): length
+        case .unencoded(let encode): try? encode(.standard).length
+        }
+    }
+
+    /// The bytes of a body that is whole in memory. JSON that no client has encoded yet has the standard coding.
+    public var data: Data? {
+        switch content {
+        case .bytes(let data): data
+        case .source: nil
+        case .unencoded(let encode): try? encode(.standard).data
+        }
+    }
+
+    package var isEncoded: Bool { if case .unencoded = content { false } else { true } }
+
+    /// This body with its JSON values encoded, if they are not yet.
+    package func encoded(by coding: JSONCoding) throws -> RequestBody {
+        guard case .unencoded(let encode) = content else { return self }
+        return try encode(coding)
+    }
+
+    /// Starts one reading of the body.
+    package func open() throws -> any ChunkSource {
+        switch content {
+        case .bytes(let data): DataSource(data: data)
+        case .source(_, let open): try open()
+        case .unencoded(let encode): try encode(.standard).open()
+        }
     }
 
     /// Bytes in memory.
     public static func bytes(_ data: Data, type: MediaType? = .binary) -> RequestBody {
-        var body = RequestBody(length: Int64(data.count), contentType: type) { DataSource(data: data) }
-        body.data = data
-        return body
+        RequestBody(.bytes(data), type: type)
     }
 
     /// Text, as UTF-8.
@@ -38,17 +80,10 @@ public struct RequestBody: Sendable {
         bytes(Data(text.utf8), type: type)
     }
 
-    /// A value as JSON.
-    ///
-    /// The value is read now, so later changes to it are not sent. Without `coding`, ``data`` holds the standard
-    /// encoding, and a client that has a ``Client/coding`` encodes the body again before its middleware runs.
-    /// For that it keeps a copy of what the value encodes, so pass `coding` for a body of many megabytes.
-    public static func json(_ value: some Encodable, coding: JSONCoding = .automatic) throws -> RequestBody {
-        var body = bytes(try coding.encode(value), type: .json)
-        guard coding.isAutomatic else { return body }
-        let snapshot = Result { try EncodableSnapshot(of: value) }
-        body.reencode = { try json(snapshot.get(), coding: $0) }
-        return body
+    /// A value as JSON. It is encoded once: now if you give a `coding`, or else by the client that sends it.
+    public static func json(_ value: some Encodable & Sendable, coding: JSONCoding? = nil) throws -> RequestBody {
+        let body = RequestBody(contentType: .json) { bytes(try $0.encode(value), type: .json) }
+        return try coding.map(body.encoded) ?? body
     }
 
     /// A URL-encoded form.

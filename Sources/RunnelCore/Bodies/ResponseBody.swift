@@ -39,7 +39,7 @@ public struct ResponseBody: AsyncSequence, Sendable {
         var whole = Data()
         for try await chunk in self {
             guard chunk.count <= Swift.max(limit, 0) - whole.count else {
-                throw HTTPError.tooLarge(subject, limit: limit, setting: .maxBodySize)
+                throw HTTPError.tooLarge(subject, limit: limit, cause: .maxBodySize)
             }
             if whole.isEmpty { whole = chunk } else { whole += chunk }
         }

@@ -3,7 +3,7 @@
 extension Endpoint where Output: Decodable & Sendable {
     /// A `GET` whose reply is decoded.
     public static func get(
-        _ path: String, query: QueryItems = [:], headers: Headers = [:], coding: JSONCoding = .automatic
+        _ path: String, query: QueryItems = [:], headers: Headers = [:], coding: JSONCoding? = nil
     ) -> Endpoint {
         Endpoint(method: .get, path: path, query: query, headers: headers, coding: coding)
     }
@@ -11,7 +11,7 @@ extension Endpoint where Output: Decodable & Sendable {
     /// A `POST` whose reply is decoded.
     public static func post(
         _ path: String, query: QueryItems = [:], headers: Headers = [:], body: RequestBody? = nil,
-        coding: JSONCoding = .automatic
+        coding: JSONCoding? = nil
     ) -> Endpoint {
         Endpoint(method: .post, path: path, query: query, headers: headers, body: body, coding: coding)
     }
@@ -19,7 +19,7 @@ extension Endpoint where Output: Decodable & Sendable {
     /// A `PUT` whose reply is decoded.
     public static func put(
         _ path: String, query: QueryItems = [:], headers: Headers = [:], body: RequestBody? = nil,
-        coding: JSONCoding = .automatic
+        coding: JSONCoding? = nil
     ) -> Endpoint {
         Endpoint(method: .put, path: path, query: query, headers: headers, body: body, coding: coding)
     }
@@ -27,7 +27,7 @@ extension Endpoint where Output: Decodable & Sendable {
     /// A `PATCH` whose reply is decoded.
     public static func patch(
         _ path: String, query: QueryItems = [:], headers: Headers = [:], body: RequestBody? = nil,
-        coding: JSONCoding = .automatic
+        coding: JSONCoding? = nil
     ) -> Endpoint {
         Endpoint(method: .patch, path: path, query: query, headers: headers, body: body, coding: coding)
     }
@@ -35,7 +35,7 @@ extension Endpoint where Output: Decodable & Sendable {
     /// A `DELETE` whose reply is decoded.
     public static func delete(
         _ path: String, query: QueryItems = [:], headers: Headers = [:], body: RequestBody? = nil,
-        coding: JSONCoding = .automatic
+        coding: JSONCoding? = nil
     ) -> Endpoint {
         Endpoint(method: .delete, path: path, query: query, headers: headers, body: body, coding: coding)
     }

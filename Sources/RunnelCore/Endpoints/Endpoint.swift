@@ -16,7 +16,7 @@ public struct Endpoint<Output>: Sendable {
     /// Limits and policies for this call alone.
     public var options: RequestOptions = RequestOptions()
 
-    private var accepted: MediaType?
+    private var call: CallState = CallState()
     private let decoder: @Sendable (Data, ResponseHead) throws -> Output
 
     /// Makes an endpoint that decodes its reply by a closure.
@@ -38,14 +38,14 @@ public struct Endpoint<Output>: Sendable {
             method: request.method, path: request.target.text, headers: request.headers, body: request.body,
             decode: decode)
         options = request.options
-        accepted = request.options.accepted
+        call = request.call
     }
 
     /// The request to send.
     public var request: Request {
         var request = Request(
             method: method, path, query: query, headers: headers, body: body, options: options)
-        request.options.accepted = accepted
+        request.call = call
         return request
     }
 
@@ -65,7 +65,7 @@ extension Endpoint where Output: Decodable & Sendable {
     /// Makes an endpoint whose reply is JSON, or raw `Data`.
     public init(
         method: HTTPMethod = .get, path: String, query: QueryItems = [:], headers: Headers = [:],
-        body: RequestBody? = nil, coding: JSONCoding = .automatic
+        body: RequestBody? = nil, coding: JSONCoding? = nil
     ) {
         self.init(Request(path), coding: coding)
         self.method = method
@@ -76,7 +76,7 @@ extension Endpoint where Output: Decodable & Sendable {
     }
 
     /// Makes an endpoint of a request whose reply is JSON, or raw `Data`.
-    public init(_ request: Request, coding: JSONCoding = .automatic) {
+    public init(_ request: Request, coding: JSONCoding? = nil) {
         let isRaw = Output.self == Data.self || Output.self == Data?.self
         self.init(request) { data, head in
             if let type = Output.self as? any ResponseDecodable.Type,
@@ -86,9 +86,9 @@ extension Endpoint where Output: Decodable & Sendable {
             }
             if data.isEmpty, let nothing = Optional<Never>.none as? Output { return nothing }
             if isRaw, let raw = data as? Output { return raw }
-            return try coding.resolved(by: head.coding).decode(Output.self, from: data)
+            return try (coding ?? head.coding).decode(Output.self, from: data)
         }
-        accepted = isRaw ? nil : .json
+        call.accepted = isRaw ? nil : .json
     }
 }
 

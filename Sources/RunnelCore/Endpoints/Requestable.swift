@@ -5,7 +5,9 @@
 /// throws for anything else. It cannot see a computed property, so give those the types below.
 public protocol Requestable: Sendable {
     /// The type of the JSON body.
-    associatedtype Body: Encodable = Never
+    associatedtype Body: Encodable & Sendable = Never
+    /// `JSONCoding`, for a type that has its own.
+    associatedtype Coding = JSONCoding?
 
     /// A path under the client's base URL, or an absolute URL.
     var path: String { get }
@@ -17,8 +19,8 @@ public protocol Requestable: Sendable {
     var headers: Headers { get }
     /// The body, which is sent as JSON; none by default, or when it is `nil`.
     var body: Body { get throws }
-    /// The coders for the body and for the reply.
-    var coding: JSONCoding { get }
+    /// The ``JSONCoding`` for the body and for the reply; the client's by default.
+    var coding: Coding { get }
 }
 
 extension Requestable {
@@ -28,12 +30,10 @@ extension Requestable {
     public var query: QueryItems { [:] }
     /// No headers.
     public var headers: Headers { [:] }
-    /// ``JSONCoding/automatic``
-    public var coding: JSONCoding { .automatic }
 
     private static var defaultMethod: HTTPMethod { Body.self == Never.self ? .get : .post }
 
-    /// The request, with its body encoded.
+    /// The request to send.
     public var request: Request {
         get throws {
             var method = method
@@ -47,10 +47,15 @@ extension Requestable {
 
             var request = Request(method: method, path, query: query, headers: headers)
             guard Body.self != Never.self, case let body = try body, !(body as Any is Never?) else { return request }
-            request.body = try .json(body, coding: coding)
+            request.body = try .json(body, coding: coding as? JSONCoding)
             return request
         }
     }
+}
+
+extension Requestable where Coding == JSONCoding? {
+    /// None, so the client's is used.
+    public var coding: JSONCoding? { nil }
 }
 
 extension Requestable where Body == Never {
@@ -71,7 +76,7 @@ public struct Resource<Output>: Sendable {
 
     /// Decodes the reply as JSON, with the request's coders.
     public init(_ source: some Requestable, as type: Output.Type = Output.self) where Output: Decodable & Sendable {
-        make = { Endpoint(try source.request, coding: source.coding) }
+        make = { Endpoint(try source.request, coding: source.coding as? JSONCoding) }
     }
 
     /// Ignores the reply's body.
@@ -79,7 +84,7 @@ public struct Resource<Output>: Sendable {
         self.init(source) { _ in }
     }
 
-    /// The endpoint, with its body encoded.
+    /// The endpoint to send.
     public var endpoint: Endpoint<Output> {
         get throws { try make() }
     }

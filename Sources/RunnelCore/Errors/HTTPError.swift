@@ -36,7 +36,7 @@ extension HTTPError {
 
     package var isTotalTimeout: Bool {
         guard case .transport(let failure) = self else { return false }
-        return failure.setting == .totalTimeout
+        return failure.cause == .totalTimeout
     }
 
     package static func invalidRequest(_ reason: String) -> HTTPError {
@@ -47,15 +47,15 @@ extension HTTPError {
         .transport(TransportFailure(.unsupported, reason, mayHaveBeenSent: false))
     }
 
-    package static func protocolViolation(_ reason: String) -> HTTPError {
-        .transport(TransportFailure(.protocolViolation, reason))
+    package static func protocolViolation(_ reason: String, cause: TransportFailure.Cause? = nil) -> HTTPError {
+        .transport(TransportFailure(.protocolViolation, reason, cause: cause))
     }
 
-    package static func connectionLost(_ reason: String) -> HTTPError {
-        .transport(TransportFailure(.connectionLost, reason))
+    package static func connectionLost(_ reason: String, cause: TransportFailure.Cause? = nil) -> HTTPError {
+        .transport(TransportFailure(.connectionLost, reason, cause: cause))
     }
 
-    package static func tooLarge(_ what: String, limit: Int, setting: Setting) -> HTTPError {
-        .transport(TransportFailure(.tooLarge, "\(what) is larger than \(max(0, limit).asSize).", setting: setting))
+    package static func tooLarge(_ what: String, limit: Int, cause: TransportFailure.Cause) -> HTTPError {
+        .transport(TransportFailure(.tooLarge, "\(what) is larger than \(max(0, limit).asSize).", cause: cause))
     }
 }

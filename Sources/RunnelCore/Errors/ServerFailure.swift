@@ -20,21 +20,37 @@ public struct ServerFailure: Sendable, CustomStringConvertible {
     public var headers: Headers { head.headers }
 
     /// Decodes the body as the API's own error type.
-    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding = .automatic) throws -> Value {
-        try coding.resolved(by: head.coding).decode(type, from: body)
+    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding? = nil) throws -> Value {
+        try (coding ?? head.coding).decode(type, from: body)
     }
 
     /// A sentence with the host, the status and any wait that was asked for, then the start of the body.
-    public var description: String { body.isEmpty ? reason : "\(reason) \(String(excerptOf: body))" }
+    public var description: String { excerpt(limit: 200).map { "\(reason) \($0)" } ?? reason }
+
+    /// The start of the body without the request's secrets; `nil` if it would add nothing.
+    package func excerpt(limit: Int) -> String? {
+        guard !body.isEmpty, head.signInPage == nil else { return nil }
+        return String(excerptOf: head.sent?.request.headers.hidingSecrets(in: body) ?? body, limit: limit)
+    }
 
     package var reason: String {
+        if let page = head.signInPage {
+            return "The request was not taken: it was redirected to a sign-in page\(page.titled) at \(head.target)."
+        }
         if status == 407, let proxy = head.metrics.proxy {
             return "The proxy \(proxy) answered \(status) for \(head.target.peer)."
         }
         let wait = head.retryAfter.map { ", and asks for a wait of \($0.asText)" } ?? ""
-        let place = (300..<400).contains(status.code) ? headers[.location].map(Target.init) : nil
-        let move = place.map { ", which points to \(String(excerptOf: $0.description.utf8))" } ?? remark
+        let move = location.map { ", which points to \(String(excerptOf: $0.description.utf8))" } ?? remark
         return "The reply from \(head.target.peer) was \(status)\(move)\(wait)."
+    }
+
+    /// Where a redirect that was not followed points.
+    package var location: Target? {
+        guard (300..<400).contains(status.code), let field = headers.first(where: { $0.name == .location }) else {
+            return nil
+        }
+        return head.target.resolving(field.bytes) ?? Target(field.value)
     }
 }
 
@@ -65,11 +81,11 @@ extension Response {
         return start
     }
 
-    /// This response if its status is 2xx; otherwise its ``HTTPError/server(_:)`` is thrown.
+    /// This response if it is a success; otherwise its ``HTTPError/server(_:)`` is thrown.
     package func successful(for request: Request) async throws -> Response {
-        guard head.status.isSuccess else { throw try await failure(for: request) }
+        guard head.isAccepted else { throw try await failure(for: request) }
         // A download places such a part by itself.
-        guard head.status != .partialContent || request.headers.contains(.range) || request.options.purpose == .transfer
+        guard head.status != .partialContent || request.headers.contains(.range) || request.call.purpose == .transfer
         else {
             throw HTTPError.protocolViolation(
                 "\(head.target.peer) sent 206 Partial Content, but no range was requested.")

@@ -31,45 +31,72 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
         public static let shutDown: Kind = Kind(description: "shutDown")
     }
 
+    /// What exactly went wrong, where that suggests a remedy. More causes may come, so a `switch` needs a `default`.
+    public struct Cause: Hashable, Sendable, CustomStringConvertible {
+        /// The cause's name. That of a limit is the name of its setting.
+        public let description: String
+        fileprivate var remedy: String?
+
+        /// ``RequestOptions/connectTimeout`` passed.
+        public static let connectTimeout: Cause = limit("connectTimeout")
+        /// ``RequestOptions/idleTimeout`` passed.
+        public static let idleTimeout: Cause = limit("idleTimeout")
+        /// ``RequestOptions/totalTimeout`` passed.
+        public static let totalTimeout: Cause = limit("totalTimeout")
+        /// The other side does not speak TLS, or broke off the handshake.
+        public static let tlsHandshake: Cause = Cause(description: "tlsHandshake")
+        /// The server's certificate could not be verified.
+        public static let untrustedCertificate: Cause = Cause(description: "untrustedCertificate")
+        /// A redirect leads from https to http.
+        public static let downgrade: Cause = Cause(
+            description: "downgrade", remedy: "Set the redirect policy's `allowsDowngrade` to follow it anyway.")
+        /// The server answered with a success, and closed before it had taken the whole body.
+        public static let bodyNotTaken: Cause = Cause(description: "bodyNotTaken")
+        /// The reply to a download is a web page.
+        public static let webPage: Cause = Cause(description: "webPage", remedy: "Set `allowsHTML` to save it anyway.")
+
+        package static let maxBodySize: Cause = limit("maxBodySize")
+        package static let maxHeadSize: Cause = limit("maxHeadSize")
+        package static let maxEventSize: Cause = limit("maxEventSize")
+        package static let maxMessageSize: Cause = limit("maxMessageSize")
+        package static let bufferLimit: Cause = limit("bufferLimit")
+        package static let pingTimeout: Cause = limit("pingTimeout")
+        package static let redirectLimit: Cause = limit("RedirectPolicy.follow(limit:)")
+        /// Nothing at the address took the connection.
+        package static let noConnection: Cause = Cause(description: "noConnection")
+        /// The framing broke on the way, which another connection may well not repeat.
+        package static let brokenFraming: Cause = Cause(description: "brokenFraming")
+        /// A kept connection died before any reply, as one does when the server has just closed it.
+        package static let staleConnection: Cause = Cause(description: "staleConnection")
+        /// An HTTP/2 server refused the request without processing it (RFC 9113, section 8.7).
+        package static let refusedStream: Cause = Cause(description: "refusedStream")
+        /// An HTTP/2 server answered `HTTP_1_1_REQUIRED`.
+        package static let http1Required: Cause = Cause(description: "http1Required")
+        /// A WebSocket ended with messages unsent, which the reason counts.
+        package static let unsentMessages: Cause = Cause(description: "unsentMessages")
+
+        private static func limit(_ setting: String) -> Cause {
+            Cause(description: setting, remedy: "Raise `\(setting)` to allow more.")
+        }
+    }
+
     /// What went wrong.
     public let kind: Kind
+    /// What exactly went wrong; `nil` if ``kind`` says all that is known.
+    public package(set) var cause: Cause?
     /// Whether the server may have acted on the request. If not, any request is safe to send again.
     public package(set) var mayHaveBeenSent: Bool
 
     package let reason: String
-    /// The limit that passed.
-    package let setting: Setting?
-    /// Why another connection would probably succeed at once, if it would.
-    package var replayReason: ReplayReason?
-    /// Whether `reason` counts the messages that a WebSocket left unsent.
-    package var countsUnsentMessages: Bool = false
-    /// Whether the framing broke on the way, which another connection may well not repeat.
-    package var isBrokenFraming: Bool = false
-    /// Whether a download was refused because its reply is a web page.
-    package var isWebPage: Bool = false
 
-    /// Makes a failure, as an engine or a stub does. `reason` is a sentence that names the cause.
-    public init(_ kind: Kind, _ reason: String, mayHaveBeenSent: Bool = true) {
-        self.init(kind, reason, setting: nil, mayHaveBeenSent: mayHaveBeenSent)
-    }
-
-    package init(_ kind: Kind, _ reason: String, setting: Setting?, mayHaveBeenSent: Bool = true) {
+    /// Makes a failure, as an engine or a stub does. `reason` is a sentence that says what happened.
+    public init(_ kind: Kind, _ reason: String, cause: Cause? = nil, mayHaveBeenSent: Bool = true) {
         self.kind = kind
         self.reason = reason
-        self.setting = setting
+        self.cause = cause
         self.mayHaveBeenSent = mayHaveBeenSent
     }
 
-    /// A sentence that names the cause and, for a limit, one that names the setting.
-    public var description: String {
-        if isWebPage { return "\(reason) Set `allowsHTML` to save it anyway." }
-        return setting.map { "\(reason) Raise `\($0.rawValue)` to allow more." } ?? reason
-    }
-}
-
-/// The adjustable limits, by their names in the API. The command shows its own flags instead.
-package enum Setting: String, Sendable {
-    case connectTimeout, idleTimeout, totalTimeout, maxBodySize, maxHeadSize, maxEventSize, bufferLimit, maxMessageSize,
-        pingTimeout
-    case redirectLimit = "RedirectPolicy.follow(limit:)"
+    /// A sentence that says what happened, and one that names the setting that would allow it, if there is one.
+    public var description: String { cause?.remedy.map { "\(reason) \($0)" } ?? reason }
 }

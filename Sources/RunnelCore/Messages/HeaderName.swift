@@ -67,4 +67,6 @@ extension HeaderName {
     public static let transferEncoding: HeaderName = "Transfer-Encoding"
     /// `User-Agent`
     public static let userAgent: HeaderName = "User-Agent"
+
+    package static let webSocketProtocol: HeaderName = "Sec-WebSocket-Protocol"
 }

@@ -8,8 +8,11 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
         public let name: HeaderName
         /// The field's value. A received one is read as UTF-8, or else as Latin-1.
         public let value: String
-        /// Set as the field is read from its list, which holds the marks.
+        // These two are set as the field is read from its list.
         fileprivate(set) var isMarkedSecret: Bool = false
+        fileprivate(set) var isOfReply: Bool = false
+        /// Whether Runnel has written it, for a protocol that needs it at any origin.
+        fileprivate(set) var isOwn: Bool = false
         private let isLatin1: Bool
 
         init(name: HeaderName, value: String) {
@@ -43,6 +46,8 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
 
     private var fields: [Field] = []
     private var secretNames: Set<HeaderName> = []
+    /// A reply's description hides less than a request's.
+    var isOfReply: Bool = false
 
     /// Makes an empty list.
     public init() {}
@@ -82,11 +87,10 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
         fields.append(Field(name: name, value: value))
     }
 
-    /// Treats the header `name` as a credential, whether it is set already or later.
+    /// Binds the header `name` to its origin and hides it in logs, whether it is set already or later.
     ///
-    /// It is then redacted in logs and descriptions, and does not follow a redirect to another origin, even if a
-    /// middleware sets it there. A mark in a client's headers holds for all of its requests. Well-known credentials,
-    /// JWTs and bearer tokens need no mark.
+    /// Only a header that describes the request needs the mark, such as `User-Agent`, since all others are bound anyway.
+    /// A mark in a client's headers holds for all of its requests, and for their replies.
     public mutating func markSecret(_ name: HeaderName) { secretNames.insert(name) }
 
     /// Compares the fields and their order.
@@ -139,7 +143,17 @@ extension Headers {
 
     package mutating func remove(where isUnwanted: (HeaderName) -> Bool) { fields.removeAll { isUnwanted($0.name) } }
 
-    mutating func removeFields(where isUnwanted: (Field) -> Bool) { fields = filter { !isUnwanted($0) } }
+    /// Sets a header of a protocol that Runnel speaks, which unlike the caller's is bound to no origin.
+    package mutating func setOwn(_ name: HeaderName, _ value: String) {
+        self[name] = value
+        if let index = fields.firstIndex(where: { $0.name == name }) { fields[index].isOwn = true }
+    }
+
+    /// Returns the fields that it has removed.
+    mutating func removeFields(where isUnwanted: (Field) -> Bool) -> Headers {
+        defer { fields = filter { !isUnwanted($0) } }
+        return Headers(filter(isUnwanted))
+    }
 
     /// Marks as secret what `other` does.
     mutating func adoptMarks(of other: Headers) {
@@ -166,6 +180,7 @@ extension Headers: RandomAccessCollection {
     public subscript(position: Int) -> Field {
         var field = fields[position]
         if !secretNames.isEmpty, secretNames.contains(field.name) { field.isMarkedSecret = true }
+        field.isOfReply = isOfReply
         return field
     }
 }

@@ -21,15 +21,17 @@ public struct RawResponse: Sendable {
     /// The body as UTF-8.
     public var text: String { String(utf8: data) }
 
-    /// This reply if its status is 2xx; otherwise ``HTTPError/server(_:)`` is thrown.
+    /// This reply if it is a success; otherwise ``HTTPError/server(_:)`` is thrown.
+    ///
+    /// A success has a 2xx status, and is not a sign-in page that a write was redirected to.
     public func validated() throws -> RawResponse {
-        guard status.isSuccess else { throw HTTPError.server(ServerFailure(head: head, body: data)) }
+        guard head.isAccepted else { throw HTTPError.server(ServerFailure(head: head, body: data)) }
         return self
     }
 
     /// Decodes the body as JSON, whatever the status.
-    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding = .automatic) throws -> Value {
-        try coding.resolved(by: head.coding).decode(type, from: data)
+    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding? = nil) throws -> Value {
+        try (coding ?? head.coding).decode(type, from: data)
     }
 }
 

@@ -18,10 +18,14 @@ public struct Request: Sendable {
     private var storedBody: Indirect<RequestBody?>
     /// Limits and policies for this request alone.
     public var options: RequestOptions {
-        _read { yield storedOptions.value }
-        _modify { yield &storedOptions.value }
+        _read { yield storedRest.value.options }
+        _modify { yield &storedRest.value.options }
     }
-    private var storedOptions: Indirect<RequestOptions>
+    package var call: CallState {
+        _read { yield storedRest.value.call }
+        _modify { yield &storedRest.value.call }
+    }
+    private var storedRest: Indirect<(options: RequestOptions, call: CallState)>
 
     /// Makes a request for an absolute URL or a path.
     public init(
@@ -32,7 +36,7 @@ public struct Request: Sendable {
         storedTarget = Indirect(Target(target).adding(query))
         self.headers = headers
         storedBody = Indirect(body)
-        storedOptions = Indirect(options)
+        storedRest = Indirect((options, CallState()))
     }
 
     /// Makes a `GET` request.
@@ -41,12 +45,12 @@ public struct Request: Sendable {
         storedTarget = Indirect(target)
         headers = [:]
         storedBody = Self.noBody
-        storedOptions = Self.defaultOptions
+        storedRest = Self.defaultRest
     }
 
     // Shared, so that each request of a long list allocates only its target.
     private static let noBody: Indirect<RequestBody?> = Indirect(nil)
-    private static let defaultOptions: Indirect<RequestOptions> = Indirect(RequestOptions())
+    private static let defaultRest = Indirect((options: RequestOptions(), call: CallState()))
 
     /// Makes a `GET` request, and lets `build` change it.
     public init(_ target: String, build: (inout Request) throws -> Void) rethrows {

@@ -29,7 +29,7 @@ public struct ResponseHead: Sendable {
     /// The status code.
     public var status: HTTPStatus
     /// The headers as the server sent them, even when the body has been decompressed.
-    public var headers: Headers
+    public var headers: Headers { didSet { headers.isOfReply = true } }
     /// The URL that answered, after any redirects.
     public var target: Target {
         _read { yield storedTarget.value }
@@ -46,15 +46,21 @@ public struct ResponseHead: Sendable {
     private var storedMetrics: Indirect<Metrics> = Indirect(Metrics())
 
     /// The coding of the client that made the call.
-    package var coding: JSONCoding = .automatic
+    package var coding: JSONCoding = .standard
     /// The request that this answers, which after a redirect is the last one.
     package var sent: SentRequest?
+    /// Set if this is the sign-in page that a write was redirected to.
+    package var signInPage: WebPage?
 
     /// Makes a head.
     public init(status: HTTPStatus = .ok, headers: Headers = [:]) {
         self.status = status
         self.headers = headers
+        self.headers.isOfReply = true
     }
+
+    /// Whether the server has done what was asked.
+    package var isAccepted: Bool { status.isSuccess && signInPage == nil }
 
     package var date: Date? { headers[.date].flatMap(HTTPDate.parse) }
 }

@@ -45,9 +45,15 @@ public struct Pages<Page>: AsyncSequence, Sendable {
                     "\(head.target.peer) named a page that it has sent already as the next one.")
             }
             var next = request
-            next.target = target
-            next.options.originalOrigin = request.options.originalOrigin ?? request.target.origin ?? head.target.origin
-            if target.origin != nil, !next.isAtOriginalOrigin { next.leaveOrigin() }
+            guard target.origin != nil else {
+                next.target = target
+                return next
+            }
+            // The reply has the marks of the client's headers too.
+            next.headers.adoptMarks(of: head.headers)
+            // A path was sent to the base URL, wherever a redirect has led since.
+            next.move(
+                to: target, from: request.target.origin ?? head.sent?.request.originalOrigin ?? head.target.origin)
             return next
         }
     }

@@ -10,7 +10,7 @@
 public struct Client: Sendable {
     /// The URL that paths are joined to.
     public var baseURL: URL?
-    /// Headers for requests that lack them. Credentials among them go only to the base URL's origin.
+    /// Headers for requests that lack them. Those that do more than describe a request go only to the base URL's origin.
     public var headers: Headers
     /// The middleware. It runs by ``Middleware/stage``, and within a stage outermost first.
     public var middleware: [any Middleware]
@@ -31,7 +31,7 @@ public struct Client: Sendable {
     /// api.coding = .snakeCase
     /// let user: User = try await api.send(.post("/users", body: .json(newUser)))
     /// ```
-    public var coding: JSONCoding = .automatic
+    public var coding: JSONCoding = .standard
 
     /// Makes a client over an engine. `RunnelKit` adds an initialiser that picks the platform's engine.
     ///
@@ -94,18 +94,32 @@ public struct Client: Sendable {
     ///   arrives.
     public func bytes(for request: Request) async throws -> (bytes: ResponseBody, head: ResponseHead) {
         let request = located(
-            request, for: request.options.purpose == .collected ? .stream : request.options.purpose)
+            request, for: request.call.purpose == .collected ? .stream : request.call.purpose)
         let response = try await respond(to: request).successful(for: request)
         return (response.body, response.head)
     }
 
+    /// Sends `request`, and returns as soon as the headers have arrived, whatever the status.
+    ///
+    /// - Parameter request: What to send.
+    /// - Returns: The reply, whose status you must check, and whose body can be read once.
+    /// - Throws: ``HTTPError/transport(_:)`` if no reply arrives.
+    public func sendUnchecked(_ request: Request) async throws -> Response {
+        try await respond(to: located(request))
+    }
+
     /// `request` with the base URL and the default options applied, which features need to know before they send.
-    package func located(_ request: Request, for purpose: RequestOptions.Purpose? = nil) -> Request {
+    package func located(_ request: Request, for purpose: CallState.Purpose? = nil) -> Request {
         var request = request
-        request.options.purpose = purpose ?? request.options.purpose
+        request.call.purpose = purpose ?? request.call.purpose
         if let base { request.target = request.target.joined(to: base) }
         request.options.fill(from: options)
-        request.options.coding = request.options.coding.resolved(by: coding)
+        // A client's policy must not pull its streams into the cache.
+        if request.call.purpose == .collected, request.options.cachePolicy == nil {
+            request.options.cachePolicy = options.cachePolicy
+        }
+        request.call.coding = coding
+        request.headers.adoptMarks(of: headers)
         return request
     }
 
@@ -115,16 +129,18 @@ public struct Client: Sendable {
         guard baseURL == nil || request.target.scheme != nil else {
             throw HTTPError.invalidRequest("The base URL does not start with http:// or https://.")
         }
-        try request.applyCoding()
+        try request.encodeBody()
         request.moveUserInfoToHeader()
-        request.options.originalOrigin = base?.origin ?? request.options.originalOrigin ?? request.target.origin
+        request.call.originalOrigin = base?.origin ?? request.call.originalOrigin ?? request.target.origin
+        // Only now, since the options of a job come between the request's policy and the client's.
+        request.options.retry = request.options.retry ?? options.retry
         var defaults = headers
-        if !defaults.isEmpty, !request.isAtOriginalOrigin {
+        if !defaults.isEmpty, !request.mayCarryCredentials {
             defaults.adoptMarks(of: request.headers)
-            defaults.removeOriginBoundFields()
+            defaults.removeBoundFields()
         }
         defaults.fill(from: [
-            .userAgent: "runnel/\(runnelVersion)", .accept: request.options.accepted?.description ?? "*/*",
+            .userAgent: "runnel/\(runnelVersion)", .accept: request.call.accepted?.description ?? "*/*",
         ])
         // A range of compressed bytes could not be decoded.
         let wantsStoredBytes = request.options.decompresses == false || request.headers.contains(.range)
@@ -132,6 +148,8 @@ public struct Client: Sendable {
         if let type = request.body?.contentType { defaults.fill(from: [.contentType: type.description]) }
         defaults.remove(where: request.options.omittedHeaders.contains)
         request.headers.fill(from: defaults)
+        // A caller may have copied them from a reply.
+        request.headers.isOfReply = false
         try request.validate()
         return request
     }
@@ -141,15 +159,13 @@ public struct Client: Sendable {
     private func respond(to request: Request) async throws -> Response {
         var request = try prepared(request)
         request.startDeadline(on: clock)
-        return try await Next(steps(for: request), of: self)(request)
+        return try await Next(steps(for: request), of: self, for: request)(request)
     }
 
     private func steps(for request: Request) -> [any Middleware] {
         var steps = middleware + [RedirectStep()]
-        // A middleware may give the request a limit too.
-        if request.options.retryLimit != nil || !middleware.isEmpty {
-            steps.append(RetryStep(policy: RetryPolicy(limit: 0)))
-        }
+        // A middleware may give the request a policy too.
+        if request.options.retry != nil || !middleware.isEmpty { steps.append(RetryMiddleware(fallback: nil)) }
         return steps.sorted { $0.stage < $1.stage }
     }
 }
@@ -171,29 +187,10 @@ extension Client: HTTPClient {
     }
 }
 
-extension Client: Transport {
-    // Disfavoured, so that `send(.post("/jobs"))` with its result unused still checks the status.
-    /// Passes `request` through the pipeline and returns at the reply's head, whatever its status.
-    @_disfavoredOverload
-    public func send(_ request: Request) async throws -> Response {
-        try await respond(to: located(request))
-    }
-}
-
 extension Request {
-    /// Turns `user:password@` into `Authorization`, unless there is one, so that it is kept like any other secret.
-    package mutating func moveUserInfoToHeader() {
-        guard let (user, password) = target.userInfo.moveOut()?.cut(at: ":"), !headers.contains(.authorization) else {
-            return
-        }
-        headers[.authorization] = Headers.basicAuthorization(
-            user: PercentEncoding.decode(user), password: PercentEncoding.decode(password ?? ""))
-    }
-
-    /// Encodes a JSON body with the client's coding, unless it was given a coding of its own.
+    /// Encodes a JSON body with the client's coding, unless it has been encoded.
     @inline(never)
-    package mutating func applyCoding() throws {
-        guard !options.coding.isAutomatic, let reencode = body?.reencode else { return }
-        body = try reencode(options.coding)
+    package mutating func encodeBody() throws {
+        if body?.isEncoded == false { body = try body?.encoded(by: call.coding) }
     }
 }

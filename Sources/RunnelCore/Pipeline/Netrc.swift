@@ -13,6 +13,9 @@ public struct Netrc: Middleware {
         }
     }
 
+    /// Each entry names its host.
+    public let isOriginAware: Bool = true
+
     private var entries: [Entry] = []
 
     /// Reads the file at `path`.
@@ -38,6 +41,8 @@ public struct Netrc: Middleware {
         }
         return try await next(request)
     }
+
+    package func hasCredentials(for request: Request) -> Bool { entry(for: request) != nil }
 
     private func entry(for request: Request) -> Entry? {
         let host = request.target.origin?.host

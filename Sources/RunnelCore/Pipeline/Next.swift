@@ -23,17 +23,24 @@ public struct Next: Sendable {
     private final class Pipeline: Sendable {
         let steps: [any Middleware]
         let client: Client
+        /// As the first step got it.
+        let request: Request
 
-        init(steps: [any Middleware], client: Client) {
+        init(steps: [any Middleware], client: Client, request: Request) {
             self.steps = steps
             self.client = client
+            self.request = request
         }
     }
 
     private let pipeline: Pipeline
     private var index: Int = 0
+    /// The request that the calling middleware was given, if that is for an origin which must not get its credentials.
+    private var foreign: Indirect<Request>?
 
-    package init(_ steps: [any Middleware], of client: Client) { pipeline = Pipeline(steps: steps, client: client) }
+    package init(_ steps: [any Middleware], of client: Client, for request: Request) {
+        pipeline = Pipeline(steps: steps, client: client, request: request)
+    }
 
     /// The client's clock, for a middleware that waits.
     public var clock: any Clock<Duration> { pipeline.client.clock }
@@ -41,12 +48,15 @@ public struct Next: Sendable {
     /// Passes `request` on.
     public func callAsFunction(_ request: Request) async throws -> Response {
         var request = request
-        request.withholdMarkedSecrets()
-        try request.applyCoding()
+        // A step may have made a request anew, which must not pass for one that the caller sent to its origin.
+        if request.call.originalOrigin == nil { request.continueCall(of: pipeline.request) }
+        if let foreign { request.revertBoundHeaders(to: foreign.value) }
+        try request.encodeBody()
         var response: Response
         if index < pipeline.steps.count {
             var rest = self
             rest.index += 1
+            rest.foreign = pipeline.steps[index].isOriginAware || request.mayCarryCredentials ? nil : Indirect(request)
             response = try await pipeline.steps[index].intercept(request, next: rest)
         } else {
             response = try await EngineStep.send(request, over: pipeline.client.transport)
@@ -62,10 +72,15 @@ public struct Next: Sendable {
     }
 }
 
+extension Request {
+    @inline(never)
+    fileprivate mutating func continueCall(of first: Request) { call = first.call }
+}
+
 extension ResponseHead {
     @inline(never)
     fileprivate mutating func associate(with request: Request) {
-        coding = request.options.coding.resolved(by: coding)
+        coding = request.call.coding
         if sent == nil { sent = SentRequest(request) }
     }
 }

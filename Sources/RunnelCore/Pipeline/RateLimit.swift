@@ -18,7 +18,7 @@ public final class RateLimit: Sendable {
     fileprivate func pace(_ source: any ChunkSource, for request: Request) -> any ChunkSource {
         ObservedSource(source, step: burst) { count in
             // The engine may have finished long ago, and with it its watch over the time.
-            if request.options.deadline?.remaining == .zero {
+            if request.call.deadline?.remaining == .zero {
                 throw request.timeout(.totalTimeout, mayHaveBeenSent: true)
             }
             try await self.admit(count)
@@ -51,7 +51,7 @@ extension Response {
     /// Applies ``RequestOptions/rateLimit`` to the bytes as they are on the wire.
     mutating func pace(for request: Request) {
         guard let limit = request.options.rateLimit else { return }
-        if let slot = request.options.upgrade, let writer = slot.take() {
+        if let slot = request.call.upgrade, let writer = slot.take() {
             slot.put(PacedWriter(base: writer, limit: limit))
         }
         body = ResponseBody(source: limit.pace(body.makeAsyncIterator(), for: request))

@@ -7,7 +7,7 @@ public protocol HTTPClient: Sendable {
 /// Something that turns a request into a response.
 ///
 /// An engine makes exactly one exchange: it follows no redirect, retries nothing, decodes nothing and checks no
-/// status. A ``Client`` is a transport too, so every feature can run on top of its whole pipeline.
+/// status.
 public protocol Transport: Sendable {
     /// Returns as soon as the reply's head has arrived, whatever its status.
     func send(_ request: Request) async throws -> Response
@@ -20,9 +20,17 @@ public protocol Middleware: Sendable {
 
     /// Where in the pipeline this runs; ``MiddlewareStage/hop`` by default.
     var stage: MiddlewareStage { get }
+
+    /// Whether this decides by itself which origins get the headers that it adds, as a cookie jar does.
+    ///
+    /// By default it does not. Its headers then stay with the ``Request/originalOrigin``, as the client's own do.
+    var isOriginAware: Bool { get }
 }
 
 extension Middleware {
     /// By default a middleware runs for each hop.
     public var stage: MiddlewareStage { .hop }
+
+    /// By default a middleware's headers stay with the request's original origin.
+    public var isOriginAware: Bool { false }
 }

@@ -1,6 +1,6 @@
 /// Where an engine leaves the sending side of a connection that has switched protocols.
 ///
-/// It travels in the request's options, so it survives any transport that wraps the engine, and any middleware that
+/// It travels with the request, so it survives any transport that wraps the engine, and any middleware that
 /// rebuilds the response. The receiving side is the response's body.
 package final class UpgradeSlot: Sendable {
     private let writer: Locked<(any ConnectionWriter)?> = Locked(nil)

@@ -53,10 +53,9 @@ package final class ProgressQueue: Sendable {
     private struct State {
         var reports: [TransferProgress] = []
         var isFinished: Bool = false
-        var waiter: CheckedContinuation<Void, Never>?
     }
 
-    private let state: Locked<State> = Locked(State())
+    private let state = Condition(State())
 
     /// Runs `work`, and passes its reports to `callback` on another task. All have been passed when this returns.
     package static func relay<Result>(
@@ -83,32 +82,20 @@ package final class ProgressQueue: Sendable {
     }
 
     @Sendable package func post(_ progress: TransferProgress) {
-        state.withLock { state in
+        state.update { state in
             if progress.phase == .transferring, state.reports.last?.phase == .transferring {
                 state.reports.removeLast()
             }
             if state.reports.count == Self.limit { state.reports.removeFirst() }
             state.reports.append(progress)
-            return state.waiter.moveOut()
-        }?.resume()
+        }
     }
 
-    fileprivate func finish() {
-        state.withLock { state in
-            state.isFinished = true
-            return state.waiter.moveOut()
-        }?.resume()
-    }
+    fileprivate func finish() { state.update { $0.isFinished = true } }
 
     /// Not cancellable: the transfer is, and its end finishes the queue.
     fileprivate func next() async -> TransferProgress? {
-        await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
-            let isReadable = state.withLock { state in
-                if state.reports.isEmpty, !state.isFinished { state.waiter = continuation }
-                return state.waiter == nil
-            }
-            if isReadable { continuation.resume() }
-        }
-        return state.withLock { $0.reports.isEmpty ? nil : $0.reports.removeFirst() }
+        await state.waitIgnoringCancellation { !$0.reports.isEmpty || $0.isFinished }
+        return state.update { $0.reports.isEmpty ? nil : $0.reports.removeFirst() }
     }
 }

@@ -17,8 +17,8 @@ public struct TransferProgress: Sendable {
         public static let waiting: Phase = Phase(description: "waiting")
         /// The transfer is whole.
         public static let finished: Phase = Phase(description: "finished")
-        /// A display shows this until a transfer's first report.
-        package static let starting: Phase = Phase(description: "starting")
+        /// A file of a list has had its turn, and nothing has come yet.
+        public static let starting: Phase = Phase(description: "starting")
     }
 
     /// What the transfer is doing.

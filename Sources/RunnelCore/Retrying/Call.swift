@@ -8,15 +8,13 @@ package struct Call: Sendable {
         /// A job with an end, such as a request or a download.
         case job
         /// A stream or a socket that has not opened yet.
-        case opening(reconnects: Bool, isUnlimited: Bool)
+        case opening(reconnects: Bool)
         /// A stream or a socket that has been open.
         case opened(reconnects: Bool)
     }
 
     /// The first wait after a connection that brought nothing, so that `retry: 0` cannot make a busy loop.
     private static let minimumReconnectDelay: Duration = .milliseconds(100)
-    /// A feed that reconnects without limit sits out a server's maintenance.
-    private static let unlimitedServerDelay: Duration = .seconds(6 * 3600)
 
     /// The wait that a stream has asked for in its `retry` field.
     package var reconnectionTime: Duration?
@@ -29,36 +27,25 @@ package struct Call: Sendable {
     private var retriesSinceProgress: Int = 0
     private var hasProgressed: Bool = false
 
-    /// Starts a job, and its deadline in `request` unless that is running already.
-    package init(_ request: inout Request, policy: RetryPolicy, clock: any Clock<Duration>) {
+    /// Starts counting the attempts of a job.
+    package init(policy: RetryPolicy, clock: any Clock<Duration>) {
         self.policy = policy
         self.clock = clock
         stopwatch = policy.timeLimit.map { _ in Stopwatch(clock) }
-        request.startDeadline(on: clock)
     }
 
     /// Starts a stream or a socket.
-    ///
-    /// A `policy` limits the retries of every connection. Without one, the first connection is not retried and later
-    /// ones are retried without limit, with the waits of `fallback`.
-    package init(
-        connecting request: inout Request, reconnects: Bool, policy: RetryPolicy?, fallback: RetryPolicy,
-        clock: any Clock<Duration>
-    ) {
-        self.init(&request, policy: policy ?? fallback, clock: clock)
-        kind = .opening(reconnects: reconnects, isUnlimited: policy == nil)
-        if policy == nil { self.policy.limit = 0 }
+    package init(connecting request: inout Request, reconnects: Bool, policy: RetryPolicy, clock: any Clock<Duration>) {
+        self.init(policy: request.startJob(retrying: policy, on: clock), clock: clock)
+        kind = .opening(reconnects: reconnects)
     }
 
     /// Notes that the server has accepted a stream or a socket.
     package mutating func recordOpen() {
-        guard case .opening(let reconnects, let isUnlimited) = kind else { return }
+        guard case .opening(let reconnects) = kind else { return }
         kind = .opened(reconnects: reconnects)
         // Whoever reconnects a POST has asked for it to be sent again.
         policy.repeatsAnyMethod = true
-        guard isUnlimited else { return }
-        policy.limit = .max
-        policy.maxServerDelay = Self.unlimitedServerDelay
     }
 
     /// Resets the retry budget, because the operation has moved forward.
@@ -75,6 +62,7 @@ package struct Call: Sendable {
     /// Whether `waitToRetry` would wait instead of throwing `error`.
     package func allowsRetry(after error: any Error, sending request: Request) -> Bool {
         if case .opened(reconnects: false) = kind { return false }
+        if case .opening = kind, !policy.retriesFirstConnection { return false }
         if let limit = policy.timeLimit, let stopwatch, stopwatch.elapsed + (error.retryAfter ?? .zero) >= limit {
             return false
         }
@@ -114,6 +102,17 @@ package struct Call: Sendable {
         backoff.initial = max(backoff.initial, Self.minimumReconnectDelay)
         let emptyConnections = hasProgressed ? retriesSinceProgress - 1 : retriesSinceProgress
         return max(serverDelay ?? streamDelay ?? .zero, backoff.delay(after: emptyConnections))
+    }
+}
+
+extension Request {
+    /// Makes this the request of a job that retries by itself, starts its deadline, and returns the policy that holds.
+    package mutating func startJob(retrying policy: RetryPolicy, on clock: any Clock<Duration>) -> RetryPolicy {
+        startDeadline(on: clock)
+        call.retrier = .job
+        // A job's requests resume or stream, so no stored reply may stand in for one.
+        options.cachePolicy = nil
+        return options.retry ?? policy
     }
 }
 

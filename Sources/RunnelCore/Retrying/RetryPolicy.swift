@@ -13,9 +13,19 @@ public struct RetryPolicy: Sendable {
     public var repeatsAnyMethod: Bool = false
     /// The longest wait that a server may ask for. A longer one fails, with the wait in the error.
     public var maxServerDelay: Duration = .seconds(300)
-
     /// No retry starts once this long has passed since the first attempt. An attempt that is under way goes on.
-    package var timeLimit: Duration?
+    public var timeLimit: Duration?
+    /// Whether a stream or a WebSocket is retried before it has opened once.
+    public var retriesFirstConnection: Bool = true
+
+    /// The default of streams and WebSockets. A first connection that fails is an error at once, since its URL may be
+    /// wrong. After that there is no limit, and a server's maintenance of up to six hours is sat out.
+    public static let reconnecting: RetryPolicy = {
+        var policy = RetryPolicy(limit: .max)
+        policy.retriesFirstConnection = false
+        policy.maxServerDelay = .seconds(6 * 3600)
+        return policy
+    }()
 
     /// Makes a policy.
     public init(limit: Int = 3, backoff: Backoff = Backoff()) {
@@ -31,7 +41,7 @@ public struct RetryPolicy: Sendable {
         case .transport(let failure):
             return failure.isTransient && (isRepeatable || !failure.mayHaveBeenSent)
         case .server(let failure):
-            guard isRepeatable, retries(failure.head) else { return false }
+            guard isRepeatable || failure.head.turnsAway(request), retries(failure.head) else { return false }
             return failure.head.retryAfter ?? .zero <= maxServerDelay
         case .decoding, nil:
             return false
@@ -48,7 +58,14 @@ extension TransportFailure {
     private static let transientKinds: [Kind] = [.offline, .dns, .cannotConnect, .connectionLost, .timeout]
 
     fileprivate var isTransient: Bool {
-        guard setting != .totalTimeout else { return false }
-        return Self.transientKinds.contains(kind) || isBrokenFraming
+        guard cause != .totalTimeout else { return false }
+        return Self.transientKinds.contains(kind) || cause == .brokenFraming || cause == .staleConnection
+    }
+}
+
+extension ResponseHead {
+    /// A 429 says that the server has not acted. But after a 303 it is about the GET of a result, and the write was taken.
+    fileprivate func turnsAway(_ request: Request) -> Bool {
+        status == .tooManyRequests && (sent?.request.method ?? request.method) == request.method
     }
 }

@@ -2,48 +2,61 @@ extension Request {
     /// The origin that the client's credentials are for: that of its base URL, or else of the URL that the caller gave.
     ///
     /// It stays the same while redirects, mirrors and links to further pages change ``target``.
-    public var originalOrigin: Origin? { options.originalOrigin ?? target.origin }
+    public var originalOrigin: Origin? { call.originalOrigin ?? target.origin }
 
-    /// Whether the request is going to its ``originalOrigin``.
-    ///
-    /// A middleware runs again after each redirect, so one that adds a credential must ask this first:
-    ///
-    /// ```swift
-    /// struct APIKey: Middleware {
-    ///     let key: String
-    ///
-    ///     func intercept(_ request: Request, next: Next) async throws -> Response {
-    ///         var request = request
-    ///         if request.isAtOriginalOrigin { request.headers["X-API-Key"] = key }
-    ///         return try await next(request)
-    ///     }
-    /// }
-    /// ```
-    public var isAtOriginalOrigin: Bool { options.originalOrigin.map { $0 == target.origin } ?? true }
+    /// Whether the request is going to its ``originalOrigin``, or to the https form of that on the default port.
+    public var isAtOriginalOrigin: Bool { call.originalOrigin?.covers(target.origin) ?? true }
 
-    /// This request for another URL. Its credentials, and those of the client, go along only within its origin.
-    package func moved(to url: String) throws -> Request {
+    /// Whether the credentials of the client and of its middleware may go where the request is going.
+    var mayCarryCredentials: Bool { options.trustsAllOrigins == true || isAtOriginalOrigin }
+
+    package func mayCarryCredentials(of origin: Origin?) -> Bool {
+        options.trustsAllOrigins == true || origin?.covers(target.origin) == true
+    }
+
+    /// This request for a URL that a mirror, a list or a server has named.
+    package func moved(to url: Target) throws -> Request {
+        try url.validate()
         var other = self
-        other.target = Target(url)
-        try other.target.validate()
-        other.options.originalOrigin = originalOrigin
-        if other.target.origin == target.origin {
-            other.target.userInfo = other.target.userInfo ?? target.userInfo
-        } else {
-            other.leaveOrigin()
-        }
+        other.move(to: url, from: target.origin)
         return other
     }
 
-    /// Drops the credentials of a request that is being sent on to another origin.
-    mutating func leaveOrigin() {
-        headers.removeOriginBoundFields()
-        options.hasLeftOrigin = true
+    /// Sends the request on from `origin`. Its bound headers stay behind, and it gets them back if it returns.
+    ///
+    /// Redirects, mirrors, lists, links to pages and tus locations all come here.
+    mutating func move(to destination: Target, from origin: Origin?) {
+        moveUserInfoToHeader()
+        call.originalOrigin = call.originalOrigin ?? origin
+        target = destination
+        if origin?.covers(destination.origin) != true {
+            let isTrusting = options.trustsAllOrigins == true
+            let left = headers.removeFields { isTrusting ? $0.name == .host : $0.isBoundToOrigin }
+            call.withheld = call.withheld ?? (origin, left)
+        }
+        if let withheld = call.withheld, withheld.origin?.covers(destination.origin) == true {
+            headers.fill(from: withheld.headers)
+            call.withheld = nil
+        }
+        if destination.userInfo != nil { headers[.authorization] = nil }
+        moveUserInfoToHeader()
     }
 
-    /// Drops the headers that were marked secret, if a middleware has set them again away from their origin.
+    /// Takes back the bound headers that a middleware has set away from the original origin. It was given `given`.
     @inline(never)
-    mutating func withholdMarkedSecrets() {
-        if options.hasLeftOrigin, !isAtOriginalOrigin { headers.removeFields(where: \.isMarkedSecret) }
+    mutating func revertBoundHeaders(to given: Request) {
+        guard !mayCarryCredentials else { return }
+        let removed = headers.removeBoundFields()
+        guard target.origin == given.target.origin else { return }
+        headers.fill(from: Headers(given.headers.filter { removed.contains($0.name) }))
+    }
+
+    /// Turns `user:password@` into `Authorization`, unless there is one, so that it is kept like any other secret.
+    package mutating func moveUserInfoToHeader() {
+        guard let (user, password) = target.userInfo.moveOut()?.cut(at: ":"), !headers.contains(.authorization) else {
+            return
+        }
+        headers[.authorization] = Headers.basicAuthorization(
+            user: PercentEncoding.decode(user), password: PercentEncoding.decode(password ?? ""))
     }
 }

@@ -22,7 +22,7 @@ extension Request {
         on clock: any Clock<Duration>, _ work: @escaping @Sendable () async throws -> Value
     ) async throws -> Value {
         try await withTimeLimit(
-            options.deadline?.remaining ?? .never, on: clock,
+            call.deadline?.remaining ?? .never, on: clock,
             timeout: { timeout(.totalTimeout, mayHaveBeenSent: true) }, work)
     }
 }

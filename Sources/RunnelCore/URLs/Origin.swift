@@ -30,6 +30,12 @@ public struct Origin: Hashable, Sendable, CustomStringConvertible {
         return (String(utf8: host), String(utf8: bytes[host.endIndex...]))
     }
 
+    /// Whether what was given for this origin may go to `other`: the same one, or its https form on the default ports.
+    func covers(_ other: Origin?) -> Bool {
+        guard let other, other.host == host else { return false }
+        return other == self || (scheme == "http" && port == 80 && other.scheme == "https" && other.port == 443)
+    }
+
     /// The origin as a URL, such as "https://example.com:443".
     public var description: String { "\(scheme)://\(host):\(port)" }
 }

@@ -89,7 +89,7 @@ actor MultiHandle {
         guard !exchange.hasEnded else { return remove(transfer, keepingConnection: false) }
         do {
             let easy = try transfer.open(pool: pools.lease(for: exchange.request))
-            if exchange.request.options.purpose == .stream { try easy.set(CURLOPT_BUFFERSIZE, streamBufferSize) }
+            if exchange.request.call.purpose == .stream { try easy.set(CURLOPT_BUFFERSIZE, streamBufferSize) }
             // libcurl reads nothing into it but a proxy's answer.
             if writer != nil { try easy.set(CURLOPT_BUFFERSIZE, 1024) }
             transfers[ObjectIdentifier(exchange)] = transfer

@@ -13,7 +13,7 @@ struct CurlFailure {
         var hasReplyBegun: Bool = false
         var hasHead: Bool = false
         /// Set if an HTTP/2 server refused the request without processing it.
-        var refusal: ReplayReason?
+        var refusal: TransportFailure.Cause?
     }
 
     /// `CURLE_TOO_LARGE`, which the oldest libcurl that is supported lacks.
@@ -27,22 +27,34 @@ struct CurlFailure {
 
     var error: any Error {
         if let refusal = progress.refusal, !progress.hasReplyBegun {
-            var failure = TransportFailure(.connectionLost, reason(for: refusal), mayHaveBeenSent: false)
-            failure.replayReason = refusal
-            return HTTPError.transport(failure)
+            return HTTPError.transport(
+                TransportFailure(.connectionLost, reason(for: refusal), cause: refusal, mayHaveBeenSent: false))
         }
         if !progress.wasSent, let error = localError { return error }
         let (kind, reason) = progress.wasSent ? afterSending : beforeSending
-        var failure = TransportFailure(kind, reason, mayHaveBeenSent: progress.wasSent)
+        let cause = progress.wasSent ? causeAfterSending(of: kind) : causeBeforeSending
+        return HTTPError.transport(TransportFailure(kind, reason, cause: cause, mayHaveBeenSent: progress.wasSent))
+    }
+
+    private var causeBeforeSending: TransportFailure.Cause? {
+        switch code {
+        case _ where tunnelStatus.code >= 300: nil
+        case CURLE_COULDNT_CONNECT: .noConnection
+        case CURLE_PEER_FAILED_VERIFICATION: .untrustedCertificate
+        case CURLE_SSL_CONNECT_ERROR where !isCertificateAlert: .tlsHandshake
+        default: nil
+        }
+    }
+
+    private func causeAfterSending(of kind: TransportFailure.Kind) -> TransportFailure.Cause? {
         let wasKept = progress.usedKeptConnection || progress.wantedToResend
         // Before 7.88, a GOAWAY shows only as a framing error.
         let hasDied = kind == .connectionLost || code == CURLE_HTTP2
-        if hasDied, wasKept, !progress.hasReplyBegun { failure.replayReason = .staleConnection }
-        failure.isBrokenFraming = kind == .protocolViolation && (progress.hasHead || code == CURLE_HTTP2)
-        return HTTPError.transport(failure)
+        if hasDied, wasKept, !progress.hasReplyBegun { return .staleConnection }
+        return kind == .protocolViolation && (progress.hasHead || code == CURLE_HTTP2) ? .brokenFraming : nil
     }
 
-    private func reason(for refusal: ReplayReason) -> String {
+    private func reason(for refusal: TransportFailure.Cause) -> String {
         if refusal == .http1Required { return "\(peer) takes this request only over HTTP/1.1." }
         return "\(peer) refused the request without processing it."
     }

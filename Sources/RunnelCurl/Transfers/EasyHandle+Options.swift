@@ -22,8 +22,8 @@ extension EasyHandle {
             try set(CURLOPT_INFILESIZE_LARGE, isChunked ? -1 : Int(length ?? -1))
         }
         try set(CURLOPT_HTTPHEADER, list: Self.lines(for: request.headers))
-        if request.options.purpose == .transfer {
-            try set(CURLOPT_BUFFERSIZE, min(512 << 10, request.options.bufferLimit))
+        if request.call.purpose == .transfer {
+            try set(CURLOPT_BUFFERSIZE, min(512 << 10, request.bufferLimit))
             try set(CURLOPT_UPLOAD_BUFFERSIZE, 512 << 10)
         }
     }
@@ -35,7 +35,7 @@ extension EasyHandle {
         setIfSupported(CURLOPT_QUICK_EXIT, 1)
         // The watchdog enforces the limit; libcurl needs it to share the time among a host's addresses.
         try set(CURLOPT_CONNECTTIMEOUT_MS, Int(min(request.options.connectLimit.inSeconds * 1000 + 1, 2e9)))
-        try set(CURLOPT_FRESH_CONNECT, request.options.needsFreshConnection)
+        try set(CURLOPT_FRESH_CONNECT, request.call.needsFreshConnection)
         if let version = configuration.ipVersion {
             try set(CURLOPT_IPRESOLVE, version == .v4 ? CURL_IPRESOLVE_V4 : CURL_IPRESOLVE_V6)
         }

@@ -8,7 +8,7 @@ import RunnelCore
 /// differently, a refusal passes for a lost connection, which is the safe mistake.
 enum HTTP2Log {
     enum Entry: Equatable {
-        case refused(ReplayReason)
+        case refused(TransportFailure.Cause)
         case streamOpened(id: Int64)
         /// It is in the log of whichever transfer was reading the connection.
         case goAway(lastStreamID: Int64)

@@ -10,7 +10,7 @@ final class PrivatePool {
     /// What a pool is reused for. The last two decide the HTTP version, which a pool must never mix.
     struct Key: Equatable {
         let origin: Origin?
-        let purpose: RequestOptions.Purpose
+        let purpose: CallState.Purpose
         let needsHTTP1: Bool
     }
 
@@ -36,12 +36,12 @@ struct PrivatePools {
 
     /// Returns `nil` for a collected reply, which uses the shared pool.
     mutating func lease(for request: Request) throws -> PrivatePool? {
-        let options = request.options
-        guard options.purpose != .collected || options.needsHTTP1 else { return nil }
-        guard options.purpose != .upgrade || Libcurl.poolsTunnels else { return nil }
+        let call = request.call
+        guard call.purpose != .collected || call.needsHTTP1 else { return nil }
+        guard call.purpose != .upgrade || Libcurl.poolsTunnels else { return nil }
         let key = PrivatePool.Key(
-            origin: request.target.origin, purpose: options.purpose, needsHTTP1: options.needsHTTP1)
-        if options.needsFreshConnection { idle.removeAll { $0.key == key } }
+            origin: request.target.origin, purpose: call.purpose, needsHTTP1: call.needsHTTP1)
+        if call.needsFreshConnection { idle.removeAll { $0.key == key } }
         return try idle.lastIndex { $0.key == key }.map { idle.remove(at: $0) } ?? PrivatePool(key: key)
     }
 

@@ -4,15 +4,16 @@ import RunnelCore
 struct DownloadContext: Sendable {
     let options: DownloadOptions
     let clock: any Clock<Duration>
+    /// Keeps the downloads of one list from sharing a name.
+    let claim: NameClaims.Claim?
     /// Where all of the download's calls to the file system are made.
     let queue: DiskQueue = DiskQueue()
     let meter: Locked<ProgressMeter>
 
-    init(
-        options: DownloadOptions, clock: any Clock<Duration>, report: @escaping @Sendable (TransferProgress) -> Void
-    ) {
-        self.options = options
-        self.clock = clock
+    init(for sources: Sources, claim: NameClaims.Claim? = nil, report: @escaping @Sendable (TransferProgress) -> Void) {
+        options = sources.options
+        clock = sources.clock
+        self.claim = claim
         meter = Locked(ProgressMeter(clock: clock, report: report))
     }
 
@@ -36,11 +37,8 @@ struct DownloadContext: Sendable {
 
     // MARK: Retries
 
-    /// Starts counting the attempts of one step. They share the download's deadline, which `source` carries.
-    func startCall(for source: Source) -> Call {
-        var request = source.request
-        return Call(&request, policy: options.retry, clock: clock)
-    }
+    /// Starts counting the attempts of one step.
+    func startCall() -> Call { Call(policy: options.retry, clock: clock) }
 
     /// Reports a failure and waits for the next attempt. Throws `error` if `call` allows no more.
     func waitToRetry(after error: any Error, from source: Source, call: inout Call) async throws {
@@ -51,7 +49,7 @@ struct DownloadContext: Sendable {
 
     /// Runs a step that makes no progress of its own, such as a look at a file's name, until it succeeds.
     func retrying<Result>(_ source: Source, _ step: @Sendable () async throws -> Result) async throws -> Result {
-        var call = startCall(for: source)
+        var call = startCall()
         while true {
             do {
                 return try await step()

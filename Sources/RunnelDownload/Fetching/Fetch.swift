@@ -32,7 +32,7 @@ actor Fetch {
         self.context = context
         self.checkFirstHead = checkFirstHead
         stopwatch = Stopwatch(context.clock)
-        call = context.startCall(for: sources[0])
+        call = context.startCall()
         machine = DownloadMachine(
             sources: try sources.indices.map { try sources[$0].info(at: $0) }, contents: sink.contents,
             staleness: staleness, settings: context.options.settings(hasChecksum: hasChecksum, window: sink.window))

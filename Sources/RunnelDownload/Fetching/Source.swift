@@ -14,7 +14,7 @@ final class Source: Sendable {
 
     let request: Request
 
-    private let transport: any Transport
+    private let client: Client
     private let naming: FileNaming
     private let allowsHTML: Bool
     private let renew: (@Sendable () async throws -> Request)?
@@ -22,11 +22,11 @@ final class Source: Sendable {
     private let unread: Locked<Result<Reply, any Error>?> = Locked(nil)
 
     init(
-        _ request: Request, transport: any Transport, naming: FileNaming, allowsHTML: Bool,
+        _ request: Request, client: Client, naming: FileNaming, allowsHTML: Bool,
         renew: (@Sendable () async throws -> Request)?
     ) {
         self.request = request
-        self.transport = transport
+        self.client = client
         self.naming = naming
         self.allowsHTML = allowsHTML
         self.renew = renew
@@ -63,7 +63,7 @@ final class Source: Sendable {
             outgoing.headers[.range] = "bytes=\(range.start)-\(range.end.map { String($0 - 1) } ?? "")"
             outgoing.headers[.ifRange] = range.ifRange
         }
-        let response = try await transport.send(outgoing)
+        let response = try await client.sendUnchecked(outgoing)
         if range != nil, Self.rangeRefusals.contains(response.head.status) { return Reply(response: response) }
         return try await reply(from: response, to: outgoing)
     }
@@ -75,7 +75,7 @@ final class Source: Sendable {
         outgoing.method = .head
         outgoing.body = nil
         do {
-            let response = try await transport.send(outgoing)
+            let response = try await client.sendUnchecked(outgoing)
             // Reading to the end leaves the connection for the next request.
             _ = try await response.body.collect(upTo: 0)
             return response.head.status == .ok && response.head.headers.contentLength ?? 0 > 0
@@ -90,7 +90,7 @@ final class Source: Sendable {
         var outgoing = try await nextRequest()
         outgoing.headers["If-Modified-Since"] = HTTPDate.format(date)
         do {
-            let response = try await transport.send(outgoing)
+            let response = try await client.sendUnchecked(outgoing)
             if response.head.status == .notModified { return response.head.dated() }
             putBack(.success(try await reply(from: response, to: outgoing)))
         } catch let error as HTTPError {
@@ -104,13 +104,12 @@ final class Source: Sendable {
         if let renew, !isUnused.replace(with: false) {
             outgoing = try await renew()
             outgoing.options = request.options
+            outgoing.call = request.call
         }
         // Ranges count stored bytes, so nothing may be encoded on the way or decoded here.
         outgoing.headers[.acceptEncoding] = "identity"
         outgoing.headers[.ifRange] = nil
         outgoing.options.decompresses = false
-        outgoing.options.purpose = .transfer
-        outgoing.options.callerRetries = true
         return outgoing
     }
 
@@ -121,6 +120,10 @@ final class Source: Sendable {
         if let page, naming.rulesOutHTML(given: response.head) { throw page.error }
         return Reply(response: response, page: page)
     }
+}
+
+extension WebPage {
+    var error: HTTPError { .protocolViolation("\(peer) sent a web page\(titled), not the file.", cause: .webPage) }
 }
 
 extension ResponseHead {

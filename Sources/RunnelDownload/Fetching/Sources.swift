@@ -3,21 +3,39 @@ import RunnelCore
 /// The URLs of one download: its request, and then its mirrors.
 final class Sources: Sendable {
     let naming: FileNaming
+    /// With the retry policy that holds.
+    let options: DownloadOptions
+    let clock: any Clock<Duration>
 
     private let remaining: Locked<[Source]>
 
-    /// `request` has its deadline running, and the mirrors share that.
-    init(_ request: Request, naming: FileNaming, options: DownloadOptions, transport: any Transport) throws {
+    /// Starts the download's deadline, which the mirrors share.
+    init(_ request: Request, naming: FileNaming, options: DownloadOptions, client: Client) throws {
         guard !request.headers.contains(.range), request.method != .head else {
             throw HTTPError.invalidRequest("A download fetches a whole file, so it takes no Range header and no HEAD.")
         }
         try options.checksum?.validate()
+        var request = client.located(request, for: .transfer)
+        var options = options
+        options.retry = request.startJob(retrying: options.retry, on: client.clock)
+        request.options.redirects = Self.redirectPolicy(for: request, options: options)
         func source(_ request: Request, renew: (@Sendable () async throws -> Request)?) -> Source {
-            Source(request, transport: transport, naming: naming, allowsHTML: options.allowsHTML, renew: renew)
+            Source(request, client: client, naming: naming, allowsHTML: options.allowsHTML, renew: renew)
         }
         self.naming = naming
-        let mirrors = try options.mirrors.map { source(try request.moved(to: $0), renew: nil) }
+        self.options = options
+        clock = client.clock
+        let mirrors = try options.mirrors.map { source(try request.moved(to: Target($0)), renew: nil) }
         remaining = Locked([source(request, renew: options.renewRequest)] + mirrors)
+    }
+
+    /// The caller's checksum vouches for bytes that come without TLS, provided that nothing secret goes out for them.
+    private static func redirectPolicy(for request: Request, options: DownloadOptions) -> RedirectPolicy {
+        var policy = request.options.redirects ?? .follow
+        let isVerified = options.checksum != nil || options.checksumList != nil
+        if isVerified, request.body == nil, request.options.trustsAllOrigins != true { policy.allowsDowngrade = true }
+        if options.allowsHTML { policy.allowsSignInPage = true }
+        return policy
     }
 
     /// Those that have not failed yet; never none.

@@ -11,14 +11,23 @@ actor DownloadJob {
     nonisolated var unownedExecutor: UnownedSerialExecutor { context.queue.asUnownedSerialExecutor() }
 
     private var naming: FileNaming { sources.naming }
-    private var claim: NameClaims.Claim? { context.options.claim }
+    private var claim: NameClaims.Claim? { context.claim }
 
-    init(from sources: Sources, context: DownloadContext) {
+    private init(from sources: Sources, context: DownloadContext) {
         self.sources = sources
         self.context = context
     }
 
-    func run() async throws -> DownloadedFile {
+    static func run(
+        from sources: Sources, claim: NameClaims.Claim?, progress: @escaping @Sendable (TransferProgress) -> Void
+    ) async throws -> DownloadedFile {
+        try await ProgressQueue.relay(to: progress) { report in
+            try await DownloadJob(from: sources, context: DownloadContext(for: sources, claim: claim, report: report))
+                .run()
+        }
+    }
+
+    private func run() async throws -> DownloadedFile {
         defer { sources.first.dropUnreadReply() }
         var path = naming.guess
         context.meter.withLock { [path] in $0.path = path }

@@ -33,7 +33,7 @@ public struct DownloadItem: Sendable {
 
 extension DownloadItem {
     /// What a display shows until the download's first report.
-    package var startingProgress: TransferProgress { FileNaming(destination, for: request.target).startingProgress }
+    package var startingProgress: TransferProgress { FileNaming(self, at: request.target).startingProgress }
 }
 
 /// How one download of a list has ended.
@@ -57,7 +57,6 @@ extension DownloadOptions {
         var options = self
         options.checksum = item.checksum
         options.mirrors = item.mirrors
-        options.listedPath = item.listedPath
         return options
     }
 }

@@ -5,11 +5,22 @@ import RunnelCore
 /// The loop starts the downloads, and leaving it pauses them. A download that fails is an outcome like any other, so the
 /// loop throws only when its task is cancelled.
 public struct DownloadOutcomes: AsyncSequence, Sendable {
-    let start: @Sendable () -> (outcomes: Channel<DownloadOutcome>, task: Task<Void, Never>)
+    let run: @Sendable (_ completion: ([DownloadOutcome]) async throws -> Void) async throws -> Void
 
     /// Starts the downloads.
     public func makeAsyncIterator() -> AsyncIterator {
-        let (outcomes, task) = start()
+        let outcomes = Channel<DownloadOutcome>(limit: 1)
+        let task = Task { [run] in
+            do {
+                try await run { batch in
+                    outcomes.send(batch)
+                    try await outcomes.waitForRoom()
+                }
+                outcomes.finish(with: .success(()))
+            } catch {
+                outcomes.finish(with: .failure(error))
+            }
+        }
         return AsyncIterator(outcomes: outcomes, task: task)
     }
 

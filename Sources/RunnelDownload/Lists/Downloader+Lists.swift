@@ -1,6 +1,20 @@
 import RunnelCore
 
 extension Downloader {
+    /// Downloads a list of files, each by a call of its own.
+    public func download(
+        _ items: some Sequence<DownloadItem> & Sendable, jobs: Int, options: DownloadOptions,
+        progress: @escaping @Sendable (DownloadListProgress) -> Void,
+        itemProgress: @escaping @Sendable (Int, TransferProgress) -> Void,
+        completion: ([DownloadOutcome]) async throws -> Void
+    ) async throws {
+        try await ListDownload(
+            by: SingleCalls(downloader: self), count: items.knownCount, jobs: jobs, options: options,
+            progress: progress,
+            itemProgress: itemProgress
+        ).run(items, completion: completion)
+    }
+
     /// Downloads a list of files, each with its own path, checksum and mirrors.
     ///
     /// All are tried, whatever becomes of the others. Of two that would have the same name, the later fails.
@@ -24,10 +38,10 @@ extension Downloader {
     ) -> DownloadOutcomes {
         var shared = options
         shared.renewRequest = nil
-        return DownloadOutcomes { [shared] in
-            let count = (items as? any Collection)?.count
-            let list = ListDownload(by: self, count: count, jobs: jobs, options: shared, progress: progress)
-            return (list.outcomes, Task { await list.run(items) })
+        return DownloadOutcomes { [shared] completion in
+            try await download(
+                items, jobs: jobs, options: shared, progress: progress, itemProgress: { _, _ in },
+                completion: completion)
         }
     }
 
@@ -49,13 +63,12 @@ extension Downloader {
         let items = requests.map {
             DownloadItem($0, to: .folder(folder), checksum: options.checksum, mirrors: options.mirrors)
         }
-        let list = ListDownload(by: self, count: items.count, jobs: jobs, options: options) { _ in
-        } itemProgress: { index, report in
-            if report.phase != .starting { progress(index, report) }
-        }
         var results: [Result<DownloadedFile, any Error>?] = Array(repeating: nil, count: requests.count)
         var roomForPages = 4 << 20
-        try await list.run(items) { outcomes in
+        try await download(items, jobs: jobs, options: options) { _ in
+        } itemProgress: { index, report in
+            if report.phase != .starting { progress(index, report) }
+        } completion: { outcomes in
             for outcome in outcomes {
                 results[outcome.index] = outcome.result.mapError { $0.keepingPage(within: &roomForPages) }
                 try completion(outcome.index, outcome.result)

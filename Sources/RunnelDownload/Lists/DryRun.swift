@@ -19,13 +19,11 @@ extension Client {
         body: @escaping @Sendable (_ index: Int, Result<DownloadPreview, any Error>) throws -> Void
     ) async throws {
         try await WorkerPool(jobs: jobs) { naming(for: $0, options: options) }.run(items) { entry in
-            var options = options.applying(entry.item)
-            options.claim = entry.claim
             let result: Result<DownloadPreview, any Error>
             do {
-                let request = located(entry.item.request, for: .transfer)
-                let sources = try fileDownloader.sources(for: request, naming: entry.naming, options: options)
-                let context = DownloadContext(options: options, clock: clock) { _ in }
+                let sources = try Sources(
+                    entry.item.request, naming: entry.naming, options: options.applying(entry.item), client: self)
+                let context = DownloadContext(for: sources, claim: entry.claim) { _ in }
                 result = .success(try await DryRun(sources: sources, context: context).run())
             } catch {
                 try Task.checkCancellation()
@@ -56,8 +54,8 @@ private actor DryRun {
         let naming = sources.naming
         var head = naming.dependsOnReply ? try await self.head() : nil
         let path = head.map(naming.path) ?? naming.guess
-        try await context.options.claim?.waitForTurn(at: path)
-        try context.options.claim?.take(path)
+        try await context.claim?.waitForTurn(at: path)
+        try context.claim?.take(path)
         let checksum = try naming.checksum(for: path, in: context.options)
 
         var existing: ExistingFile?

@@ -1,16 +1,15 @@
 import RunnelCore
 
 /// The downloads of one list, and the outcomes that they have yet to hand over.
-package final class ListDownload: Sendable {
+final class ListDownload: Sendable {
     /// What the transfers of a list may buffer between them.
     private static let bufferBudget: Int = 16 << 20
     /// With more jobs than this, a file gets fewer connections by default.
     private static let connectionBudget: Int = 64
     private static let reportInterval: Duration = .milliseconds(100)
 
-    let outcomes: Channel<DownloadOutcome> = Channel(limit: 1024)
-
-    private let downloader: any Downloader
+    private let outcomes: Channel<DownloadOutcome> = Channel(limit: 1024)
+    private let fetcher: any EntryFetcher
     private let jobs: Int
     private let options: DownloadOptions
     private let bufferShare: Int
@@ -19,48 +18,48 @@ package final class ListDownload: Sendable {
     private let itemProgress: @Sendable (Int, TransferProgress) -> Void
 
     /// `itemProgress` gets each report of each item, by its index, from one with the phase `starting` on.
-    package init(
-        by downloader: any Downloader, count: Int?, jobs: Int, options: DownloadOptions,
+    init(
+        by fetcher: any EntryFetcher, count: Int?, jobs: Int, options: DownloadOptions,
         progress: @escaping @Sendable (DownloadListProgress) -> Void,
-        itemProgress: @escaping @Sendable (Int, TransferProgress) -> Void = { _, _ in }
+        itemProgress: @escaping @Sendable (Int, TransferProgress) -> Void
     ) {
-        self.downloader = downloader
+        self.fetcher = fetcher
         self.jobs = max(min(jobs, count ?? .max), 1)
         self.progress = progress
         self.itemProgress = itemProgress
         var options = options
-        options.defaultConnections = min(max(Self.connectionBudget / self.jobs, 1), options.defaultConnections)
+        options.tuning.defaultConnections = min(
+            max(Self.connectionBudget / self.jobs, 1), options.tuning.defaultConnections)
         self.options = options
-        let connections = max(options.connections ?? options.defaultConnections, 1)
+        let connections = max(options.connections ?? options.tuning.defaultConnections, 1)
         bufferShare = max(Self.bufferBudget / self.jobs / connections, 64 << 10)
         meter = Locked(ListMeter(totalCount: count))
     }
 
-    /// Downloads `items`, and gives `body` their outcomes, several at a time. An error from `body` ends the list.
+    /// Downloads `items`, and gives `completion` their outcomes, several at a time. An error from that ends the list.
     ///
     /// Even then, or when the task is cancelled, it returns only once each download has saved its journal.
-    package func run(_ items: some Sequence<DownloadItem> & Sendable, body: ([DownloadOutcome]) throws -> Void)
+    func run(_ items: some Sequence<DownloadItem> & Sendable, completion: ([DownloadOutcome]) async throws -> Void)
         async throws
     {
-        func passOn(_ first: DownloadOutcome?) throws {
+        func passOn(_ first: DownloadOutcome?) async throws {
             let batch = Array(sequence(state: first) { $0.moveOut() ?? self.outcomes.takeIfWaiting() }.prefix(1024))
-            if !batch.isEmpty { try body(batch) }
+            if !batch.isEmpty { try await completion(batch) }
         }
         do {
             try await withThrowingTaskGroup(of: Void.self) { group in
                 group.addTask { await self.run(items) }
-                while let first = try await outcomes.receive() { try passOn(first) }
+                while let first = try await outcomes.receive() { try await passOn(first) }
             }
         } catch is CancellationError {
-            while !outcomes.isEmpty { try passOn(nil) }
+            while !outcomes.isEmpty { try await passOn(nil) }
             throw CancellationError()
         }
     }
 
     /// Downloads `items`, and finishes ``outcomes``.
-    func run(_ items: some Sequence<DownloadItem> & Sendable) async {
-        let clock = (downloader as? Client)?.clock ?? ContinuousClock()
-        let stopwatch = Stopwatch(clock)
+    private func run(_ items: some Sequence<DownloadItem> & Sendable) async {
+        let stopwatch = Stopwatch(fetcher.clock)
         let report: @Sendable () -> Void = { [self] in progress(meter.withLock { $0.progress(at: stopwatch.elapsed) }) }
         do {
             try await withThrowingTaskGroup(of: Void.self) { group in
@@ -80,7 +79,7 @@ package final class ListDownload: Sendable {
     private func download(_ items: some Sequence<DownloadItem> & Sendable) async throws {
         let writer = SmallFileWriter(options: options)
         async let saving: Void = writer.run { [self] in try await deliverSmallFiles($0) }
-        let pool = WorkerPool(jobs: jobs) { [downloader, options] in downloader.naming(for: $0, options: options) }
+        let pool = WorkerPool(jobs: jobs) { [fetcher, options] in fetcher.naming(for: $0, options: options) }
         try await pool.run(items) { [meter] count in
             meter.withLock { $0.totalCount = count }
         } work: { [self] entry in
@@ -105,26 +104,13 @@ package final class ListDownload: Sendable {
 
     /// Returns `nil` if the file is small, and `writer` has it.
     private func download(_ entry: ListEntry, writer: SmallFileWriter) async throws -> DownloadedFile? {
-        var options = options.applying(entry.item)
-        options.claim = entry.claim
         var request = entry.item.request
-        request.options.bufferShare = bufferShare
-        let report: @Sendable (TransferProgress) -> Void = { [self, index = entry.index] progress in
+        request.call.bufferShare = bufferShare
+        return try await fetcher.fetch(request, for: entry, options: options.applying(entry.item), writer: writer) {
+            [self, index = entry.index] progress in
             meter.withLock { $0.update(progress, of: index) }
             itemProgress(index, progress)
         }
-        // Another downloader may want to see each file as soon as its own call returns, so it gets no batches.
-        guard let client = downloader as? Client, entry.isVacant else {
-            return try await downloader.download(
-                request, to: entry.item.destination, options: options, progress: report)
-        }
-        let sources = try client.fileDownloader.sources(
-            for: client.located(request, for: .transfer), naming: entry.naming, options: options)
-        guard let file = try await SmallFile.fetch(entry, from: sources.first, options: options) else {
-            return try await client.fileDownloader.download(from: sources, options: options, progress: report)
-        }
-        try await writer.add(file)
-        return nil
     }
 
     private func deliverSmallFiles(_ batch: [DownloadOutcome]) async throws {
@@ -146,10 +132,7 @@ package final class ListDownload: Sendable {
     }
 }
 
-extension Downloader {
-    func naming(for item: DownloadItem, options: DownloadOptions) -> FileNaming {
-        var target = item.request.target
-        if target.scheme == nil, let client = self as? Client { target = client.located(item.request).target }
-        return FileNaming(item.destination, for: target, trustsServerNames: options.trustsServerNames)
-    }
+extension Sequence<DownloadItem> {
+    /// The number of items, if that is known without reading them.
+    var knownCount: Int? { (self as? any Collection)?.count ?? (self as? DownloadList)?.count }
 }

@@ -24,7 +24,7 @@ actor SmallFileWriter {
 
     init(options: DownloadOptions) {
         overwrites = options.overwrites
-        willChange = options.willChangeDisk
+        willChange = options.tuning.willChangeDisk
     }
 
     /// Returns as soon as there is room for more, so that the next request overlaps the disk's work.

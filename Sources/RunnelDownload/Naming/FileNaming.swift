@@ -22,10 +22,14 @@ struct FileNaming: Sendable {
     let urlName: String?
 
     private let target: Target
+    /// The file's path within a tree, by which a checksum list knows it.
+    private let listedPath: String?
     private let trustsServerNames: Bool
 
-    init(_ destination: DownloadDestination, for target: Target, trustsServerNames: Bool = false) {
-        self.destination = destination
+    /// `target` is the item's, after any base URL has been applied.
+    init(_ item: DownloadItem, at target: Target, trustsServerNames: Bool = false) {
+        destination = item.destination
+        listedPath = item.listedPath
         self.target = target
         self.trustsServerNames = trustsServerNames
         urlName = FileName.fromURL(target)
@@ -64,9 +68,9 @@ struct FileNaming: Sendable {
     func checksum(for path: String, in options: DownloadOptions) throws -> Checksum? {
         guard options.checksum == nil, let list = options.checksumList else { return options.checksum }
         let urlPath = String(utf8OrLatin1: PercentEncoding.decode(target.path))
-        var key = options.listedPath ?? path
+        var key = listedPath ?? path
         // A list may have both `config.json` and `onnx/config.json`. Only the URL tells which has lost its folder here.
-        if options.listedPath == nil, let ending = list.listedEnding(of: urlPath),
+        if listedPath == nil, let ending = list.listedEnding(of: urlPath),
             ending.hasSuffix("/" + (list.listedEnding(of: path) ?? path.lastComponent))
         {
             key = urlPath

@@ -43,7 +43,7 @@ final class FileSink: DownloadSink {
         self.destination = destination
         self.file = file
         self.checksum = checksum
-        willChange = context.options.willChangeDisk
+        willChange = context.options.tuning.willChangeDisk
         journalPath = Self.journalPath(for: destination)
         saveJournal = { [state, spans, journalPath, willChange] in
             // First, so that what is said of the bytes is no older than they are.

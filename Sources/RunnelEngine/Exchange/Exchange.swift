@@ -35,7 +35,7 @@ package final class Exchange: Sendable {
         self.request = request
         self.firstHop = firstHop
         self.watchdog = watchdog
-        state = Locked(State(machine: Machine(request.options, bufferLimit: bufferLimit, now: watchdog.now)))
+        state = Locked(State(machine: Machine(request, bufferLimit: bufferLimit, now: watchdog.now)))
     }
 
     // MARK: The reading side
@@ -43,7 +43,7 @@ package final class Exchange: Sendable {
     /// Starts the time limits. Unless this throws, the engine starts its work next.
     package func begin(controls: Controls) throws {
         try Task.checkCancellation()
-        if request.options.deadline?.remaining == .zero { throw request.timeout(.totalTimeout, mayHaveBeenSent: false) }
+        if request.call.deadline?.remaining == .zero { throw request.timeout(.totalTimeout, mayHaveBeenSent: false) }
         state.withLock { $0.controls = controls }
         guard watchdog.watch(self) else {
             shutDown()
@@ -183,12 +183,12 @@ package final class Exchange: Sendable {
     /// The silence may be ours: a process that was stopped has a timer that is due, and bytes that it has not read.
     func expireIfStillIdle(at now: Duration) {
         state.withLock { $0.controls }?.afterReading { [self] in
-            if let limit = nextLimit(now: now), limit.time <= now { expire(limit.setting) }
+            if let limit = nextLimit(now: now), limit.time <= now { expire(limit.cause) }
         }
     }
 
-    func expire(_ setting: Setting) {
-        end { .failure(request.timeout(setting, mayHaveBeenSent: $0, firstHop: firstHop)) }?.abort()
+    func expire(_ cause: TransportFailure.Cause) {
+        end { .failure(request.timeout(cause, mayHaveBeenSent: $0, firstHop: firstHop)) }?.abort()
     }
 
     func shutDown() { end { .failure(HTTPError.shutDown(mayHaveBeenSent: $0)) }?.abort() }

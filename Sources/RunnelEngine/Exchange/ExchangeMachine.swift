@@ -32,9 +32,9 @@ struct ExchangeMachine<Waiter> {
     /// Whether the reader is to get an empty chunk.
     private var isSignalled: Bool = false
 
-    init(_ options: RequestOptions, bufferLimit: Int, now: Duration) {
+    init(_ request: Request, bufferLimit: Int, now: Duration) {
         self.bufferLimit = bufferLimit
-        timers = ExchangeTimers(options, now: now)
+        timers = ExchangeTimers(request, now: now)
     }
 
     var hasEnded: Bool { if case .ended = state { true } else { false } }

@@ -3,7 +3,7 @@ import RunnelCore
 /// The connect, idle and total limits of one exchange, as times on the watchdog's clock.
 struct ExchangeTimers {
     struct Limit {
-        let setting: Setting
+        let cause: TransportFailure.Cause
         let time: Duration
     }
 
@@ -16,11 +16,11 @@ struct ExchangeTimers {
     private let idleLimit: Duration
     private var lastActivity: Duration
 
-    init(_ options: RequestOptions, now: Duration) {
-        connectBy = now + options.connectLimit
-        totalLimit = (options.deadline?.remaining ?? options.totalTimeout ?? .never).clamped
+    init(_ request: Request, now: Duration) {
+        connectBy = now + request.options.connectLimit
+        totalLimit = (request.call.deadline?.remaining ?? request.options.totalTimeout ?? .never).clamped
         finishBy = now + totalLimit
-        idleLimit = max(options.idleLimit, .milliseconds(1))
+        idleLimit = max(request.idleLimit, .milliseconds(1))
         lastActivity = now
     }
 
@@ -39,9 +39,9 @@ struct ExchangeTimers {
     /// The earliest that a limit could pass, whatever happens next. Only time spent awaiting the peer is silence.
     func nextLimit(now: Duration, isConnected: Bool, isAwaited: Bool) -> Limit {
         let isSilent = isConnected && isAwaited && !isIdleTimerPaused
-        var next = Limit(setting: .idleTimeout, time: (isSilent ? lastActivity : now) + idleLimit)
-        if !isConnected, connectBy <= next.time { next = Limit(setting: .connectTimeout, time: connectBy) }
+        var next = Limit(cause: .idleTimeout, time: (isSilent ? lastActivity : now) + idleLimit)
+        if !isConnected, connectBy <= next.time { next = Limit(cause: .connectTimeout, time: connectBy) }
         let finishBy = finishBy ?? now + max(totalLimit, .milliseconds(1))
-        return finishBy <= next.time ? Limit(setting: .totalTimeout, time: finishBy) : next
+        return finishBy <= next.time ? Limit(cause: .totalTimeout, time: finishBy) : next
     }
 }

@@ -67,7 +67,7 @@ package final class Watchdog: Sendable {
 
     private func sweep(dueAt time: Duration, after wake: Alarm.Wake) {
         let now = wake.now
-        var expired: [(Exchange, Setting)] = []
+        var expired: [(Exchange, TransportFailure.Cause)] = []
         state.withLock { state -> Task<Void, Never>? in
             if state.timer?.time == time { state.timer = nil }
             // Time in which the process could not read is not the peers' silence.
@@ -79,7 +79,7 @@ package final class Watchdog: Sendable {
                 for exchange in state.exchanges.values {
                     guard let limit = exchange.nextLimit(now: now) else { continue }
                     if limit.time <= now {
-                        expired.append((exchange, limit.setting))
+                        expired.append((exchange, limit.cause))
                         // It may turn out not to be idle, and must then still be watched.
                         state.nextSweep = min(state.nextSweep, now + Self.recheckDelay)
                     } else {
@@ -89,8 +89,8 @@ package final class Watchdog: Sendable {
             }
             return schedule(&state, now: now)
         }?.cancel()
-        for (exchange, setting) in expired {
-            if setting == .idleTimeout { exchange.expireIfStillIdle(at: now) } else { exchange.expire(setting) }
+        for (exchange, cause) in expired {
+            if cause == .idleTimeout { exchange.expireIfStillIdle(at: now) } else { exchange.expire(cause) }
         }
     }
 }

@@ -35,7 +35,7 @@ package struct HeadReader {
         size += isPastHead ? offered : offered - input.count
         guard size <= limit else {
             throw HTTPError.tooLarge(
-                "The header section of the reply from \(target.peer)", limit: limit, setting: .maxHeadSize)
+                "The header section of the reply from \(target.peer)", limit: limit, cause: .maxHeadSize)
         }
         guard let parsed else { return nil }
         guard parsed.words.count > 1, let code = parsed.words[1].decimal, (100...999).contains(code) else {

@@ -22,7 +22,7 @@ package struct UpgradeHandshake {
             head.metrics = connection.head.metrics
             head.metrics.firstByte = firstByte
             guard head.status == 101 else { return Response(head: head, body: wire.body(after: head)) }
-            request.options.upgrade?.put(writer)
+            request.call.upgrade?.put(writer)
             let rest = wire.held.isEmpty ? wire.base : wire
             return Response(head: head, body: ResponseBody(source: rest, isFromEngine: true))
         }

@@ -8,14 +8,18 @@ public struct AuthenticationMiddleware: Middleware {
         case refreshing(TokenRefresher)
     }
 
+    /// It may be given another origin than the request's original one.
+    public let isOriginAware: Bool = true
+
     fileprivate let source: Source
     fileprivate let origin: URL?
 
     /// Adds the credentials. With a ``TokenRefresher``, a 401 gets a new token and one more try.
     public func intercept(_ request: Request, next: Next) async throws -> Response {
-        let isBound =
-            origin.map { Target($0.absoluteString).origin == request.target.origin } ?? request.isAtOriginalOrigin
-        guard isBound, !request.headers.contains(.authorization) else { return try await next(request) }
+        let home = origin.map { Target($0.absoluteString).origin } ?? request.originalOrigin
+        guard request.mayCarryCredentials(of: home), !request.headers.contains(.authorization) else {
+            return try await next(request)
+        }
         func send(_ authorization: String) async throws -> Response {
             var signed = request
             signed.headers[.authorization] = authorization

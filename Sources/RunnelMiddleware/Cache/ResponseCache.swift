@@ -122,8 +122,8 @@ public final class ResponseCache: Middleware {
     }
 
     private static func isCacheable(_ request: Request) -> Bool {
-        request.method == .get && request.body == nil && !request.options.callerRetries
-            && (request.options.purpose == .collected || request.options.cachePolicy != nil)
+        request.method == .get && request.body == nil
+            && (request.call.purpose == .collected || request.options.cachePolicy != nil)
             && !request.headers.contains(.range) && !request.isConditional
     }
 

@@ -11,6 +11,9 @@ public final class CookieJar: Middleware {
     /// After credentials, and before deduplication and the cache.
     public let stage: MiddlewareStage = .cookies
 
+    /// Each cookie names its domain.
+    public let isOriginAware: Bool = true
+
     private let path: String?
     private let now: @Sendable () -> Date
     private let state: Locked<State>
@@ -80,6 +83,10 @@ public final class CookieJar: Middleware {
                 state.withLock { $0.unsaved.removeFirst(snapshot.unsaved.count) }
             }
         }
+    }
+
+    package func hasCookies(for target: Target) -> Bool {
+        state.withLock { !$0.store.matching(target, at: now()).isEmpty }
     }
 
     /// Throws now if a later save could not write.

@@ -16,7 +16,7 @@ extension Client {
         let steps = editors.sorted { $0.stage < $1.stage }
         var final = try prepared(located(request))
         do {
-            _ = try await Next(steps, of: dry)(final)
+            _ = try await Next(steps, of: dry, for: final)(final)
         } catch let caught as Interceptor.Caught {
             final = caught.request
         }

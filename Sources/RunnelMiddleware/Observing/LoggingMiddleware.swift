@@ -15,7 +15,7 @@ public struct LoggingMiddleware: Middleware {
             request.headers)
         do {
             let response = try await next(request)
-            log("< ", response.head.statusLine, response.head.headers)
+            log("< ", response.head.statusLine, response.head.headers, answering: request)
             return response
         } catch {
             log("! ", error is CancellationError ? "Cancelled." : (error as? HTTPError)?.reason ?? "\(error)", [:])
@@ -23,8 +23,14 @@ public struct LoggingMiddleware: Middleware {
         }
     }
 
-    private func log(_ mark: String, _ first: String, _ headers: Headers) {
-        let lines = [first] + headers.map { revealsSecrets ? "\($0.name): \($0.value)" : $0.description }
+    private func log(_ mark: String, _ first: String, _ headers: Headers, answering request: Request? = nil) {
+        let lines =
+            [first]
+            + headers.map { field in
+                guard !revealsSecrets else { return "\(field.name): \(field.value)" }
+                guard let request else { return field.description }
+                return String(utf8: request.headers.hidingSecrets(in: Data(field.description.utf8)))
+            }
         write(lines.map { mark + ControlEscaper.escapeLine($0) }.joined(separator: "\n"))
     }
 }

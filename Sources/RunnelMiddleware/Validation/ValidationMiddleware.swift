@@ -8,6 +8,9 @@ public struct ValidationMiddleware: Middleware {
     /// Once for a whole call, around its redirects.
     public let stage: MiddlewareStage = .call
 
+    /// A request that a validator asks for is a call of its own, with its own origin.
+    public let isOriginAware: Bool = true
+
     fileprivate let validators: [Validator]
     fileprivate let maxRetries: Int
 
@@ -17,9 +20,9 @@ public struct ValidationMiddleware: Middleware {
         var retries = 0
         while true {
             let response = try await next(request)
-            if request.options.callerRetries, Self.isHandledByCaller(response.head) { return response }
+            if request.call.retrier == .job, Self.isHandledByCaller(response.head) { return response }
             let staysUnread =
-                request.options.purpose != .collected && (response.head.status.isSuccess || response.head.status == 101)
+                request.call.purpose != .collected && (response.head.status.isSuccess || response.head.status == 101)
             let seen =
                 staysUnread ? RawResponse(head: response.head) : try await response.buffered(for: request)
             let verdict = try await Self.$isJudging.withValue(true) {
@@ -34,7 +37,7 @@ public struct ValidationMiddleware: Middleware {
                 try await request.pause(for: delay, on: next.clock)
             case .retryAfterSending(let other) where retries < maxRetries && request.isReplayable:
                 var other = try next.prepared(other)
-                other.options.deadline = request.options.deadline
+                other.call.deadline = request.call.deadline
                 _ = try await next(other).buffered(for: other).validated()
             default:
                 throw HTTPError.server(ServerFailure(head: seen.head, body: seen.data))

@@ -24,7 +24,7 @@ public struct Validator: Sendable {
     }
 
     /// Throws the body of a reply that is not 2xx as your own error type, where it decodes as that.
-    public static func errorBody<Failure: Decodable & Error>(_ type: Failure.Type, coding: JSONCoding = .automatic)
+    public static func errorBody<Failure: Decodable & Error>(_ type: Failure.Type, coding: JSONCoding? = nil)
         -> Validator
     {
         Validator { response, _ in
@@ -37,7 +37,7 @@ public struct Validator: Sendable {
 
     /// Throws the error that `find` sees in a 2xx reply's body, for APIs that answer 200 to everything.
     public static func embeddedError<Envelope: Decodable & Sendable>(
-        in type: Envelope.Type, coding: JSONCoding = .automatic,
+        in type: Envelope.Type, coding: JSONCoding? = nil,
         _ find: @escaping @Sendable (Envelope) -> (any Error)?
     ) -> Validator {
         Validator { response, _ in

@@ -14,7 +14,7 @@ final class ConnectionSource: BatchSource {
 
     private let format: StreamFormat
     private let original: Request
-    private let transport: any Transport
+    private let client: Client
     private let controls: ConnectionControls
     private let reconnects: Bool
     private let maxEventSize: Int
@@ -27,10 +27,10 @@ final class ConnectionSource: BatchSource {
     private var lastHead: ResponseHead?
 
     init(
-        _ format: StreamFormat, of request: Request, by streamer: Streamer, options: StreamOptions,
+        _ format: StreamFormat, of request: Request, by client: Client, options: StreamOptions,
         controls: ConnectionControls
     ) {
-        var request = request
+        var request = client.located(request, for: .stream)
         let isGet = request.method == .get
         switch format {
         case .events:
@@ -46,11 +46,9 @@ final class ConnectionSource: BatchSource {
             reader = .lines(options)
             reconnects = options.reconnects ?? (isGet && controls.tracker != nil)
         }
-        call = Call(
-            connecting: &request, reconnects: reconnects, policy: options.retry, fallback: options.defaultRetry,
-            clock: streamer.clock)
+        call = Call(connecting: &request, reconnects: reconnects, policy: options.retry, clock: client.clock)
         original = request
-        transport = streamer.transport
+        self.client = client
         maxEventSize = options.maxEventSize
         report = options.onStateChange ?? { _ in }
         self.format = format
@@ -84,9 +82,9 @@ final class ConnectionSource: BatchSource {
     private func connect() async throws {
         let request = try nextRequest()
         report(.connecting)
-        let transport = transport
+        let client = client
         let expectsEvents = format == .events
-        async let opening = Opening(request, by: transport, expectsEvents: expectsEvents)
+        async let opening = Opening(request, by: client, expectsEvents: expectsEvents)
         begin(try await opening)
     }
 
@@ -98,9 +96,9 @@ final class ConnectionSource: BatchSource {
         } else if let eventID = reader.parser.position, !eventID.isEmpty {
             request.headers[.lastEventID] = eventID
         }
-        request.options.purpose = .stream
-        request.options.callerRetries = true
-        request.options.deadline = original.options.deadline
+        request.call.purpose = .stream
+        request.call.retrier = .job
+        request.call.deadline = original.call.deadline
         return request
     }
 

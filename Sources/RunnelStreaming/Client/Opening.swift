@@ -15,8 +15,8 @@ struct Opening: Sendable {
     let body: ResponseBody
     let content: Content
 
-    init(_ request: Request, by transport: any Transport, expectsEvents: Bool) async throws {
-        var response = try await transport.send(request).successful(for: request)
+    init(_ request: Request, by client: Client, expectsEvents: Bool) async throws {
+        var response = try await client.sendUnchecked(request).successful(for: request)
         content = try await Self.content(of: &response, to: request, expectsEvents: expectsEvents)
         head = response.head
         body = response.body

@@ -16,22 +16,16 @@ public struct StreamOptions: Sendable {
     /// `true` allows any method to be sent again.
     public var reconnects: Bool?
     /// The waits between connections, and the failures that are worth another.
-    ///
-    /// By default a first connection that fails is an error at once, and after one success there is no limit.
-    /// A policy that is given sets the limit for both.
-    public var retry: RetryPolicy?
+    public var retry: RetryPolicy
     /// The most bytes of one event's data, or of one line.
     public var maxEventSize: Int = defaultMaxEventSize
     /// Told of each change of state, on the task that reads the stream.
     public var onStateChange: (@Sendable (StreamState) -> Void)?
 
-    /// The policy when ``retry`` is `nil`; its limit is not used.
-    package var defaultRetry: RetryPolicy = RetryPolicy()
-
     /// Makes options.
     public init(
         lastEventID: String? = nil, until endMarkers: [EndMarker] = [], reconnects: Bool? = nil,
-        retry: RetryPolicy? = nil, onStateChange: (@Sendable (StreamState) -> Void)? = nil
+        retry: RetryPolicy = .reconnecting, onStateChange: (@Sendable (StreamState) -> Void)? = nil
     ) {
         self.lastEventID = lastEventID
         self.endMarkers = endMarkers

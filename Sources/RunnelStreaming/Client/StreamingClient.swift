@@ -17,29 +17,6 @@ extension StreamingClient {
     public func lines(for request: Request) -> Feed<String> { lines(for: request, options: StreamOptions()) }
 }
 
-/// Streams over any transport. Each connection passes through it anew, and so through a client's middleware.
-package struct Streamer: StreamingClient {
-    let transport: any Transport
-    let clock: any Clock<Duration>
-
-    package init(transport: any Transport, clock: any Clock<Duration> = ContinuousClock()) {
-        self.transport = transport
-        self.clock = clock
-    }
-
-    package func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
-        Feed(
-            coding: request.options.coding,
-            source: { ConnectionSource(.events, of: request, by: self, options: options, controls: $0) })
-    }
-
-    package func lines(for request: Request, options: StreamOptions) -> Feed<String> {
-        Feed(
-            coding: request.options.coding,
-            source: { ConnectionSource(.lines, of: request, by: self, options: options, controls: $0) })
-    }
-}
-
 extension Client: StreamingClient {
     /// Reads the server-sent events of `request`.
     ///
@@ -58,7 +35,7 @@ extension Client: StreamingClient {
     /// - Returns: The events. Reading them throws `HTTPError` for a failure that is not retried, and ``StreamError``
     ///   for a wrong content type, a failure event or a missing end marker.
     public func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
-        Streamer(transport: self, clock: clock).events(for: located(request, for: .stream), options: options)
+        Feed(coding: coding) { ConnectionSource(.events, of: request, by: self, options: options, controls: $0) }
     }
 
     /// Reads the reply to `request` line by line, whatever its content type.
@@ -75,6 +52,6 @@ extension Client: StreamingClient {
     /// - Returns: The lines, without their line endings. Reading them throws `HTTPError` for a failure that is not
     ///   retried, and ``StreamError`` for a missing end marker.
     public func lines(for request: Request, options: StreamOptions) -> Feed<String> {
-        Streamer(transport: self, clock: clock).lines(for: located(request, for: .stream), options: options)
+        Feed(coding: coding) { ConnectionSource(.lines, of: request, by: self, options: options, controls: $0) }
     }
 }

@@ -8,6 +8,8 @@ public struct StreamEvent<Payload: Sendable>: Sendable {
     public var data: Payload
     /// The last event ID, which lasts until the server sets another; empty if there has been none.
     public var id: String
+    /// The coding of the client that received it; `nil` for an event that was made otherwise.
+    @usableFromInline var coding: JSONCoding?
 
     /// Makes an event.
     @inlinable
@@ -18,23 +20,28 @@ public struct StreamEvent<Payload: Sendable>: Sendable {
     }
 }
 
-extension StreamEvent: Equatable where Payload: Equatable {}
-extension StreamEvent: Hashable where Payload: Hashable {}
+extension StreamEvent: Equatable where Payload: Equatable {
+    /// Compares the type, the data and the ID.
+    public static func == (left: StreamEvent, right: StreamEvent) -> Bool {
+        left.type == right.type && left.data == right.data && left.id == right.id
+    }
+}
+
+extension StreamEvent: Hashable where Payload: Hashable {
+    /// Hashes the type, the data and the ID.
+    public func hash(into hasher: inout Hasher) {
+        hasher.combine(type)
+        hasher.combine(data)
+        hasher.combine(id)
+    }
+}
 
 /// An event as the server sent it.
 public typealias ServerSentEvent = StreamEvent<String>
 
 extension StreamEvent where Payload == String {
-    /// Decodes the data as JSON.
-    ///
-    /// In the closure of a feed's `decoding(with:)`, the default is the client's coding. Elsewhere an event does not know
-    /// its client, so pass `coding: client.coding`.
-    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding = .automatic) throws -> Value {
-        try coding.resolved(by: .ofFeed).decode(type, from: Data(data.utf8))
+    /// Decodes the data as JSON, by default with the coding of the client that received the event.
+    public func decode<Value: Decodable>(as type: Value.Type, coding: JSONCoding? = nil) throws -> Value {
+        try (coding ?? self.coding ?? .standard).decode(type, from: Data(data.utf8))
     }
-}
-
-extension JSONCoding {
-    /// The coding of the client whose event is being decoded.
-    @TaskLocal static var ofFeed: JSONCoding = .automatic
 }

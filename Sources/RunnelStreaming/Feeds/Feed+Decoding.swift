@@ -3,11 +3,11 @@ import RunnelCore
 extension Feed where Element == ServerSentEvent {
     /// Decodes each event's data as JSON. Events with empty data are skipped, and with `eventTypes` so are other types.
     public func decoding<Value: Decodable & Sendable>(
-        _ type: Value.Type, eventTypes: Set<String>? = nil, coding: JSONCoding = .automatic
+        _ type: Value.Type, eventTypes: Set<String>? = nil, coding: JSONCoding? = nil
     ) -> Feed<StreamEvent<Value>> {
         transformingBytes(of: { $0 }) { eventType, id, data, clientCoding in
             guard eventTypes?.contains(eventType) ?? true, !data.allSatisfy(\.isWhitespace) else { return nil }
-            let value = try coding.resolved(by: clientCoding).decode(type, from: Data(data))
+            let value = try (coding ?? clientCoding).decode(type, from: Data(data))
             return StreamEvent(type: eventType, data: value, id: id)
         }
     }
@@ -28,21 +28,18 @@ extension Feed where Element == ServerSentEvent {
     public func decoding<Value: Sendable>(with decode: @escaping @Sendable (ServerSentEvent) throws -> Value?)
         -> Feed<Value>
     {
-        transformed { event, coding in
-            if event.data.utf8.allSatisfy(\.isWhitespace) { return nil }
-            return try JSONCoding.$ofFeed.withValue(coding) { try decode(event) }
-        }
+        transformed { event in event.data.utf8.allSatisfy(\.isWhitespace) ? Value?.none : try decode(event) }
     }
 }
 
 extension Feed where Element == String {
     /// Decodes each line as JSON, skipping blank ones.
-    public func decoding<Value: Decodable & Sendable>(_ type: Value.Type, coding: JSONCoding = .automatic)
+    public func decoding<Value: Decodable & Sendable>(_ type: Value.Type, coding: JSONCoding? = nil)
         -> Feed<Value>
     {
         transformingBytes(of: { ServerSentEvent(data: $0) }) { _, _, line, clientCoding in
             if line.allSatisfy(\.isBlank) { return Value?.none }
-            return .some(try coding.resolved(by: clientCoding).decode(type, from: Data(line)))
+            return .some(try (coding ?? clientCoding).decode(type, from: Data(line)))
         }
     }
 
@@ -50,6 +47,6 @@ extension Feed where Element == String {
     ///
     /// - Parameter decode: Returns a line's value, or `nil` to skip it. Blank lines are skipped before it.
     public func decoding<Value: Sendable>(with decode: @escaping @Sendable (String) throws -> Value?) -> Feed<Value> {
-        transformed { line, _ in line.utf8.allSatisfy(\.isBlank) ? Value?.none : try decode(line) }
+        transformed { line in line.utf8.allSatisfy(\.isBlank) ? Value?.none : try decode(line) }
     }
 }

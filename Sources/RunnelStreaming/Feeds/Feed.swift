@@ -12,7 +12,7 @@ public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
     struct Reading {
         var source: any BatchSource
         /// The coding of the client that makes the request.
-        var coding: JSONCoding = .automatic
+        var coding: JSONCoding = .standard
         /// Whether `make` only turns each entry into text, so that a reader may skip it and take the entry's bytes.
         var isVerbatim: Bool = false
         var make: Maker
@@ -41,14 +41,12 @@ public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
     /// Starts the stream, to be read a chunk's worth at a time. Between two batches the reader may have to wait.
     package func makeBatches() -> Batches { Batches(open(ConnectionControls()).source) }
 
-    /// - Parameter transform: Is given each element and the client's coding. It returns `nil` to skip the element.
-    func transformed<Output>(by transform: @escaping @Sendable (Element, JSONCoding) throws -> Output?) -> Feed<Output>
-    {
+    /// - Parameter transform: Returns `nil` to skip an element.
+    func transformed<Output>(by transform: @escaping @Sendable (Element) throws -> Output?) -> Feed<Output> {
         Feed<Output> { controls in
             let reading = open(controls)
-            return .init(source: reading.source, coding: reading.coding) {
-                [make = reading.make, coding = reading.coding] in
-                try make($0, $1).flatMap { try transform($0, coding) }
+            return .init(source: reading.source, coding: reading.coding) { [make = reading.make] in
+                try make($0, $1).flatMap(transform)
             }
         }
     }
@@ -97,15 +95,19 @@ public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
 }
 
 extension Feed where Element == ServerSentEvent {
-    init(coding: JSONCoding = .automatic, source: @escaping @Sendable (ConnectionControls) -> any BatchSource) {
+    init(coding: JSONCoding = .standard, source: @escaping @Sendable (ConnectionControls) -> any BatchSource) {
         self.init(open: {
-            Reading(source: source($0), coding: coding, isVerbatim: true) { ServerSentEvent($0, data: $1) }
+            Reading(source: source($0), coding: coding, isVerbatim: true) { entry, data in
+                var event = ServerSentEvent(entry, data: data)
+                event.coding = coding
+                return event
+            }
         })
     }
 }
 
 extension Feed where Element == String {
-    init(coding: JSONCoding = .automatic, source: @escaping @Sendable (ConnectionControls) -> any BatchSource) {
+    init(coding: JSONCoding = .standard, source: @escaping @Sendable (ConnectionControls) -> any BatchSource) {
         self.init(open: { Reading(source: source($0), coding: coding, isVerbatim: true) { String(utf8: $1) } })
     }
 }

@@ -17,8 +17,8 @@ package struct PushedStream {
     }
 
     /// Sends `request`, and returns a reply that such a stream accepts.
-    package mutating func open(_ request: Request, by transport: any Transport) async throws -> Response {
-        let opening = try await Opening(request, by: transport, expectsEvents: format == .events)
+    package mutating func open(_ request: Request, by client: Client) async throws -> Response {
+        let opening = try await Opening(request, by: client, expectsEvents: format == .events)
         if opening.content == .json { reader.parser = WholeBodyParser(replacing: reader.parser, limit: maxEventSize) }
         return Response(head: opening.head, body: opening.content == .none ? ResponseBody() : opening.body)
     }

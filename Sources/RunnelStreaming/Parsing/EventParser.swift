@@ -41,7 +41,7 @@ public struct EventParser: Sendable, ChunkParser {
             }
             builder.carryOver(from: batch)
         } catch {
-            throw HTTPError.tooLarge("An event", limit: builder.limit, setting: .maxEventSize)
+            throw HTTPError.tooLarge("An event", limit: builder.limit, cause: .maxEventSize)
         }
     }
 

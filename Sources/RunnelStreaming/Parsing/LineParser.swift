@@ -36,5 +36,5 @@ public struct LineParser: Sendable, ChunkParser {
 
     func restarted(from eventID: String?) -> any ChunkParser { LineParser(maxLineSize: maxLineSize) }
 
-    private var tooLarge: HTTPError { .tooLarge("A line", limit: maxLineSize, setting: .maxEventSize) }
+    private var tooLarge: HTTPError { .tooLarge("A line", limit: maxLineSize, cause: .maxEventSize) }
 }

@@ -15,7 +15,7 @@ struct WholeBodyParser: ChunkParser {
 
     mutating func parse(_ chunk: UnsafeRawBufferPointer, into batch: inout Batch) throws {
         body += chunk
-        guard data.count <= limit else { throw HTTPError.tooLarge("An event", limit: limit, setting: .maxEventSize) }
+        guard data.count <= limit else { throw HTTPError.tooLarge("An event", limit: limit, cause: .maxEventSize) }
     }
 
     func finish(into batch: inout Batch) throws {

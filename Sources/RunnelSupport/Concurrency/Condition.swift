@@ -63,4 +63,17 @@ package final class Condition<Value>: Sendable {
         }
         try Task.checkCancellation()
     }
+
+    /// The same for a wait that something else is sure to end.
+    package func waitIgnoringCancellation(until isReady: @escaping @Sendable (Value) -> Bool) async {
+        await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
+            let waits = state.withLock { state in
+                guard !isReady(state.value) else { return false }
+                // No cancellation looks for the ID 0.
+                state.waiters.append((0, isReady, continuation))
+                return true
+            }
+            if !waits { continuation.resume() }
+        }
+    }
 }

@@ -24,7 +24,7 @@ extension URLRequest {
         copyHead(of: request)
         if let limit = request.options.idleTimeout { timeoutInterval = limit.clamped.inSeconds }
 
-        guard let body = request.body else { return }
+        guard let body = try request.body?.encoded(by: .standard) else { return }
         if let data = body.data {
             httpBody = data
         } else if let path = body.filePath, let length = body.length {

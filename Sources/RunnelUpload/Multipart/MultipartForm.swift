@@ -32,7 +32,7 @@ public struct MultipartForm: Sendable, ExpressibleByArrayLiteral {
         }
 
         /// A value as JSON.
-        public static func json(_ name: String, _ value: some Encodable, coding: JSONCoding = .automatic) throws
+        public static func json(_ name: String, _ value: some Encodable & Sendable, coding: JSONCoding? = nil) throws
             -> Part
         {
             Part(name, body: try .json(value, coding: coding))
@@ -67,7 +67,8 @@ public struct MultipartForm: Sendable, ExpressibleByArrayLiteral {
     /// It then has an exact length, as S3 demands, and can be sent again.
     public func spooled() async throws -> MultipartForm {
         var form = self
-        for (index, part) in parts.enumerated() where !part.body.isReplayable || part.body.length == nil {
+        for (index, part) in parts.enumerated() where part.body.isEncoded {
+            guard !part.body.isReplayable || part.body.length == nil else { continue }
             var spool = Spool()
             for try await chunk in ResponseBody(source: try part.body.open()) { try spool.append(chunk) }
             form.parts[index].body = spool.body(type: part.body.contentType)

@@ -11,20 +11,16 @@ extension RequestBody {
         else {
             throw HTTPError.invalidRequest("A boundary has 1 to 70 letters, digits or characters of '()+_,-./:=?.")
         }
-        var body = try multipart(form, boundary: boundary)
-        guard form.parts.contains(where: { $0.body.reencode != nil }) else { return body }
-        body.reencode = { coding in
+        let type = MediaType("multipart/form-data; boundary=" + (boundary.isToken ? boundary : "\"\(boundary)\""))
+        if form.parts.allSatisfy(\.body.isEncoded) { return try multipart(form, boundary: boundary, type: type) }
+        return RequestBody(contentType: type, isReplayable: form.parts.allSatisfy(\.body.isReplayable)) { coding in
             var form = form
-            for (index, part) in form.parts.enumerated() {
-                form.parts[index].body = try part.body.reencode?(coding) ?? part.body
-            }
-            // The request may name the boundary in its headers already.
-            return try multipart(form, boundary: boundary)
+            for (index, part) in form.parts.enumerated() { form.parts[index].body = try part.body.encoded(by: coding) }
+            return try multipart(form, boundary: boundary, type: type)
         }
-        return body
     }
 
-    private static func multipart(_ form: MultipartForm, boundary: String) throws -> RequestBody {
+    private static func multipart(_ form: MultipartForm, boundary: String, type: MediaType) throws -> RequestBody {
         let sections = try form.parts.enumerated().map { index, part in
             FormSource.Section(
                 head: Data(((index == 0 ? "" : "\r\n") + "--\(boundary)\r\n" + (try part.head)).utf8), body: part.body)
@@ -39,8 +35,6 @@ extension RequestBody {
             }
             length = sum + Int64(section.head.count) + max(size, 0)
         }
-        let type = MediaType(
-            "multipart/form-data; boundary=" + (boundary.isToken ? boundary : "\"\(boundary)\""))
         let forbidden = form.boundary.map { Data("\r\n--\($0)".utf8) }
         let isSpent = Locked(false)
         let oneShot = form.parts.first { !$0.body.isReplayable }?.name

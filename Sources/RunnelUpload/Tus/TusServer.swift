@@ -3,19 +3,23 @@ import RunnelCore
 /// The four requests of tus 1.0: creation, the core's two, and termination.
 struct TusServer {
     let creation: Request
+    let policy: RetryPolicy
 
-    private let transport: any Transport
+    private let client: Client
 
-    init(creation request: Request, transport: any Transport) {
-        var creation = request
+    /// Starts the upload's deadline.
+    init(creation request: Request, options: TusOptions, client: Client) {
+        var creation = client.located(request, for: .transfer)
         creation.method = .post
         creation.body = nil
-        creation.headers["Tus-Resumable"] = "1.0.0"
-        creation.options.purpose = .transfer
-        creation.options.callerRetries = true
-        creation.options.redirects = (request.options.redirects ?? .follow).refusingDowngrades
+        creation.headers.setOwn("Tus-Resumable", "1.0.0")
+        // The offset in each PATCH makes it safe to repeat, and a creation that is repeated only leaves an empty upload.
+        var policy = creation.startJob(retrying: options.retry, on: client.clock)
+        policy.repeatsAnyMethod = true
+        policy.statuses.formUnion([.conflict, 423])
         self.creation = creation
-        self.transport = transport
+        self.policy = policy
+        self.client = client
     }
 
     /// Returns the new upload's URL.
@@ -27,11 +31,11 @@ struct TusServer {
                 "The metadata key \(key.debugDescription) is empty, or has a space or a comma.")
         }
         var request = creation
-        request.headers["Upload-Length"] = String(size)
-        request.headers.fill(from: [
-            "Upload-Metadata": metadata.sorted(by: <).map { "\($0) \(Data($1.utf8).base64EncodedString())".trimmed }
-                .joined(separator: ",")
-        ])
+        request.headers.setOwn("Upload-Length", String(size))
+        let pairs = metadata.sorted(by: <).map { "\($0) \(Data($1.utf8).base64EncodedString())".trimmed }
+        if !request.headers.contains("Upload-Metadata") {
+            request.headers.setOwn("Upload-Metadata", pairs.joined(separator: ","))
+        }
         let head = try await send(request)
         guard let url = head.headers.first(where: { $0.name == .location }).flatMap({ head.target.resolving($0.bytes) })
         else {
@@ -70,7 +74,7 @@ struct TusServer {
     func append(_ body: RequestBody, to url: String, at offset: Int64) async throws -> Int64 {
         var request = try request(.patch, url)
         request.body = body
-        request.headers["Upload-Offset"] = String(offset)
+        request.headers.setOwn("Upload-Offset", String(offset))
         request.headers[.contentType] = "application/offset+octet-stream"
         return try Self.offset(in: await send(request), atMost: offset + (body.length ?? 0))
     }
@@ -89,14 +93,14 @@ struct TusServer {
     }
 
     private func request(_ method: HTTPMethod, _ url: String) throws -> Request {
-        var request = try creation.moved(to: url)
+        var request = try creation.moved(to: Target(url))
         request.method = method
         request.headers["Upload-Metadata"] = nil
         return request
     }
 
     private func send(_ request: Request) async throws -> ResponseHead {
-        try await transport.send(request).successful(for: request).head
+        try await client.sendUnchecked(request).successful(for: request).head
     }
 
     private static func offset(in head: ResponseHead, atMost limit: Int64) throws -> Int64 {

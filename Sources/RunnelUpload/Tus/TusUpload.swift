@@ -2,11 +2,14 @@ import RunnelCore
 
 /// One file on its way to a tus server.
 final class TusUpload {
+    private static let smallestChunk: Int64 = 64 << 10
+    /// A gateway's word that it has lost the server's reply.
+    private static let lostReplyStatuses: Set<HTTPStatus> = [502, 503, 504]
+
     private let path: String
     private let file: FileStatus
     private let server: TusServer
-    private let options: TusOptions
-    private let policy: RetryPolicy
+    private let metadata: [String: String]
     private let store: TusStore
     private let meter: Locked<ProgressMeter>
     private var call: Call
@@ -16,37 +19,48 @@ final class TusUpload {
     /// What the server holds; `nil` when it must be asked.
     private var offset: Int64?
     private var highestOffset: Int64 = 0
-    /// The reply to the latest PATCH, if that failed.
-    private var failedPatch: ServerFailure?
+    /// The most bytes of one PATCH. A 413 lowers it.
+    private var chunkSize: Int64
+    /// The error for the file's last bytes, until the server says that it does not have them.
+    private var failedLastPatch: ServerFailure?
+    /// Whether the server may still be at work on a PATCH whose reply was lost.
+    private var hasLostReply: Bool = false
 
     init(
-        path: String, creation: Request, options: TusOptions, transport: any Transport, clock: any Clock<Duration>,
+        path: String, creation: Request, options: TusOptions, client: Client,
         report: @escaping @Sendable (TransferProgress) -> Void
     ) throws {
         _ = try RequestBody.file(path)
         self.path = path
-        self.options = options
+        metadata = options.metadata
+        chunkSize = Int64(max(1, options.chunkSize ?? .max))
         file = try File(path, .read).status()
-        store = try TusStore(folder: options.stateFolder, file: path, creation: creation.target)
+        server = TusServer(creation: creation, options: options, client: client)
+        store = try TusStore(folder: options.stateFolder, file: path, creation: server.creation.target)
+        call = Call(policy: server.policy, clock: client.clock)
 
-        // The offset in each PATCH makes it safe to repeat, and a creation that is repeated only leaves an empty upload.
-        var policy = options.retry
-        policy.repeatsAnyMethod = true
-        policy.statuses.formUnion([.conflict, 423])
-        self.policy = policy
-        var creation = creation
-        call = Call(&creation, policy: policy, clock: clock)
-        server = TusServer(creation: creation, transport: transport)
-
-        var meter = ProgressMeter(clock: clock, report: report)
+        var meter = ProgressMeter(clock: client.clock, report: report)
         meter.path = path
         meter.total = file.size
         self.meter = Locked(meter)
     }
 
-    /// Returns the upload's URL once the server holds the whole file.
+    /// Returns the upload's URL once the server has taken the whole file.
     func run() async throws -> String {
         try loadEarlierUpload()
+        let url = try await transfer()
+        // The server has the bytes and has failed to process them, as when its hook for finished uploads fails.
+        if var failure = failedLastPatch {
+            failure.remark = " for the file's last bytes, which it has but did not process"
+            throw HTTPError.server(failure)
+        }
+        try store.remove()
+        enter(.finished)
+        return url
+    }
+
+    /// Returns once the server holds the whole file.
+    private func transfer() async throws -> String {
         while true {
             do {
                 if let url = try await step() { return url }
@@ -78,10 +92,7 @@ final class TusUpload {
             try await askForOffset(of: url)
         case (let url?, let offset?):
             try checkFile()
-            guard offset < file.size else {
-                try finish()
-                return url
-            }
+            guard offset < file.size else { return url }
             try await append(to: url, at: offset)
         }
         return nil
@@ -90,11 +101,16 @@ final class TusUpload {
     private func create() async throws {
         let name = path.lastComponent
         let known = ["filename": name, "filetype": (MediaType(fileName: name) ?? .binary).essence]
-        let created = try await server.create(size: file.size, metadata: known.merging(options.metadata) { $1 })
-        try await store.save(TusRecord(url: created, size: file.size, modified: file.modified.timeIntervalSince1970))
+        let created = try await server.create(size: file.size, metadata: known.merging(metadata) { $1 })
+        try await save(created)
         url = created
-        failedPatch = nil
+        failedLastPatch = nil
+        hasLostReply = false
         move(to: 0)
+    }
+
+    private func save(_ url: String) async throws {
+        try await store.save(TusRecord(url: url, size: file.size, modified: file.modified.timeIntervalSince1970))
     }
 
     private func askForOffset(of url: String) async throws {
@@ -105,38 +121,48 @@ final class TusUpload {
             self.url = nil
             return
         }
-        if move(to: held) { call.recordProgressOfFailedAttempt() }
+        if try await accept(report: held, of: url) { call.recordProgressOfFailedAttempt() }
         if isResuming { enter(.resuming) }
     }
 
+    /// Takes the server's word on how much it holds. Returns whether that is more than ever before.
+    private func accept(report held: Int64, of url: String) async throws -> Bool {
+        if held < file.size, failedLastPatch.moveOut() != nil { try await save(url) }
+        return move(to: held)
+    }
+
     private func append(to url: String, at offset: Int64) async throws {
-        let size = min(file.size - offset, Int64(max(1, options.chunkSize ?? .max)))
+        let size = min(file.size - offset, chunkSize)
         let body = try RequestBody.file(path, range: offset..<offset + size).reporting(to: meter, from: offset)
-        failedPatch = nil
         do {
             let held = try await server.append(body, to: url, at: offset)
             guard held > offset else {
                 throw HTTPError.connectionLost("The server took none of the bytes that were sent.")
             }
+            hasLostReply = false
             if move(to: held) { call.recordProgress() }
-        } catch HTTPError.server(let failure) {
-            failedPatch = failure
-            throw HTTPError.server(failure)
+        } catch HTTPError.server(let failure) where !isLostReply(failure) {
+            if offset + size == file.size {
+                failedLastPatch = failure
+                // At once, or a later run could find the upload complete and succeed.
+                try store.remove()
+            }
+            guard failure.status == 413, size > Self.smallestChunk else { throw HTTPError.server(failure) }
+            chunkSize = max(size / 2, Self.smallestChunk)
+            self.offset = nil
+        } catch {
+            hasLostReply = true
+            throw error
         }
+    }
+
+    /// After a lost reply, a conflict or a lock only says that the earlier PATCH has gone on.
+    private func isLostReply(_ failure: ServerFailure) -> Bool {
+        Self.lostReplyStatuses.contains(failure.status) || (hasLostReply && [409, 423].contains(failure.status))
     }
 
     private func checkFile() throws {
         guard FileStatus(path: path)?.hasSameContents(as: file) == true else { throw FileError.changed(path) }
-    }
-
-    /// A last PATCH can fail after its bytes were stored, as when the server's hook for finished uploads fails.
-    private func finish() throws {
-        try store.remove()
-        guard let failure = failedPatch else { return enter(.finished) }
-        let body = failure.body.isEmpty ? "" : " It said: \(String(excerptOf: failure.body))"
-        enter(
-            .finished,
-            because: "The server has the whole file, but answered the last PATCH with \(failure.status).\(body)")
     }
 
     /// Returns whether the server holds more than ever before.
@@ -163,10 +189,10 @@ final class TusUpload {
     }
 
     private func waitToRetry(after error: any Error) async throws {
-        // Only the server knows whether the last attempt made progress, which would earn more retries.
-        if !call.allowsRetry(after: error, sending: server.creation), policy.limit > 0,
-            policy.allowsRepeating(server.creation, after: error), let url,
-            let held = try? await server.offset(of: url, size: file.size), move(to: held)
+        let mayPass = server.policy.limit > 0 && server.policy.allowsRepeating(server.creation, after: error)
+        // Before giving up, ask what the server holds. Progress earns more retries, and a part can be resumed later.
+        if !call.allowsRetry(after: error, sending: server.creation), mayPass || failedLastPatch != nil, let url,
+            let held = try? await server.offset(of: url, size: file.size), try await accept(report: held, of: url)
         {
             call.recordProgress()
         }

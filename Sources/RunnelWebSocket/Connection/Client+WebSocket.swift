@@ -16,17 +16,18 @@ extension Client: WebSocketClient {
 
         var request = request
         request.target = request.target.overHTTP
-        request.options.purpose = .upgrade
-        request.options.upgrade = slot
-        request.options.callerRetries = true
+        request.call.purpose = .upgrade
+        request.call.upgrade = slot
+        request.call.retrier = .job
         request.options.decompresses = false
-        for field in handshake.headers { request.headers[field.name] = field.value }
+        handshake.addHeaders(to: &request.headers)
 
-        let response = try await send(request)
+        let response = try await sendUnchecked(request)
         guard response.head.status == 101 else { throw try await Self.refusal(response, of: request) }
         guard let writer = slot.take() else {
             throw HTTPError.unsupported(
-                "The transport did not hand over its connection. A wrapper must pass on the request with its options.")
+                "The transport did not hand over its connection. A wrapper must pass on the request that it was given, or a changed copy."
+            )
         }
         do {
             let terms = try handshake.terms(in: response.head)

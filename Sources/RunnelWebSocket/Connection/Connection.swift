@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// An open client connection. Its reader holds only the driver, so releasing this closes the socket.
-final class Connection: WebSocket, BufferingWebSocket, CodingWebSocket {
+final class Connection: WebSocket, BufferingWebSocket {
     let subprotocol: String?
     let coding: JSONCoding
     let driver: ConnectionDriver

@@ -30,13 +30,14 @@ package struct Handshake {
             .base64EncodedString()
     }
 
-    var headers: Headers {
-        var headers: Headers = [
-            "Upgrade": "websocket", "Connection": "Upgrade", Self.keyName: key, "Sec-WebSocket-Version": "13",
-        ]
+    /// The subprotocols are the caller's, and may carry a key, so they stay with their origin.
+    func addHeaders(to headers: inout Headers) {
+        headers.setOwn("Upgrade", "websocket")
+        headers.setOwn("Connection", "Upgrade")
+        headers.setOwn(Self.keyName, key)
+        headers.setOwn("Sec-WebSocket-Version", "13")
         if !options.subprotocols.isEmpty { headers[.webSocketProtocol] = options.subprotocols.joined(separator: ", ") }
-        if options.compresses { headers[Self.extensionsName] = "permessage-deflate; client_max_window_bits" }
-        return headers
+        if options.compresses { headers.setOwn(Self.extensionsName, "permessage-deflate; client_max_window_bits") }
     }
 
     func terms(in head: ResponseHead) throws -> Terms {

@@ -1,14 +1,12 @@
 import RunnelCore
 
 /// Any socket, and what its user has seen of it, which decides whether to connect again.
-final class WatchedSocket: WebSocket, BufferingWebSocket, CodingWebSocket {
+final class WatchedSocket: WebSocket, BufferingWebSocket {
     private struct Seen {
         var message: Bool = false
         var end: Bool = false
         var failure: Bool = false
     }
-
-    let coding: JSONCoding
 
     private let base: any WebSocket
     private let buffering: (any BufferingWebSocket)?
@@ -16,11 +14,11 @@ final class WatchedSocket: WebSocket, BufferingWebSocket, CodingWebSocket {
 
     init(_ base: any WebSocket) {
         self.base = base
-        coding = base.clientCoding
         buffering = base as? any BufferingWebSocket
     }
 
     var subprotocol: String? { base.subprotocol }
+    var coding: JSONCoding { base.coding }
     var closeFrame: CloseFrame? { base.closeFrame }
     var hasGivenMessage: Bool { seen.current.message || buffering?.hasGivenMessage == true }
     var sawEnd: Bool { seen.current.end }

@@ -199,9 +199,8 @@ struct WebSocketMachine {
         }
         guard unsentCount > 0, !(failure is WebSocketError) else { return failure }
         let messages = unsentCount == 1 ? "1 message" : "\(unsentCount) messages"
-        var unsent = TransportFailure(.connectionLost, "The connection to \(peer) ended with \(messages) unsent.")
-        unsent.countsUnsentMessages = true
-        return HTTPError.transport(unsent)
+        return HTTPError.connectionLost(
+            "The connection to \(peer) ended with \(messages) unsent.", cause: .unsentMessages)
     }
 
     // MARK: Transitions
@@ -215,7 +214,7 @@ struct WebSocketMachine {
             actions = write(.ping(Data()))
         case .timeOut:
             let reason = "\(peer) did not answer a ping within \(options.pingTimeout.asText)."
-            return disconnect(HTTPError.transport(TransportFailure(.timeout, reason, setting: .pingTimeout)))
+            return disconnect(HTTPError.transport(TransportFailure(.timeout, reason, cause: .pingTimeout)))
         }
         return actions + start()
     }
@@ -237,7 +236,7 @@ struct WebSocketMachine {
         guard let violation = fault as? FrameViolation else { return disconnect(fault) }
         let error: HTTPError =
             violation.code == FrameViolation.tooLarge.code
-            ? .tooLarge("A message from \(peer)", limit: options.maxMessageSize, setting: .maxMessageSize)
+            ? .tooLarge("A message from \(peer)", limit: options.maxMessageSize, cause: .maxMessageSize)
             : .protocolViolation("\(peer) broke the WebSocket protocol: \(violation.reason).")
         return peerStopped(.failure(error), answer: CloseFrame(code: violation.code), at: now)
     }

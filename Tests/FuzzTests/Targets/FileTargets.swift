@@ -69,7 +69,7 @@ extension FuzzTarget {
     ) { bytes in
         let text = String(utf8: bytes)
         _ = (try? ChecksumList(data: Data(bytes))[text], try? Checksum(text))
-        try await withFile(bytes) { _ = try Netrc(path: $0) }
+        try await withFile(bytes) { _ = try? Netrc(path: $0) }
         let target = Target(text)
         guard (try? target.validate()) != nil else { return }
         try require(Target(target.text) == target, "a URL's text reads back")

@@ -125,8 +125,8 @@ extension FuzzTarget {
         let head = ResponseHead(
             headers: Headers([Headers.Field(name: .contentDisposition, bytes: bytes[...])]))
         for name in [
-            FileNaming(.folder(""), for: Target("/f")).path(given: head),
-            FileNaming(.folder(""), for: Target("/" + String(utf8: bytes))).guess,
+            FileNaming(DownloadItem(Request("/"), to: .folder("")), at: Target("/f")).path(given: head),
+            FileNaming(DownloadItem(Request("/"), to: .folder("")), at: Target("/" + String(utf8: bytes))).guess,
         ] {
             try require((1...FileName.byteLimit).contains(name.utf8.count), "a name fits the file system")
             try require(!name.utf8.contains { $0.isControl || $0.isOne(of: "/\\") }, "a name is one component")

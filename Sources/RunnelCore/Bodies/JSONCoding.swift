@@ -13,45 +13,33 @@ public struct JSONCoding: Sendable {
         }
     }
 
-    /// `nil` for ``automatic``.
-    private let coders: Coders?
+    private let coders: Coders
 
     /// Uses coders of your own. Do not change them afterwards.
     public init(encoder: JSONEncoder = JSONEncoder(), decoder: JSONDecoder = JSONDecoder()) {
         coders = Coders(encoder: encoder, decoder: decoder)
     }
 
-    private init(_ coders: Coders?) { self.coders = coders }
-
-    /// The ``Client/coding`` of the client that sends the request, or else ``standard``. It is the default of `coding:`.
-    public static let automatic: JSONCoding = JSONCoding(nil)
     /// Keys as they are in Swift.
-    public static let standard: JSONCoding = JSONCoding(standardCoders)
+    public static let standard: JSONCoding = make(snakeCase: false)
     /// `user_name` in JSON for `userName` in Swift.
-    public static let snakeCase: JSONCoding = JSONCoding(makeCoders(snakeCase: true))
+    public static let snakeCase: JSONCoding = make(snakeCase: true)
 
     /// Encodes a value.
     public func encode(_ value: some Encodable) throws -> Data {
-        try (coders ?? Self.standardCoders).encoder.encode(value)
+        try coders.encoder.encode(value)
     }
 
     /// Decodes a value, or throws ``HTTPError/decoding(_:)`` with the key path.
     public func decode<Value: Decodable>(_ type: Value.Type, from data: Data) throws -> Value {
         do {
-            return try (coders ?? Self.standardCoders).decoder.decode(type, from: data)
+            return try coders.decoder.decode(type, from: data)
         } catch {
             throw HTTPError.decoding(DecodingFailure(error, body: data))
         }
     }
 
-    package var isAutomatic: Bool { coders == nil }
-
-    /// This coding if it was chosen explicitly, and `fallback` if it is ``automatic``.
-    package func resolved(by fallback: JSONCoding) -> JSONCoding { isAutomatic ? fallback : self }
-
-    private static let standardCoders: Coders = makeCoders(snakeCase: false)
-
-    private static func makeCoders(snakeCase: Bool) -> Coders {
+    private static func make(snakeCase: Bool) -> JSONCoding {
         let encoder = JSONEncoder()
         encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
         encoder.keyEncodingStrategy = snakeCase ? .convertToSnakeCase : .useDefaultKeys
@@ -59,7 +47,7 @@ public struct JSONCoding: Sendable {
         let decoder = JSONDecoder()
         decoder.keyDecodingStrategy = snakeCase ? .convertFromSnakeCase : .useDefaultKeys
         decoder.dateDecodingStrategy = .custom { try decodeDate(from: $0) }
-        return Coders(encoder: encoder, decoder: decoder)
+        return JSONCoding(encoder: encoder, decoder: decoder)
     }
 
     private static func encode(date: Date, to encoder: any Encoder) throws {

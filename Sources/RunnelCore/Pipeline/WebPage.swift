@@ -1,9 +1,9 @@
-import RunnelCore
-
 /// A reply that is a page for a browser, as a request to sign in or a notice of a spent quota is.
-struct WebPage: Sendable {
+package final class WebPage: Sendable {
     /// How much of a page is searched for its title.
     private static let openingLength: Int = 32 << 10
+    /// How much is searched for a password field, which may follow a great deal of inline style.
+    private static let formLength: Int = 4 << 20
     /// The tags by which browsers know HTML (the WHATWG's MIME Sniffing standard), and others that pages start with.
     private static let firstTags: Set<String> = [
         "!doctype", "html", "head", "body", "title", "meta", "link", "script", "style", "iframe", "div", "table",
@@ -11,11 +11,14 @@ struct WebPage: Sendable {
         "font", "center", "h1", "h2", "a", "b", "br", "p",
     ]
 
-    private let peer: String
+    package let peer: String
     private let title: String?
 
+    /// Words to follow "a page", such as ` titled "Sign in"`; empty if it has no title.
+    package var titled: String { title.map { " titled \"\($0)\"" } ?? "" }
+
     /// Returns `nil` unless the reply's head and its first bytes both say so. The body can still be read whole.
-    init?(peekingAt response: inout Response) async throws {
+    package init?(peekingAt response: inout Response) async throws {
         let headers = response.head.headers
         guard response.head.status == .ok, headers.contentType == "text/html",
             headers[.contentDisposition]?.cut(at: ";").before.trimmed.lowercased() != "attachment"
@@ -32,13 +35,35 @@ struct WebPage: Sendable {
         title = Self.title(in: Array(bytes))
     }
 
-    static func startsLikeHTML(_ bytes: Data) -> Bool { firstTag(in: bytes).map(isHTML) ?? false }
+    /// Returns `nil` unless the reply is a sign-in page: HTML with a password field, or any HTML if `isElsewhere`.
+    /// The body can still be read whole.
+    init?(signInAt response: inout Response, isElsewhere: Bool) async {
+        let type = response.head.headers.contentType
+        guard response.head.status.isSuccess, type == "text/html" || type == "application/xhtml+xml" else { return nil }
+        // Many servers label all that they send as HTML, and a stream of JSON or text must not be waited for.
+        let start = await response.peek(past: 0).bytes.droppingByteOrderMark.drop(while: \.isWhitespace)
+        guard start.isEmpty || start.contains(UInt8(ascii: "<")), start.first?.isOne(of: "{[") != true else {
+            return nil
+        }
+        let bytes = Array(await response.peek(past: Self.formLength).bytes)
+        guard isElsewhere ? bytes.contains(UInt8(ascii: "<")) : Self.hasPasswordField(in: bytes) else { return nil }
+        peer = response.head.target.peer
+        title = Self.title(in: bytes)
+    }
 
-    var error: HTTPError {
-        let name = title.map { " titled \"\($0)\"" } ?? ""
-        var failure = TransportFailure(.protocolViolation, "\(peer) sent a web page\(name), not the file.")
-        failure.isWebPage = true
-        return .transport(failure)
+    package static func startsLikeHTML(_ bytes: Data) -> Bool { firstTag(in: bytes).map(isHTML) ?? false }
+
+    private static func hasPasswordField(in bytes: [UInt8]) -> Bool {
+        var rest = bytes[...]
+        while let start = index(after: "<input", in: rest) {
+            let tag = rest[start...].prefix { $0 != UInt8(ascii: ">") }
+            let words = tag.split { $0.isWhitespace || $0.isOne(of: "=\"'/\\") }.map {
+                String(utf8: $0).asciiLowercased
+            }
+            if zip(words, words.dropFirst()).contains(where: { $0 == "type" && $1 == "password" }) { return true }
+            rest = rest[tag.endIndex...]
+        }
+        return false
     }
 
     private static func isHTML(_ tag: String) -> Bool {
