@@ -1,6 +1,8 @@
 // The system headers that Swift's Glibc module lacks.
+#include <fcntl.h>
 #include <linux/memfd.h>
 #include <malloc.h>
+#include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -13,3 +15,7 @@ static inline int runnel_memory_file(void) { return (int)syscall(SYS_memfd_creat
 // The same goes for sync_file_range. Its flag 2 is SYNC_FILE_RANGE_WRITE, and a length of 0 means the whole file.
 int sync_file_range(int descriptor, __off64_t offset, __off64_t length, unsigned int flags);
 static inline void runnel_start_writeback(int descriptor) { sync_file_range(descriptor, 0, 0, 2); }
+
+// And for these two. The first is O_TMPFILE, and the second came with glibc 2.34.
+static const int RUNNEL_UNNAMED_FILE = __O_TMPFILE;
+int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *actions, int first);

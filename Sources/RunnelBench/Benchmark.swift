@@ -61,7 +61,7 @@ public struct Benchmark: Sendable {
     /// How long to run before the measured period. Operations that start then are in no figure.
     public var warmup: Duration = .zero
     /// When to begin, so that several machines can begin together.
-    public var startTime: Date?
+    package var startTime: Date?
     /// Makes generated prompts and random arrivals repeatable.
     public var seed: Int?
     /// The bytes of a message (64 by default) or of an upload (16 MiB).

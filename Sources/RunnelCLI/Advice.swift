@@ -29,6 +29,8 @@ enum Advice {
             "Check that the port serves TLS, not plain HTTP."
         case .cannotConnect where failure.cause == .noConnection:
             "Check the address, and that the server is running."
+        case .connectionLost where failure.cause == .bodyNotTaken:
+            "Check what the server has stored, and its limit on size."
         case .connectionLost: "Try again, if the request is safe to repeat."
         case .protocolViolation where failure.cause == .webPage: "Check the URL, and whether it needs credentials."
         case .protocolViolation where failure.cause == .downgrade: nil
@@ -111,6 +113,7 @@ extension Advice {
         return switch failure.cause {
         case .webPage: "--allow-html saves it anyway"
         case .untrustedCertificate: "pass its CA certificate with --cacert"
+        case .severalOrigins: "--base URL names the origin that gets them, and --location-trusted gives them to all"
         case .downgrade: "--proto-redir '=http,https' follows it without TLS"
         case let cause: cause.flatMap { limits[$0] }.map { "\($0.flag) raises the limit" }
         }

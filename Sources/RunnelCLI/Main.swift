@@ -5,7 +5,7 @@ import RunnelKit
 @main
 enum Main {
     static func main() async {
-        keepFreedBuffers()
+        tuneAllocator()
         let console = Console()
         let interrupts = Interrupts(console: console)
         do {
@@ -13,11 +13,10 @@ enum Main {
             case .show(let text):
                 try Output().write(Array(text.utf8))
             case .run(let arguments):
-                // Before the first `await`: the runtime's first thread opens some too, and crashes if it cannot.
-                guard Descriptors.areAvailable(Descriptors.neededToStart) else { throw HTTPError.cannotStart(EMFILE) }
+                try interrupts.start(limit: arguments.commandTimeLimit)
                 console.isSilent = arguments.has(.silent) || arguments.has(.quiet)
                 let context = Context(arguments: arguments, console: console, interrupts: interrupts)
-                try await interrupts.run(limit: arguments.commandTimeLimit) { try await arguments.command.run(context) }
+                try await interrupts.run { try await arguments.command.run(context) }
             }
             exit(0)
         } catch {
@@ -27,10 +26,13 @@ enum Main {
         }
     }
 
-    /// By default glibc gives each freed chunk of a transfer back to the system, and the next one is faulted in anew.
-    private static func keepFreedBuffers() {
+    private static func tuneAllocator() {
+        // By default glibc gives each freed chunk of a transfer back to the system, and the next one is faulted in anew.
         mallopt(M_MMAP_THRESHOLD, 4 << 20)
         mallopt(M_TRIM_THRESHOLD, 8 << 20)
+        // Each arena reserves 64 MiB of address space, which under `ulimit -v` leaves none for the threads' stacks.
+        var space = rlimit()
+        if getrlimit(Int32(RLIMIT_AS.rawValue), &space) == 0, space.rlim_cur < 4 << 30 { mallopt(M_ARENA_MAX, 1) }
     }
 
     /// `CommandLine.arguments` would replace bytes that are not UTF-8 without a word. In a URL they can be escaped.

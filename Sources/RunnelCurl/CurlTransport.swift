@@ -131,7 +131,7 @@ public final class CurlTransport: Transport {
         let upload = try exchange.request.body.map { try UploadFeed($0, exchange: exchange) }
         var controls = Exchange.Controls(
             resume: { multi.post { $0.resume(exchange, .receiving) } }, abort: { multi.post { $0.abort(exchange) } })
-        controls.afterReading = { work in multi.post { $0.runAfterNextPoll(work) } }
+        controls.afterReading = { work in multi.post { $0.catchUp(on: exchange, then: work) } }
         try exchange.begin(controls: controls)
         multi.post { $0.start(exchange, upload: upload, writer: writer) }
     }

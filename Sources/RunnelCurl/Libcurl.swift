@@ -41,8 +41,12 @@ enum Libcurl {
 extension HTTPError {
     /// The system lacks something that a transfer needs, for the reason that the `errno` gives.
     package static func cannotStart(_ code: Int32) -> HTTPError {
-        let advice = code == EMFILE ? "; `ulimit -n` raises the limit" : ""
-        let reason = "Could not start: \(systemMessage(for: code))\(advice)."
+        let reason =
+            switch code {
+            case EAGAIN: "Could not start a thread; `ulimit -v` or `ulimit -u` may be too low."
+            case EMFILE: "Could not start: \(systemMessage(for: code)); `ulimit -n` raises the limit."
+            default: "Could not start: \(systemMessage(for: code))."
+            }
         return .transport(TransportFailure(.cannotConnect, reason, mayHaveBeenSent: false))
     }
 }

@@ -124,8 +124,8 @@ extension Downloader {
     /// Leaving the loop pauses the download, and the same call may follow at once.
     public func downloading(
         _ request: Request, to destination: DownloadDestination, options: DownloadOptions = DownloadOptions()
-    ) -> ProgressUpdates {
-        ProgressUpdates { _ = try await download(request, to: destination, options: options, progress: $0) }
+    ) -> Updates<TransferProgress> {
+        Updates(reporting: { _ = try await download(request, to: destination, options: options, progress: $0) })
     }
 }
 

@@ -5,7 +5,7 @@ import Darwin
 #endif
 
 /// Trouble with a local file.
-public struct FileError: Error, Sendable, CustomStringConvertible, LocalizedError {
+public struct FileError: RunnelError {
     /// What could not be done. More kinds may come, so a `switch` needs a `default`.
     public struct Kind: Hashable, Sendable {
         fileprivate let verb: String
@@ -62,8 +62,6 @@ public struct FileError: Error, Sendable, CustomStringConvertible, LocalizedErro
     /// A sentence that names the file and the cause.
     public var description: String { "Could not \(kind.verb) \(path): \(reason)." }
 
-    /// The same sentence as ``description``.
-    public var errorDescription: String? { description }
 }
 
 /// The system's words for an `errno`, to follow a colon.

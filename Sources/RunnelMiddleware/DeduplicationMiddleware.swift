@@ -1,9 +1,6 @@
 import RunnelCore
 
-/// Lets identical safe requests that are in flight together share one exchange.
-///
-/// Identical includes every header, so requests with different credentials never share.
-public struct DeduplicationMiddleware: Middleware {
+package struct Deduplicator: Sendable {
     private struct Key: Hashable {
         let method: HTTPMethod
         let target: Target
@@ -14,17 +11,15 @@ public struct DeduplicationMiddleware: Middleware {
         let cachePolicy: CachePolicy?
     }
 
-    /// After credentials and cookies have been added.
-    public let stage: MiddlewareStage = .deduplication
-
     private let flights: SingleFlight<Key, RawResponse> = SingleFlight(cancelsAbandonedWork: true)
 
-    fileprivate init() {}
+    package init() {}
 
+    package var middleware: BuiltInMiddleware { BuiltInMiddleware(at: .deduplication, intercept) }
     package var waiterCount: Int { flights.waiterCount }
 
     /// Joins an identical exchange, or starts one. It is cancelled when its last waiter leaves.
-    public func intercept(_ request: Request, next: Next) async throws -> Response {
+    private func intercept(_ request: Request, next: Next) async throws -> Response {
         let options = request.options
         guard request.method.isSafe, request.body == nil, request.call.purpose == .collected else {
             return try await next(request)
@@ -40,9 +35,11 @@ public struct DeduplicationMiddleware: Middleware {
     }
 }
 
-extension Middleware where Self == DeduplicationMiddleware {
+extension Middleware where Self == BuiltInMiddleware {
     /// Shares one exchange among identical safe requests in flight.
-    public static func deduplicate() -> DeduplicationMiddleware { DeduplicationMiddleware() }
+    ///
+    /// Identical includes every header, so requests with different credentials never share.
+    public static func deduplicate() -> Self { Deduplicator().middleware }
 }
 
 extension Response {

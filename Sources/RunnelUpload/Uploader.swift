@@ -84,9 +84,4 @@ extension Uploader {
     ) async throws -> String {
         try await uploadResumably(file: path, to: .post(url), options: options, progress: progress)
     }
-
-    /// An upload as a sequence of its progress, for when the reply's body is of no interest.
-    public func uploading(_ request: Request, gzip: Bool = false) -> ProgressUpdates {
-        ProgressUpdates { _ = try await upload(request, gzip: gzip, progress: $0) }
-    }
 }

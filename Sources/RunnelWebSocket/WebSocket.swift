@@ -120,7 +120,7 @@ public struct CloseFrame: Hashable, Sendable {
 }
 
 /// The server closed with a failure code, or a message could not be sent because the connection had been closed.
-public struct WebSocketError: Error, Sendable, CustomStringConvertible, LocalizedError {
+public struct WebSocketError: RunnelError {
     /// The code and reason, as they were sent.
     public let closeFrame: CloseFrame
 
@@ -134,6 +134,4 @@ public struct WebSocketError: Error, Sendable, CustomStringConvertible, Localize
         return "The WebSocket was closed\(code)\(reason)."
     }
 
-    /// The same sentence as ``description``.
-    public var errorDescription: String? { description }
 }

@@ -44,10 +44,12 @@ struct PastedCurlTests {
     @Test(arguments: lines)
     func theServerReceivesWhatCurlSends(line: String) async throws {
         let server = try LoopbackServer(.text())
-        for program in ["curl -s", "runnel request", "runnel request --print-curl"] {
-            let script = "\(program) \(line)" + (program.hasSuffix("--print-curl") ? " | sh" : "")
+        // A printed line reads standard input itself.
+        let (words, input) = line.hasSuffix("<note.txt") || line.hasSuffix("<cookies") ? line.cut(at: "<") : (line, nil)
+        let printed = "eval \"$(runnel request --print-curl \(words))\" <\(input ?? "empty")"
+        for script in ["curl -s \(line)", "runnel request \(line)", printed] {
             let result = try await shell.run(script: script, server.url(""))
-            #expect(result.code == 0, "\(program): \(result.errors)")
+            #expect(result.code == 0, "\(script): \(result.errors)")
         }
         let received = server.requests.map(Self.summary)
         #expect(received == Array(repeating: try #require(received.first), count: 3))

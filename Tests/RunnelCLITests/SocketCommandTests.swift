@@ -94,14 +94,15 @@ struct SocketCommandTests {
         #expect(try await children[2].finish().prints(""))
     }
 
-    @Test func theTimeLimitMayCutTheCloseShortAfterAStopFlag() async throws {
+    @Test func theTimeLimitFailsEvenTheCloseAfterAStopFlag() async throws {
         let rude = try LoopbackServer { request in
             .webSocket(for: request) { peer in
                 try peer.send(.text("a"))
                 try peer.stall()
             }
         }
-        #expect(try await shell.run("ws", rude.url("/"), "--count", "1", "--max-time", "4").prints("a\n"))
+        #expect(
+            try await shell.run("ws", rude.url("/"), "--count", "1", "--max-time", "2").fails(28, saying: "--max-time"))
     }
 
     @Test func onlyTheLastConnectionsFirstMessagesCountAsUnsent() {

@@ -42,7 +42,7 @@ struct AuthTests {
         }
         for (middleware, header) in [
             (.basic(user: "me", password: "pw"), "Basic bWU6cHc="), (.bearer { "t" }, "Bearer t"),
-        ] as [(AuthenticationMiddleware, String)] {
+        ] as [(BuiltInMiddleware, String)] {
             let api = away.client(middleware)
             _ = try await (
                 api.text("/away"), api.text("https://b.test/"),

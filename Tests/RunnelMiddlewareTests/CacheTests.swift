@@ -174,4 +174,17 @@ struct CacheTests {
             #expect(try await stub.client(cache(onDisk: true)).text("/a") == expected)
         }
     }
+
+    @Test(arguments: [false, true])
+    func aReplyIsServedOnlyToTheSameBoundHeaders(onDisk: Bool) async throws {
+        let server = try counting([.cacheControl: "max-age=60"])
+        let api = server.client(try cache(onDisk: onDisk))
+        var bodies: [String] = []
+        for headers in [["X-Harbour": "a"], ["X-Harbour": "b"], [:], ["X-Harbour": "a", "X-Request-Id": "7"]]
+            as [Headers]
+        {
+            bodies.append(try await api.data(for: .get("/", headers: headers)).data.text)
+        }
+        #expect(bodies == ["0", "1", "2", "0"] && server.requests.count == 3)
+    }
 }

@@ -7,7 +7,7 @@ struct DeduplicationTests {
     @TaskLocal private static var user: String = ""
 
     private let gate: Gate = Gate()
-    private let sharing: DeduplicationMiddleware = .deduplicate()
+    private let sharing = Deduplicator()
     private let server: LoopbackServer
 
     init() throws {
@@ -17,7 +17,7 @@ struct DeduplicationTests {
     }
 
     @Test func identicalRequestsShareOneExchangeWhileItIsInFlight() async throws {
-        let api = server.client(sharing)
+        let api = server.client(sharing.middleware)
         let tasks = (0..<20).map { _ in Task { try await api.text("/") } }
         try await waitUntil("all wait") { sharing.waiterCount == 20 }
         gate.open()
@@ -28,7 +28,7 @@ struct DeduplicationTests {
     }
 
     @Test func credentialsAndUnsafeMethodsNeverShareWhateverTheOrder() async throws {
-        let api = server.client(sharing, .bearer { Self.user })
+        let api = server.client(sharing.middleware, .bearer { Self.user })
         let calls: [(user: String, request: Request)] = [
             ("a", .get("/")), ("b", .get("/")), ("c", .post("/")), ("c", .post("/")),
         ]
@@ -42,7 +42,7 @@ struct DeduplicationTests {
 
     @Test(arguments: [1, 2])
     func theExchangeEndsWithItsLastWaiter(leaving: Int) async throws {
-        let api = server.client(sharing)
+        let api = server.client(sharing.middleware)
         let tasks = (0..<2).map { _ in Task { try await api.text("/") } }
         try await waitUntil("both wait") { sharing.waiterCount == 2 && server.requests.count == 1 }
         for task in tasks.prefix(leaving) {
@@ -60,7 +60,7 @@ struct DeduplicationTests {
             .text(#"{"item_name":"oar"}"#).fault(.wait(gate), at: .head(after: 0))
         }
         let tasks = [JSONCoding.snakeCase, .standard].map { coding in
-            var api = server.client(sharing)
+            var api = server.client(sharing.middleware)
             api.coding = coding
             return Task { [api] in try await api.send(Endpoint<Item>.get("/")).itemName }
         }

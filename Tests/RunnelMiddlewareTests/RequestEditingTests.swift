@@ -4,7 +4,7 @@ import TestSupport
 import Testing
 
 struct RequestEditingTests {
-    private let editor: RequestEditor = .editingRequests { request in
+    private let editor: BuiltInMiddleware = .editingRequests { request in
         request.headers[.authorization] = "Bearer s3"
         request.headers.append("X-Request-Id", "1")
     }

@@ -20,7 +20,7 @@ struct ValidationTests {
     }
 
     @Test func errorBodiesBecomeTheUsersType() async throws {
-        let validation: ValidationMiddleware = .validate(
+        let validation: BuiltInMiddleware = .validate(
             .errorBody(Problem.self), .embeddedError(in: [String: Problem].self) { $0["error"] })
         func outcome(_ status: HTTPStatus, _ body: String) async -> (any Error)? {
             await thrown { try await StubTransport(status: status, body: body).client(validation).text("/") }

@@ -22,15 +22,15 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     /// The first failure. A report that has been read from JSON has none.
     public var firstError: (any Error)? { firstFailure?.error }
     /// When the measured period started.
-    public internal(set) var startedAt: Date = Date()
+    package internal(set) var startedAt: Date = Date()
     /// The length of the measured period.
     public internal(set) var elapsed: Duration = .zero
     /// The idempotent requests that were sent again, because a reused connection had closed before any reply. They are no errors.
-    public internal(set) var staleConnections: Int = 0
+    package internal(set) var staleConnections: Int = 0
     /// The operations of a rate that were due, and were still waiting for a free connection at the end.
-    public internal(set) var notStarted: Int = 0
+    package internal(set) var notStarted: Int = 0
     /// For `ws` without ``Benchmark/isReply``: the replies that differ from the message that was sent.
-    public internal(set) var unmatchedReplies: Int = 0
+    package internal(set) var unmatchedReplies: Int = 0
     /// The times of whole operations.
     public internal(set) var latency: Histogram = Histogram()
     /// The times from the start of a stream to its first event.
@@ -40,9 +40,9 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     /// The tokens and their times, for `chat`.
     public internal(set) var chat: ChatFigures = ChatFigures()
     /// How long the oldest operation that was open at the end had taken. It is in no latency, so a last stall shows here.
-    public internal(set) var longestUnfinished: Duration = .zero
+    package internal(set) var longestUnfinished: Duration = .zero
     /// The processor time of this whole process, in cores. Near the number of its I/O threads, the client may be the bottleneck.
-    public internal(set) var processorLoad: Double = 0
+    package internal(set) var processorLoad: Double = 0
 
     package internal(set) var settings: Settings
     var total: Work = Work()
@@ -63,7 +63,7 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     /// The bytes of bodies and messages, including those of operations that were still open at the end.
     public var bytes: Int64 { total.bytes }
     /// The same bytes before decompression.
-    public var wireBytes: Int64 { total.wireBytes }
+    package var wireBytes: Int64 { total.wireBytes }
     /// The events, including those of streams that were still open at the end.
     public var events: Int { total.events }
 

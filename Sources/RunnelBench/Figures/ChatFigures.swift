@@ -15,7 +15,7 @@ public struct ChatFigures: Sendable {
     /// The tokens of the answers.
     public internal(set) var outputTokens: Int = 0
     /// Whether some answers had no usage figures, so that each of their chunks was counted as one token.
-    public internal(set) var countsChunks: Bool = false
+    package internal(set) var countsChunks: Bool = false
 
     /// The requests that have met every goal; `nil` without goals.
     var goodCount: Int?

@@ -7,7 +7,7 @@ import RunnelStreaming
 /// Sends prepared requests over a bare connection, and reads each reply on the event loop as its bytes come.
 ///
 /// It deals with plain successes and with errors. Any other reply, such as a redirect, is handed to the pipeline.
-final class DirectConnection: BareReceiver {
+final class DirectConnection: ByteReceiver {
     private enum State {
         case reading
         /// The operation has succeeded, though the reply may go on.
@@ -82,7 +82,7 @@ final class DirectConnection: BareReceiver {
         connection?.endRequest()
     }
 
-    func receive(_ bytes: UnsafeRawBufferPointer, age: Duration, isSending: Bool) -> BareStep {
+    func receive(_ bytes: UnsafeRawBufferPointer, age: Duration, isSending: Bool) -> ReceiverStep {
         let now = stopwatch.elapsed
         var input = bytes[...]
         do {
@@ -139,7 +139,7 @@ final class DirectConnection: BareReceiver {
         }
     }
 
-    private func nextStep(at now: Duration) -> BareStep {
+    private func nextStep(at now: Duration) -> ReceiverStep {
         switch state {
         case .complete where isDraining:
             return parser.hasEnded ? .stop : .readOn
@@ -173,8 +173,8 @@ final class DirectConnection: BareReceiver {
             throw error
         case .handingOver(let rest):
             guard let last, parser.expectsBody else { return Response(head: head, body: ResponseBody()) }
-            let wire = WireReader(base: last.unreceived, peer: requests.request.target.peer, held: rest)
-            return Response(head: head, body: wire.body(after: head))
+            let reader = ReplyReader(parser, from: last.unreceived, held: rest)
+            return Response(head: head, body: ResponseBody(source: reader))
         }
     }
 

@@ -28,8 +28,9 @@ struct Command: Sendable {
         if name.includes("://") { throw Failure.usage("A command comes before the URL, as in runnel request URL.") }
         if name.hasPrefix("-") { throw Failure.usage("A command comes before its flags; see runnel --help.") }
         let isMethod = ["get", "head", "post", "put", "patch", "delete"].contains(name.lowercased())
-        let nearest = isMethod ? request.name : Spelling.nearest(to: name, among: all.map(\.name)) ?? ""
-        throw Failure.usage("There is no command \"\(name)\"; did you mean \(nearest)?")
+        let nearest = isMethod ? request.name : Spelling.nearest(to: name, among: all.map(\.name))
+        let hint = nearest.map { "did you mean \($0)?" } ?? "see runnel --help."
+        throw Failure.usage("There is no command \"\(name)\"; \(hint)")
     }
 
     /// The option for `--name` or `-x`.
@@ -47,7 +48,9 @@ struct Command: Sendable {
         if let owner = Self.all.first(where: { $0.options.contains(where: matches) }) {
             throw Failure.usage("\(flag) is a flag of runnel \(owner.name), not of runnel \(name).")
         }
-        guard flag.hasPrefix("--"), let nearest = Spelling.nearest(to: flag, among: options.map(\.flag)) else {
+        guard flag.hasPrefix("--"), let nearest = Spelling.nearest(to: flag, among: options.map(\.flag)),
+            !Option.dangerousFlags.contains(nearest)
+        else {
             throw Failure.usage("There is no flag \(flag); see runnel \(name) --help.")
         }
         throw Failure.usage("There is no flag \(flag); did you mean \(nearest)?")

@@ -28,7 +28,7 @@ extension Command {
                     Option("remote-name", "O", help: ""), Option("remote-header-name", "J", help: ""), .continueAt,
                     Option("create-dirs", help: ""), Option("progress-bar", "#", help: ""),
                 ]),
-        ] + OptionGroup.connecting.removing(.dumpHeader).freeing("c"),
+        ] + OptionGroup.connecting.removing(.dumpHeader, .allowSignIn).freeing("c"),
         run: { try await DownloadCommand(context: $0).run() })
 }
 
@@ -43,13 +43,13 @@ private struct DownloadCommand {
         try arguments.checkDownloadFlags()
         var options = arguments.downloadOptions()
         var list = try await arguments.downloadList(console: console)
-        let first = list.first { _ in true }?.request.target.text
-        guard let url = first ?? (arguments.text(.base) ?? arguments.text(.manifest)).map(Arguments.absolute),
-            first != nil || arguments.has(.manifest)
-        else { return console.note("The list has no URL.") }
-        let template = try await arguments.request(for: url)
-        list.template = template
-        var described = template
+        let typed = arguments.operands.first ?? arguments.text(.base) ?? arguments.text(.manifest)
+        let home = typed.map { Target(Arguments.absolute($0)) } ?? list.first { _ in true }?.request.target
+        guard let home, list.count > 0 || arguments.has(.manifest) else { return console.note("The list has no URL.") }
+        // Its query is only what --get adds to each URL.
+        let template = try await arguments.request(for: home.text.cut(at: "?").before)
+        try list.apply(template, hasCredentials: arguments.hasCredentials(in: template))
+        var described = arguments.has(.printCurl) ? list.first { _ in true }?.request ?? template : template
         described.options.decompresses = false
         try await context.connect(for: described, curlFlags: curlFlags) { client in
             if let place = arguments.text(.manifest), Target(place).scheme != nil {

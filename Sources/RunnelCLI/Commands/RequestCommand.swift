@@ -23,6 +23,7 @@ private struct RequestCommand {
     let context: Context
 
     private var arguments: Arguments { context.arguments }
+    private var showsHead: Bool { arguments.has(.include) || arguments.has(.head) }
 
     func run() async throws {
         let writeOut = try await writeOut()
@@ -39,7 +40,8 @@ private struct RequestCommand {
             try await request.setForm(fields)
             if !arguments.has(.method) { request.method = .post }
         }
-        try prepareOutput()
+        let openOutput = try prepareOutput()
+        let errorBody = ErrorBody(arguments, showsHead: showsHead, open: openOutput)
 
         var figures = WriteOut.Figures(target: request.target)
         let chain = ResponseChain()
@@ -50,11 +52,11 @@ private struct RequestCommand {
             if let writeOut { try Output().write(writeOut.text(for: figures)) }
         }
         do {
-            try await context.connect(for: request) { client in
+            try await context.connect(for: request, errorBody: errorBody) { client in
                 let response = try await adding(chain, to: client).sendUnchecked(request)
                 figures.timeToHead = stopwatch.elapsed
                 defer { if arguments.has(.timing) { showTiming(response.head.metrics, total: stopwatch.elapsed) } }
-                try await print(response, to: request, counting: &figures.bodySize)
+                try await print(response, answering: request, to: openOutput, counting: &figures.bodySize)
             }
         } catch {
             // A health check wants `%{http_code}` most of all when the request has failed.
@@ -73,9 +75,11 @@ private struct RequestCommand {
         return client
     }
 
-    private func print(_ response: Response, to request: Request, counting bodySize: inout Int) async throws {
-        let showsHead = arguments.has(.include) || arguments.has(.head)
-        if !response.head.status.isSuccess, showsHead, !arguments.has(.output) {
+    private func print(
+        _ response: Response, answering request: Request, to openOutput: () async throws -> Output,
+        counting bodySize: inout Int
+    ) async throws {
+        if !response.head.isAccepted, showsHead, !arguments.has(.output), !arguments.has(.failWithBody) {
             try? Output().write(response.head.printedText)
         }
         // A 304 is what a request with its own validator hopes for. The file of -o is then the current one.
@@ -86,14 +90,13 @@ private struct RequestCommand {
             bodySize = failure.body.count
             throw HTTPError.server(failure)
         }
-        // Opened only now, so that a failure leaves an existing file as it was.
-        let output = try await context.output(path: arguments.text(.output), mode: .replace)
+        let output = try await openOutput()
         if showsHead { try output.write(response.head.printedText) }
         for try await chunk in response.body {
             try output.write(chunk)
             bodySize += chunk.count
         }
-        try output.finish()
+        try output.commit()
     }
 
     private func checkBodyFlags(hasData: Bool, hasForm: Bool) throws {
@@ -130,13 +133,21 @@ private struct RequestCommand {
             ? "" : "/via-" + (try Digest.hash(Data(words.sorted().joined(separator: "\n").utf8), by: .sha256).hex)
     }
 
-    /// Finds an unwritable file before the request has had its effect.
-    private func prepareOutput() throws {
-        guard let path = arguments.text(.output), path != "-" else { return }
+    /// Returns what opens the output. An unwritable file is found now, before the request has had its effect.
+    private func prepareOutput() throws -> @Sendable () async throws -> Output {
+        guard let path = arguments.text(.output), path != "-" else { return { [context] in context.standardOutput() } }
         if arguments.has(.createFolders) { try File.makeFolder(File.folder(of: path)) }
-        let status = FileStatus(path: path)
-        if status?.isDirectory == true { throw FileError(.unwritable, path, code: EISDIR) }
-        try File.call(.unwritable, path) { access(status == nil ? File.folder(of: path) : path, W_OK) }
+        switch try PathTarget(path) {
+        case .file(let target):
+            let output = Output(try Draft(replacing: target))
+            return { output }
+        case .device(let target):
+            try File.call(.unwritable, path) { access(target, W_OK) }
+            // Opening a FIFO waits for its reader.
+            return { Output(try await File.opening(target, .replace)) }
+        case .descriptor(let number):
+            return { Output(File(borrowing: number, name: path)) }
+        }
     }
 
     private func showTiming(_ metrics: Metrics, total: Duration) {

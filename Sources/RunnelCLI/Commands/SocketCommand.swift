@@ -54,7 +54,7 @@ private final class SocketCommand: Sendable {
         let settings = try MessageConsumer.Settings(context)
         let target = Target(Arguments.absolute(try arguments.url()))
         var request = try await arguments.request(for: target.overHTTP.text)
-        try await context.connect(for: request, curlFlags: ["--no-buffer"]) { client in
+        try await context.connect(for: request, curlFlags: ["--no-buffer"], errorBody: ErrorBody(arguments)) { client in
             // A saved position names its feed as the user does.
             request.target.scheme = target.scheme
             let input = MessageInput(
@@ -121,7 +121,6 @@ private final class SocketCommand: Sendable {
     /// Returns when the server has closed, or it is time to close.
     private func converse(over socket: any WebSocket) async throws {
         watch.didOpen()
-        defer { if isStopped.current || watch.hasDurationPassed { context.interrupts.markComplete() } }
         // What --send gives goes first, even if a greeting would end the command at once.
         var refusedCount = 0
         for text in arguments.values(.send) where try await !unlessClosed({ try await socket.send(text) }) {

@@ -101,7 +101,7 @@ private struct StreamCommand: Sendable {
         var described = request
         described.headers.fill(from: defaults)
         if let id = arguments.text(.lastEventID) { described.headers[.lastEventID] = id }
-        try await context.connect(for: described, curlFlags: ["--no-buffer"]) {
+        try await context.connect(for: described, curlFlags: ["--no-buffer"], errorBody: ErrorBody(arguments)) {
             try await work(Remote(client: $0, request: request))
         }
     }

@@ -38,7 +38,7 @@ private struct UploadCommand {
         try await addBody(to: &request, fields: fields)
         let label = request.body?.filePath ?? arguments.text(.uploadFile) ?? "form"
         request.options.retry = arguments.retryPolicy(defaultLimit: 0)
-        try await context.connect(for: request) { client in
+        try await context.connect(for: request, errorBody: ErrorBody(arguments)) { client in
             let response = try await display.show {
                 try await client.uploadStreamingReply(request, gzip: arguments.has(.gzip)) { progress in
                     var named = progress
@@ -60,7 +60,7 @@ private struct UploadCommand {
             stateFolder: home.map { $0 + "/runnel" },
             chunkSize: arguments.size(.chunkSize).flatMap { $0 > 0 ? $0 : nil })
         options.retry = arguments.retryPolicy(defaultLimit: 5)
-        try await context.connect(for: request, hintsAtRetryAll: false) { client in
+        try await context.connect(for: request, hintsAtRetryAll: false, errorBody: ErrorBody(arguments)) { client in
             let url = try await display.show {
                 try await client.uploadResumably(file: path, to: request, options: options) { display.update($0) }
             }

@@ -14,6 +14,7 @@ extension Arguments {
             throw Failure.usage(
                 "\(number) is not a URL. Here -c means --continue; did you mean --connections \(number)?")
         }
+        if has(.printCurl), has(.inputFile) { throw Failure.usage("--print-curl cannot be used with --input-file.") }
         if has(.manifest) {
             guard operands.isEmpty else {
                 throw Failure.usage("--manifest names the files, so it takes no URL; --base URL gives their folder.")

@@ -15,9 +15,9 @@ enum CurlFlags {
         etag-save expect100-timeout fail-early false-start follow form-escape happy-eyeballs-timeout-ms
         haproxy-clientip haproxy-protocol hostpubmd5 hostpubsha256 hsts http0.9 http1.0 http2-prior-knowledge http3
         http3-only ignore-content-length interface ip-tos ipfs-gateway junk-session-cookies keepalive keepalive-cnt
-        keepalive-time key-type knownhosts krb libcurl list-only local-port location-trusted login-options
-        max-filesize metalink mptcp negotiate netrc-file netrc-optional next npn ntlm ntlm-wb out-null pass post301
-        post302 post303 preproxy proto-default proto-redir proxy1.0 proxytunnel pubkey quote random-file raw
+        keepalive-time key-type knownhosts krb libcurl list-only local-port login-options
+        max-filesize metalink mptcp negotiate netrc-file netrc-optional next npn ntlm ntlm-wb out-null pass
+        post303 preproxy proto-default proxy1.0 proxytunnel pubkey quote random-file raw
         remote-name-all remote-time remove-on-error request-target service-name sessionid show-headers sigalgs
         skip-existing speed-limit speed-time ssl sslv2 sslv3 stderr styled-output suppress-connect-headers
         tcp-fastopen tcp-nodelay telnet-option time-cond tls-earlydata tls-max tls13-ciphers tlsauthtype tlspassword

@@ -32,7 +32,7 @@ extension Option {
         "token-command", takes: .path("CMD"), help: "Get the bearer token from a shell command, and again after a 401")
     static let secretHeader: Option = Option(
         "secret-header", takes: .text("NAME"),
-        help: "Hide this header in -v, and drop it on a redirect to another origin; repeatable")
+        help: "Keep even this header, such as User-Agent, from -v and from other origins; repeatable")
     static let cookieJar: Option = Option(
         "cookie-jar", "c", takes: .path("FILE"), help: "Load cookies from FILE, and save them there at the end")
     static let netrc: Option = Option("netrc", "n", help: "Take credentials from ~/.netrc, or from $NETRC")
@@ -66,6 +66,19 @@ extension Option {
     static let maxRedirects: Option = Option(
         "max-redirs", takes: .text("N"), help: "Follow up to N redirects (default 20)")
 
+    static let locationTrusted: Option = Option(
+        "location-trusted", help: "Send headers and credentials to every origin that a redirect, mirror or list names")
+    static let redirectProtocols: Option = Option(
+        "proto-redir", takes: .text("PROTOCOLS"),
+        help: "Allow only these protocols in redirects; '=http,https' lets one lead from https to http")
+    static let post301: Option = Option("post301", help: "After a 301, send a POST on with its body (default: fail)")
+    static let post302: Option = Option(
+        "post302", help: "After a 302, send the same method and body on (default: GET after a POST, and otherwise fail)"
+    )
+    static let allowSignIn: Option = Option("allow-html", help: "Accept a sign-in page that a write is redirected to")
+    static let failWithBody: Option = Option(
+        "fail-with-body", help: "Write the body of an error response as well, and exit 22")
+
     static let connectTimeout: Option = Option(
         "connect-timeout", takes: .time, help: "Fail if connecting takes longer than T (default 30s)")
     static let idleTimeout: Option = Option(
@@ -95,7 +108,7 @@ extension Option {
     static let verbose: Option = Option(
         "verbose", "v", help: "Show the headers of each request and response, with secrets hidden")
     static let printCurl: Option = Option(
-        "print-curl", help: "Print the equivalent curl command, with its secrets, and send nothing")
+        "print-curl", help: "Print the equivalent curl command, and send nothing")
     static let noProgressMeter: Option = Option(
         "no-progress-meter", help: "Show no progress, but keep notes and errors")
     static let dumpHeader: Option = Option(
@@ -316,6 +329,9 @@ extension Option {
     /// curl's names for options that have another name here. Parsing turns each key into its value.
     static let synonyms: [Option: Option] = [.dataASCII: .data, .oauth2Bearer: .bearer, .outputFolder: .folder]
 
+    /// These turn a protection off, so a guess at a spelling never suggests one.
+    static let dangerousFlags: Set<String> = ["--insecure", "--overwrite", "--delete", "--location-trusted"]
+
     /// The options whose values make up a request's body, unless that is a multipart form.
     static let bodyPieces: [Option] = [.data, .dataRaw, .dataBinary, .dataURLEncode, .json]
 }
@@ -335,15 +351,20 @@ extension OptionGroup {
             options: [.proxy, .noProxy, .unixSocket, .resolve, .ipv4, .ipv6, .http1, .protocols]),
         OptionGroup(title: "TLS", options: [.insecure, .cacert, .cert, .key, .pinnedKey, .tls12]),
         OptionGroup(
-            title: "Timeouts and limits", options: [.connectTimeout, .idleTimeout, .maxTime, .limitRate, .maxRedirects]),
+            title: "Timeouts and limits", options: [.connectTimeout, .idleTimeout, .maxTime, .limitRate]),
+        OptionGroup(
+            title: "Redirects",
+            options: [.maxRedirects, .locationTrusted, .redirectProtocols, .post301, .post302, .allowSignIn]),
         OptionGroup(title: "Retries", options: [.retry, .retryDelay, .retryMaxTime, .retryAll, .retryAllErrors]),
-        OptionGroup(title: messages.title, options: [.dumpHeader, .printCurl, .noProgressMeter] + messages.options),
+        OptionGroup(
+            title: messages.title,
+            options: [.dumpHeader, .failWithBody, .printCurl, .noProgressMeter] + messages.options),
         OptionGroup(
             title: "Accepted from curl, and already the default",
             options: [
                 Option("fail", "f", help: ""), Option("location", "L", help: ""), Option("no-buffer", "N", help: ""),
                 Option("show-error", "S", help: ""), Option("globoff", "g", help: ""), .compressed,
-                Option("fail-with-body", help: ""), .http2, Option("path-as-is", help: ""),
+                .http2, Option("path-as-is", help: ""),
                 Option("retry-connrefused", help: ""), Option("basic", help: ""),
             ]),
     ]

@@ -2,7 +2,7 @@
 enum OtherTools {
     static let equivalents: [String: Option] = [
         "-i": .inputFile, "-j": .jobs, "-P": .folder, "--directory-prefix": .folder, "--tries": .retry,
-        "--no-check-certificate": .insecure, "--split": .connections, "-t": .threads, "-R": .rate,
+        "--split": .connections, "-t": .threads, "-R": .rate,
         "--request-rate": .rate, "--num-prompts": .benchCount, "--max-concurrency": .benchConnections,
         "--concurrency": .benchConnections, "--goodput": .slo, "--timeout": .idleTimeout,
     ]

@@ -2,6 +2,13 @@ import RunnelKit
 
 // Request bodies, from `-d` and its relatives or from `-F`.
 extension Arguments {
+    var readsBodyFromFile: Bool {
+        given.contains { option, value in
+            guard option != .dataURLEncode else { return Self.namesFile(value) }
+            return Option.bodyPieces.contains(option) && option != .dataRaw && value.hasPrefix("@")
+        }
+    }
+
     /// Joins the pieces as curl does. All but a lone file are spooled, so that a redirect can send them again.
     func dataBody() async throws -> RequestBody? {
         let pieces = given.filter { Option.bodyPieces.contains($0.option) }
@@ -63,9 +70,13 @@ extension Arguments {
         }
     }
 
+    private static func namesFile(_ encodedPiece: String) -> Bool {
+        !encodedPiece.includes("=") && encodedPiece.includes("@")
+    }
+
     /// The value is `TEXT`, `=TEXT`, `NAME=TEXT`, `@FILE` or `NAME@FILE`. The name is sent as it is.
     private static func appendEncoded(_ value: String, to spool: inout Spool) async throws {
-        let namesFile = !value.includes("=") && value.includes("@")
+        let namesFile = namesFile(value)
         let (name, content) = value.cut(at: namesFile ? "@" : "=")
         var prefix = Data(content == nil || name.isEmpty ? "".utf8 : "\(name)=".utf8)
         guard namesFile else {

@@ -14,17 +14,31 @@ extension Arguments {
             policy = .follow(limit: limit == -1 ? Self.unlimitedRedirects : limit)
         }
         policy.setsReferer = referer.followsRedirects
+        policy.allowsSignInPage = has(.allowSignIn)
+        if has(.post301) { policy.resendingStatuses.insert(301) }
+        if has(.post302) { policy.resendingStatuses.insert(302) }
+        policy.requiredScheme = try requiredScheme(by: .redirectProtocols)
+        // Leaving http allowed, as `-ftp` does, is not asking for it.
+        policy.allowsDowngrade = schemes(allowedBy: .redirectProtocols, startingWith: []).contains("http")
         return policy
     }
 
-    /// The one scheme that `--proto` leaves, or `nil` if it leaves both. `+` allows, `-` denies and `=` allows only.
-    func requiredScheme() throws -> String? {
-        guard let value = text(.protocols) else { return nil }
+    /// The one scheme that `--proto` or `--proto-redir` leaves, or `nil` if it leaves both.
+    func requiredScheme(by option: Option) throws -> String? {
+        let allowed = schemes(allowedBy: option, startingWith: ["http", "https"])
+        guard !allowed.isEmpty else {
+            throw Failure.usage("\(option.flag) \(text(option) ?? "") allows neither http nor https.")
+        }
+        return allowed.count == 1 ? allowed.first : nil
+    }
+
+    /// `+` allows, `-` denies and `=` allows only.
+    private func schemes(allowedBy option: Option, startingWith start: Set<String>) -> Set<String> {
         let schemes: [String: Set<String>] = [
             "all": ["http", "https"], "http": ["http"], "https": ["https"], "ws": ["http"], "wss": ["https"],
         ]
-        var allowed: Set<String> = ["http", "https"]
-        for item in value.asciiLowercased.pieces(between: ",").map(\.trimmed) {
+        var allowed = start
+        for item in text(option)?.asciiLowercased.pieces(between: ",").map(\.trimmed) ?? [] {
             let named = schemes[String(item.drop { "+-=".contains($0) })] ?? []
             switch item.first {
             case "=": allowed = named
@@ -32,8 +46,7 @@ extension Arguments {
             default: allowed.formUnion(named)
             }
         }
-        guard !allowed.isEmpty else { throw Failure.usage("--proto \(value) allows neither http nor https.") }
-        return allowed.count == 1 ? allowed.first : nil
+        return allowed
     }
 
     func retryPolicy(defaultLimit: Int) -> RetryPolicy { adjusted(RetryPolicy(limit: number(.retry) ?? defaultLimit)) }

@@ -7,12 +7,13 @@ extension Arguments {
         try request.target.validate()
         try await addHeaders(to: &request)
         request.body = try await dataBody()
-        if has(.get) { try Self.moveBodyToQuery(of: &request) }
+        if has(.get), !(has(.printCurl) && readsBodyFromFile) { try Self.moveBodyToQuery(of: &request) }
         if has(.head) { request.method = .head } else if request.body != nil { request.method = .post }
         if let name = text(.method) { request.method = HTTPMethod(name) }
         if has(.json) { request.call.accepted = .json }
         request.options.redirects = try redirectPolicy()
-        request.options.requiredScheme = try requiredScheme()
+        request.options.requiredScheme = try requiredScheme(by: .protocols)
+        request.options.trustsAllOrigins = has(.locationTrusted)
         try request.validate()
         return request
     }
@@ -20,6 +21,25 @@ extension Arguments {
     /// As with curl, a URL without a scheme is http.
     static func absolute(_ url: String) -> String {
         Target(url).scheme != nil || url.cut(at: "/").before.hasSuffix(":") ? url : "http://" + url
+    }
+
+    /// Refuses to send credentials without TLS unless the user has said `http://`.
+    /// `hasOwn` says whether a file has credentials for a URL.
+    func requireSchemes(for request: Request, hasOwn: (Target) -> Bool) throws {
+        let typed = (command.name == Command.bench.name ? Array(operands.dropFirst()) : operands) + values(.base)
+        for url in typed.filter({ Self.absolute($0) != $0 }).map({ Target(Self.absolute($0)) }) {
+            guard let host = url.origin?.host, !has(.unixSocket) else { continue }
+            guard host != "localhost", IPAddress(host)?.isLoopback != true else { continue }
+            guard hasCredentials(in: request) || url.userInfo != nil || hasOwn(url) else { continue }
+            throw Failure.usage(
+                "\(url.peer) has no scheme, so credentials or headers would go to it without TLS. "
+                    + "Start the URL with https://, or with http:// if you mean that.")
+        }
+    }
+
+    /// Whether the flags give anything that is bound to an origin.
+    func hasCredentials(in request: Request) -> Bool {
+        has(.tokenCommand) || request.headers.contains(where: \.isBoundToOrigin)
     }
 
     private func addHeaders(to request: inout Request) async throws {
@@ -30,7 +50,9 @@ extension Arguments {
             }
             let file = try await Self.open(text)
             for line in try TextEntries(await file.text(), name: file.path) {
-                try Self.addHeader(line.text, to: &request, place: "Line \(line.number) of \(file.path)")
+                // A curl command names the file, so only its place among the other headers is kept.
+                let text = has(.printCurl) ? String(line.text.prefix { !":;".contains($0) }) + ":" : line.text
+                try Self.addHeader(text, to: &request, place: "Line \(line.number) of \(file.path)")
             }
         }
         for name in values(.secretHeader) {

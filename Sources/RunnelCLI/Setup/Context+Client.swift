@@ -5,18 +5,22 @@ extension Context {
     /// With `--print-curl` it prints `request` instead, followed by `curlFlags`.
     func connect(
         for request: Request, curlFlags: [String] = [], hintsAtRetryAll: Bool = true,
+        errorBody: ErrorBody? = nil,
         adjustingEngine adjust: (inout CurlTransport.Configuration) -> Void = { _ in },
         _ work: (Client) async throws -> Void
     ) async throws {
+        guard !arguments.has(.printCurl) else { return try await printCurl(for: request, adding: curlFlags) }
         let jar = try cookieJar()
+        let netrc = try netrc()
+        try arguments.requireSchemes(for: request) { url in
+            jar?.hasCookies(for: url) == true || netrc?.hasCredentials(for: Request(url)) == true
+        }
         var configuration = try arguments.engineConfiguration()
         adjust(&configuration)
-        var client = try client(over: CurlTransport(configuration))
-        if let jar { client.middleware.append(jar) }
-        guard !arguments.has(.printCurl) else {
-            let line = try await client.curlCommand(for: request, adding: curlFlags, revealsSecrets: true)
-            return try Output().write(line: line)
-        }
+        let optional: [(any Middleware)?] = [netrc, jar, errorBody]
+        var client = Client(
+            middleware: tokens + optional.compactMap { $0 } + logging, options: arguments.clientOptions,
+            transport: CurlTransport(configuration))
         // Files are tried before the request has had its effect.
         let savedJar = arguments.has(.dryRun) ? nil : jar
         try await savedJar?.checkFile()
@@ -25,7 +29,9 @@ extension Context {
         do {
             defer { try? dump?.write() }
             try await work(client)
-        } catch let error as HTTPError where hintsAtRetryAll && arguments.wouldRetryAllHelp(request, after: error) {
+        } catch let error as HTTPError {
+            if case .server = error { try await errorBody?.print() }
+            guard hintsAtRetryAll, arguments.wouldRetryAllHelp(request, after: error) else { throw error }
             var failure = Failure(error).adding("a \(request.method) is sent again only with --retry-all")
             // The server may have acted on it, so trying again is not plainly right.
             failure.advice = nil
@@ -35,17 +41,8 @@ extension Context {
         if let jar, arguments.text(.cookieJar) == "-" { try Output().write(Array(jar.fileText.utf8)) }
     }
 
-    /// What `--print-curl` does where curl has flags of its own for the body, which then also imply the method.
-    func printCurl(for request: Request, bodyFlags: [String], adding flags: [String] = []) async throws {
-        guard !bodyFlags.isEmpty else { return try await connect(for: request, curlFlags: flags) { _ in } }
-        var described = request
-        described.method = .get
-        let method = arguments.text(.method).map { ["-X", $0] } ?? []
-        try await connect(for: described, curlFlags: method + bodyFlags + flags) { _ in }
-    }
-
     private func cookieJar() throws -> CookieJar? {
-        let files = arguments.values(.cookie).filter { !$0.includes("=") }.map { $0 == "-" ? "/dev/stdin" : $0 }
+        let files = arguments.cookieFiles.map { $0 == "-" ? "/dev/stdin" : $0 }
         guard !files.isEmpty || arguments.has(.cookieJar) else { return nil }
         let path = arguments.text(.cookieJar).flatMap { $0 == "-" ? nil : $0 }
         // The value is not shown: it may be a cookie that lacks its name.
@@ -64,18 +61,6 @@ extension Context {
         return HeaderDump(to: try await output(path: path, mode: .replace))
     }
 
-    private func client(over engine: CurlTransport) throws -> Client {
-        var options = RequestOptions(
-            connectTimeout: arguments.limit(.connectTimeout), idleTimeout: arguments.limit(.idleTimeout))
-        // Otherwise `Interrupts` enforces it, for the whole command.
-        if arguments.commandTimeLimit == nil || arguments.has(.printCurl) {
-            options.totalTimeout = arguments.limit(.maxTime)
-        }
-        options.rateLimit = arguments.size(.limitRate).flatMap { $0 > 0 ? RateLimit(bytesPerSecond: $0) : nil }
-        return Client(
-            middleware: try tokens + netrc() + logging, options: options, transport: engine)
-    }
-
     var logging: [any Middleware] {
         arguments.has(.verbose) ? [.logging { [console] in console.lines($0.pieces(between: "\n")) }] : []
     }
@@ -88,11 +73,23 @@ extension Context {
     }
 
     /// As with curl, a missing file is no error.
-    private func netrc() throws -> [any Middleware] {
+    private func netrc() throws -> Netrc? {
         let environment = ProcessInfo.processInfo.environment
         guard arguments.has(.netrc), let path = environment["NETRC"] ?? environment["HOME"].map({ $0 + "/.netrc" }),
             FileStatus(path: path) != nil
-        else { return [] }
-        return [try Netrc(path: path)]
+        else { return nil }
+        return try Netrc(path: path)
+    }
+}
+
+extension Arguments {
+    var cookieFiles: [String] { values(.cookie).filter { !$0.includes("=") } }
+
+    var clientOptions: RequestOptions {
+        var options = RequestOptions(connectTimeout: limit(.connectTimeout), idleTimeout: limit(.idleTimeout))
+        // Otherwise `Interrupts` enforces it, for the whole command.
+        if commandTimeLimit == nil { options.totalTimeout = limit(.maxTime) }
+        options.rateLimit = size(.limitRate).flatMap { $0 > 0 ? RateLimit(bytesPerSecond: $0) : nil }
+        return options
     }
 }

@@ -5,14 +5,10 @@ final class ConnectionWatch: Sendable {
     private let context: Context
     /// Whether a connection has ever opened, or else why not.
     private let opening: Locked<Result<Void, any Error>?> = Locked(nil)
-    private let isDurationOver: Locked<Bool> = Locked(false)
 
     init(_ context: Context) { self.context = context }
 
     var hasOpened: Bool { if case .success = opening.current { true } else { false } }
-
-    /// Whether `--duration` has stopped the work.
-    var hasDurationPassed: Bool { isDurationOver.current }
 
     func willConnect() {
         let silence = Failure(
@@ -41,9 +37,8 @@ final class ConnectionWatch: Sendable {
                 try await work()
                 return true
             }
-            group.addTask { [isDurationOver] in
+            group.addTask {
                 try await Task.sleep(for: limit)
-                isDurationOver.replace(with: true)
                 return false
             }
             let isWorkDone = try await group.next() == true

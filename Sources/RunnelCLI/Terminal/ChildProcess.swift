@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 import RunnelCore
 
@@ -85,6 +86,8 @@ struct ChildProcess: Sendable {
             posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0)
         }
         if let output { posix_spawn_file_actions_adddup2(&actions, output.descriptor, STDOUT_FILENO) }
+        // Whoever opened them, a child that outlives the command must hold no lock, log or socket.
+        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1)
         defer { withExtendedLifetime((input, output)) {} }
 
         // The child would inherit the signals that this thread blocks, and those that the command ignores.

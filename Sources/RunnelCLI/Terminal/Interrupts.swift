@@ -1,7 +1,7 @@
 import Glibc
 import RunnelKit
 
-/// Ends the command at a signal, at its time limit, or when its reader has gone.
+/// Ends the command at a signal, at its time limit, when its reader has gone, or when it is out of threads.
 ///
 /// Each cancels the work, so that state is saved on the way out. Work that is stuck, as behind a reader that does not
 /// read, is given a moment and then left behind. A thread of its own watches, since every other one may be blocked.
@@ -15,10 +15,13 @@ final class Interrupts: Sendable {
     /// A signal handler can reach nothing but a global. Each byte in the pipe is a signal's number, or 0 for `watchReader`.
     nonisolated(unsafe) private static var pipeEnds: (read: Int32, write: Int32) = (-1, -1)
 
+    /// How often to check that a thread can be started. Two failures in a row end the command.
+    private static let threadCheckInterval: Duration = .seconds(2)
+
     private let console: Console
+    private let work: Locked<Task<Void, any Error>?> = Locked(nil)
     private let stopwatch: Stopwatch = Stopwatch()
     private let cause: Locked<Failure?> = Locked(nil)
-    private let isComplete: Locked<Bool> = Locked(false)
     private let isWatchingReader: Locked<Bool> = Locked(false)
 
     init(console: Console) {
@@ -32,25 +35,33 @@ final class Interrupts: Sendable {
         signal(SIGCHLD, SIG_DFL)
     }
 
-    /// Runs `work` until it ends or is interrupted. `limit` counts from the start of the command.
-    func run(limit: Duration?, _ work: @escaping @Sendable () async throws -> Void) async throws {
-        guard await Descriptors.reserveForRuntime() else { throw HTTPError.cannotStart(EMFILE) }
+    /// Starts to watch. `limit` counts from the start of the command.
+    ///
+    /// Call it before the first `await`, for which the runtime needs descriptors and a thread.
+    func start(limit: Duration?) throws {
+        guard Descriptors.areAvailable(Descriptors.neededToStart) else { throw HTTPError.cannotStart(EMFILE) }
         var ends: [Int32] = [-1, -1]
         guard pipe(&ends) == 0 else { throw HTTPError.cannotStart(errno) }
         for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
         Self.pipeEnds = (ends[0], ends[1])
         Self.catchSignals()
+        guard Blocking.startThread({ self.watch(limit: limit ?? .never) }) else { throw HTTPError.cannotStart(EAGAIN) }
+    }
 
+    /// Runs `body` until it ends or is interrupted.
+    func run(_ body: @escaping @Sendable () async throws -> Void) async throws {
+        guard await Descriptors.reserveForRuntime() else { throw HTTPError.cannotStart(EMFILE) }
         defer { ChildProcess.killAll() }
-        let task = Task(operation: work)
-        guard Blocking.startThread({ self.watch(task, limit: limit ?? .never) }) else {
-            throw HTTPError.cannotStart(EAGAIN)
-        }
+        let task = Task(operation: body)
+        work.replace(with: task)
+        if hasInterrupted { task.cancel() }
         do {
             try await task.value
         } catch is CancellationError {
             throw cause.current ?? Failure(exitCode: .interrupted)
         }
+        // Work may take its cancellation for its end, and that is no evidence that it was complete.
+        if let failure = cause.current { throw failure }
     }
 
     /// From now on, ends the command when the reader of standard output goes, even while a feed is silent.
@@ -63,9 +74,6 @@ final class Interrupts: Sendable {
 
     /// Whether a signal, the time limit or the reader's going has cancelled the work.
     var hasInterrupted: Bool { cause.current != nil }
-
-    /// Says that the job is done and only a goodbye is left, which the time limit may cut short without a failure.
-    func markComplete() { isComplete.replace(with: true) }
 
     private static func catchSignals() {
         // Under nohup, SIGHUP is ignored and must stay so.
@@ -83,10 +91,11 @@ final class Interrupts: Sendable {
 
     // MARK: The watching thread
 
-    private func watch(_ task: Task<Void, any Error>, limit: Duration) {
+    private func watch(limit: Duration) {
         let interruption = waitForInterruption(until: limit, watchesReader: true) ?? timeout(after: limit)
         cause.replace(with: interruption.failure)
-        task.cancel()
+        // Cancelling wakes tasks, and so may wait for a thread.
+        if Blocking.canStartThread { work.current?.cancel() }
         // A second signal cuts the wait short.
         let lastMoment = min(stopwatch.elapsed + interruption.gracePeriod, limit + .seconds(1))
         _ = waitForInterruption(until: lastMoment, watchesReader: false)
@@ -99,9 +108,17 @@ final class Interrupts: Sendable {
     /// Returns `nil` once `time` has come.
     private func waitForInterruption(until time: Duration, watchesReader: Bool) -> Interruption? {
         var watched = [pollfd(fd: Self.pipeEnds.read, events: Int16(POLLIN), revents: 0)]
+        var lackedThread = false
         while case let left = time - stopwatch.elapsed, left > .zero {
-            let milliseconds = Int32(min(left.inSeconds * 1000 + 1, 3_600_000))
-            guard poll(&watched, nfds_t(watched.count), milliseconds) > 0 else { continue }
+            let milliseconds = Int32(min(left, Self.threadCheckInterval).inSeconds * 1000 + 1)
+            guard poll(&watched, nfds_t(watched.count), milliseconds) > 0 else {
+                let lacksThread = !Blocking.canStartThread
+                if lacksThread, lackedThread {
+                    return Interruption(failure: Failure(HTTPError.cannotStart(EAGAIN)), gracePeriod: .zero)
+                }
+                lackedThread = lacksThread
+                continue
+            }
             guard watched[0].revents != 0 else { return Interruption(failure: .readerGone, gracePeriod: .seconds(10)) }
             var number: UInt8 = 0
             if read(Self.pipeEnds.read, &number, 1) == 1, number != 0 {
@@ -114,7 +131,6 @@ final class Interrupts: Sendable {
     }
 
     private func timeout(after limit: Duration) -> Interruption {
-        if isComplete.current { return Interruption(failure: Failure(exitCode: .success), gracePeriod: .zero) }
         var output = pollfd(fd: STDOUT_FILENO, events: Int16(POLLOUT), revents: 0)
         let problem = poll(&output, 1, 0) == 0 ? "Standard output was not read within" : "The command took longer than"
         let failure = Failure(exitCode: .timeout, sentence: "\(problem) \(limit.asText); --max-time raises the limit.")

@@ -3,12 +3,16 @@ import RunnelCore
 /// Where data goes. It is unbuffered, since callers write a whole chunk's worth at a time.
 final class Output: Sendable {
     private let file: File
+    private let draft: Draft?
     /// `nil` off a terminal, where bytes pass as they are.
     private let escaper: Locked<ControlEscaper>?
     private let onFirstWrite: Locked<(@Sendable () -> Void)?>
 
-    init(_ file: File = .standardOutput, onFirstWrite: (@Sendable () -> Void)? = nil) {
+    convenience init(_ draft: Draft) { self.init(draft.file, draft: draft) }
+
+    init(_ file: File = .standardOutput, draft: Draft? = nil, onFirstWrite: (@Sendable () -> Void)? = nil) {
         self.file = file
+        self.draft = draft
         self.onFirstWrite = Locked(onFirstWrite)
         escaper = file.isTerminal ? Locked(ControlEscaper()) : nil
     }
@@ -34,6 +38,13 @@ final class Output: Sendable {
     /// On a terminal, leaves the cursor at the start of a line.
     func finish() throws {
         if let rest = escaper?.withLock({ $0.finish() }) { try put(rest) }
+    }
+
+    /// Says that all has been written. Only now does a draft replace its file.
+    func commit() throws {
+        try finish()
+        try Task.checkCancellation()
+        try draft?.commit()
     }
 
     private func put(_ bytes: some ContiguousBytes) throws {

@@ -10,7 +10,7 @@ public struct RequestBody: Sendable {
     /// The `Content-Type` for a request that sets none.
     public let contentType: MediaType?
     /// Whether a redirect or a retry can send the body again.
-    public let isReplayable: Bool
+    package let isReplayable: Bool
     /// The path of a body that is one whole file.
     package private(set) var filePath: String?
     private let content: Content

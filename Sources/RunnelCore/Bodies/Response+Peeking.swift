@@ -22,17 +22,24 @@ extension Response {
         } catch {
             end = .failure(error)
         }
-        body = ResponseBody(source: PeekedSource(opening: DataSource(data: bytes), end: end, rest: rest))
+        body = ResponseBody(source: PeekedSource(opening: bytes, end: end, rest: rest))
         return BodyOpening(bytes: bytes, end: end)
     }
 }
 
-private struct PeekedSource: ChunkSource {
-    var opening: DataSource
-    let end: Result<Void, any Error>?
-    var rest: ResponseBody.AsyncIterator
+/// A source from which some bytes have been read already, and perhaps its end.
+package struct PeekedSource: ChunkSource {
+    private var opening: DataSource
+    private let end: Result<Void, any Error>?
+    private var rest: any ChunkSource
 
-    mutating func next() async throws -> Data? {
+    package init(opening: Data, end: Result<Void, any Error>? = nil, rest: any ChunkSource) {
+        self.opening = DataSource(data: opening)
+        self.end = end
+        self.rest = rest
+    }
+
+    package mutating func next() async throws -> Data? {
         if let bytes = opening.next() { return bytes }
         try end?.get()
         return try await rest.next()

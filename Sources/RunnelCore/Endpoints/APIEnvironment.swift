@@ -1,15 +1,13 @@
 /// A named base URL with its common headers, such as "production" or "sandbox".
 public struct APIEnvironment: Sendable {
     /// A key that is missing, or whose value cannot be used.
-    public struct Failure: Error, CustomStringConvertible, LocalizedError {
+    public struct Failure: RunnelError {
         /// The key, or its path in a dictionary.
         public let key: String
         fileprivate var problem: String = "is missing"
 
         /// A sentence that names the key.
         public var description: String { "The setting \(key) \(problem)." }
-        /// The same sentence as ``description``.
-        public var errorDescription: String? { description }
     }
 
     /// The name.

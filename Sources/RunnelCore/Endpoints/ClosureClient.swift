@@ -2,17 +2,11 @@
 ///
 /// Replies are checked and decoded as real ones are. A request's `target.path` is the endpoint's path.
 public struct ClosureClient: HTTPClient {
-    private struct Answerer: Transport {
-        let answer: @Sendable (Request) async throws -> Response
-
-        func send(_ request: Request) async throws -> Response { try await answer(request) }
-    }
-
     private let client: Client
 
     /// Answers each request by `answer`.
     public init(_ answer: @escaping @Sendable (Request) async throws -> Response) {
-        client = Client(baseURL: URL(string: "https://stub.invalid"), transport: Answerer(answer: answer))
+        client = Client(baseURL: URL(string: "https://stub.invalid"), transport: ClosureTransport(answer))
     }
 
     /// Asks the closure, and decodes a 2xx reply.

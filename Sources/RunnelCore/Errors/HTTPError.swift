@@ -10,7 +10,7 @@ public enum HTTPError: Error, Sendable {
     case decoding(DecodingFailure)
 }
 
-extension HTTPError: CustomStringConvertible, LocalizedError {
+extension HTTPError: RunnelError {
     /// A sentence that names the cause.
     public var description: String {
         switch self {
@@ -20,8 +20,6 @@ extension HTTPError: CustomStringConvertible, LocalizedError {
         }
     }
 
-    /// The same sentence as ``description``.
-    public var errorDescription: String? { description }
 }
 
 extension HTTPError {

@@ -72,6 +72,8 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
         package static let refusedStream: Cause = Cause(description: "refusedStream")
         /// An HTTP/2 server answered `HTTP_1_1_REQUIRED`.
         package static let http1Required: Cause = Cause(description: "http1Required")
+        /// A list has credentials, and it is not clear which origin they are for.
+        package static let severalOrigins: Cause = Cause(description: "severalOrigins")
         /// A WebSocket ended with messages unsent, which the reason counts.
         package static let unsentMessages: Cause = Cause(description: "unsentMessages")
 

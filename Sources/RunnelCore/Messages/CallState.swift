@@ -16,7 +16,7 @@ package struct CallState: Sendable {
     /// Who sends the request again after a failure. There is only one, or the attempts would multiply.
     package enum Retrier: Sendable {
         case undecided
-        /// The outermost ``RetryMiddleware``.
+        /// The outermost `RetryMiddleware`.
         case middleware
         /// A stream, a socket, a download or a tus upload, of which this request is one attempt.
         case job

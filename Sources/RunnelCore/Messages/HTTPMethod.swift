@@ -22,10 +22,10 @@ public struct HTTPMethod: Hashable, Sendable, CustomStringConvertible {
     public static let options: HTTPMethod = HTTPMethod("OPTIONS")
 
     /// Whether the method only reads (RFC 9110, section 9.2.1).
-    public var isSafe: Bool { self == .get || self == .head || self == .options || name == "TRACE" }
+    package var isSafe: Bool { self == .get || self == .head || self == .options || name == "TRACE" }
 
     /// Whether sending it twice does what sending it once does (RFC 9110, section 9.2.2).
-    public var isIdempotent: Bool { isSafe || self == .put || self == .delete }
+    package var isIdempotent: Bool { isSafe || self == .put || self == .delete }
 
     /// The method's name.
     public var description: String { name }

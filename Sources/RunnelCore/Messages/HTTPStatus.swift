@@ -15,8 +15,7 @@ public struct HTTPStatus: Hashable, Sendable, ExpressibleByIntegerLiteral, Custo
     public static let created: HTTPStatus = 201
     /// 204
     public static let noContent: HTTPStatus = 204
-    /// 206
-    public static let partialContent: HTTPStatus = 206
+    package static let partialContent: HTTPStatus = 206
     /// 304
     public static let notModified: HTTPStatus = 304
     /// 400
@@ -29,8 +28,7 @@ public struct HTTPStatus: Hashable, Sendable, ExpressibleByIntegerLiteral, Custo
     public static let notFound: HTTPStatus = 404
     /// 409
     public static let conflict: HTTPStatus = 409
-    /// 416
-    public static let rangeNotSatisfiable: HTTPStatus = 416
+    package static let rangeNotSatisfiable: HTTPStatus = 416
     /// 429
     public static let tooManyRequests: HTTPStatus = 429
     /// 500

@@ -23,48 +23,35 @@ public struct HeaderName: Hashable, Sendable, ExpressibleByStringLiteral, Custom
 extension HeaderName {
     /// `Accept`
     public static let accept: HeaderName = "Accept"
-    /// `Accept-Encoding`
-    public static let acceptEncoding: HeaderName = "Accept-Encoding"
+    package static let acceptEncoding: HeaderName = "Accept-Encoding"
     /// `Authorization`
     public static let authorization: HeaderName = "Authorization"
-    /// `Cache-Control`
-    public static let cacheControl: HeaderName = "Cache-Control"
-    /// `Content-Disposition`
-    public static let contentDisposition: HeaderName = "Content-Disposition"
-    /// `Content-Encoding`
-    public static let contentEncoding: HeaderName = "Content-Encoding"
+    package static let cacheControl: HeaderName = "Cache-Control"
+    package static let contentDisposition: HeaderName = "Content-Disposition"
+    package static let contentEncoding: HeaderName = "Content-Encoding"
     /// `Content-Length`
     public static let contentLength: HeaderName = "Content-Length"
-    /// `Content-Range`
-    public static let contentRange: HeaderName = "Content-Range"
+    package static let contentRange: HeaderName = "Content-Range"
     /// `Content-Type`
     public static let contentType: HeaderName = "Content-Type"
-    /// `Cookie`
-    public static let cookie: HeaderName = "Cookie"
-    /// `Date`
-    public static let date: HeaderName = "Date"
+    package static let cookie: HeaderName = "Cookie"
+    package static let date: HeaderName = "Date"
     /// `ETag`
     public static let eTag: HeaderName = "ETag"
-    /// `Host`
-    public static let host: HeaderName = "Host"
+    package static let host: HeaderName = "Host"
     /// `Idempotency-Key`
     public static let idempotencyKey: HeaderName = "Idempotency-Key"
-    /// `If-Range`
-    public static let ifRange: HeaderName = "If-Range"
-    /// `Last-Event-ID`
-    public static let lastEventID: HeaderName = "Last-Event-ID"
+    package static let ifRange: HeaderName = "If-Range"
+    package static let lastEventID: HeaderName = "Last-Event-ID"
     /// `Last-Modified`
     public static let lastModified: HeaderName = "Last-Modified"
     /// `Location`
     public static let location: HeaderName = "Location"
     /// `Range`
     public static let range: HeaderName = "Range"
-    /// `Retry-After`
-    public static let retryAfter: HeaderName = "Retry-After"
-    /// `Set-Cookie`
-    public static let setCookie: HeaderName = "Set-Cookie"
-    /// `Transfer-Encoding`
-    public static let transferEncoding: HeaderName = "Transfer-Encoding"
+    package static let retryAfter: HeaderName = "Retry-After"
+    package static let setCookie: HeaderName = "Set-Cookie"
+    package static let transferEncoding: HeaderName = "Transfer-Encoding"
     /// `User-Agent`
     public static let userAgent: HeaderName = "User-Agent"
 

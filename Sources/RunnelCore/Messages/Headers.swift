@@ -1,6 +1,6 @@
 /// Header fields in order; a name may repeat.
 ///
-/// Literals cannot throw, so a bad name or value is refused when the request is sent, or earlier by ``validate()``.
+/// Literals cannot throw, so a bad name or value is refused when the request is sent.
 public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
     /// One header line.
     public struct Field: Hashable, Sendable {
@@ -106,7 +106,7 @@ public struct Headers: Hashable, Sendable, ExpressibleByDictionaryLiteral {
     public var contentLength: Int64? { list(.contentLength).first?.decimal }
 
     /// Throws if a name is not a token, or a value holds a line break or NUL, which could forge another header.
-    public func validate() throws {
+    package func validate() throws {
         for field in fields {
             guard field.name.description.isToken else {
                 // Past a separator, the "name" may well be a credential.

@@ -16,12 +16,9 @@ public struct MediaType: Hashable, Sendable, ExpressibleByStringLiteral, CustomS
 
     /// `application/json`
     public static let json: MediaType = "application/json"
-    /// `application/x-ndjson`
-    public static let jsonLines: MediaType = "application/x-ndjson"
     /// `application/x-www-form-urlencoded`
     public static let form: MediaType = "application/x-www-form-urlencoded"
-    /// `text/event-stream`
-    public static let eventStream: MediaType = "text/event-stream"
+    package static let eventStream: MediaType = "text/event-stream"
     /// `application/octet-stream`
     public static let binary: MediaType = "application/octet-stream"
     /// `text/plain; charset=utf-8`

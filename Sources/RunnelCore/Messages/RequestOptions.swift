@@ -17,7 +17,7 @@ public struct RequestOptions: Sendable {
     /// How failures that may pass are retried; not at all by default.
     ///
     /// The nearest policy holds: the request's; then the `retry` among the options of a stream, a WebSocket, a download or
-    /// a tus upload; then the client's; and then that of a ``RetryMiddleware``.
+    /// a tus upload; then the client's; and then that of the `.retry()` middleware.
     public var retry: RetryPolicy?
     /// Whether gzip and deflate are asked for and decoded; `true` by default.
     public var decompresses: Bool?

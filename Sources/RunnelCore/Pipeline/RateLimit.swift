@@ -82,7 +82,9 @@ private struct PacedWriter: ConnectionWriter {
 
     func close() { base.close() }
 
-    func startReader(lendingTo take: ByteTaker?, _ read: @escaping @Sendable () async -> Void) -> Task<Void, Never> {
-        base.startReader(lendingTo: take, read)
+    func startReader(lendingTo receiver: (any ByteReceiver & Sendable)?, _ read: @escaping @Sendable () async -> Void)
+        -> Task<Void, Never>
+    {
+        base.startReader(lendingTo: receiver, read)
     }
 }

@@ -36,11 +36,31 @@ package protocol ConnectionWriter: Sendable {
     /// Starts the task that reads the connection.
     ///
     /// - Parameters:
-    ///   - take: Pass it if reading never holds a thread for long. An engine may then run `read` on its I/O thread. While
-    ///     `read` waits for a chunk, the engine may also lend new bytes to `take`, which returns how many it has used.
+    ///   - receiver: Pass it if reading never holds a thread for long. An engine may then run `read` on its I/O thread,
+    ///     and while `read` waits for a chunk, lend new bytes to `receiver` in its place.
     ///   - read: Reads the response's body.
     /// - Returns: The task.
-    func startReader(lendingTo take: ByteTaker?, _ read: @escaping @Sendable () async -> Void) -> Task<Void, Never>
+    func startReader(lendingTo receiver: (any ByteReceiver & Sendable)?, _ read: @escaping @Sendable () async -> Void)
+        -> Task<Void, Never>
 }
 
-package typealias ByteTaker = @Sendable (UnsafeRawBufferPointer) -> Int
+/// Takes a bare connection's bytes on the engine's thread, which saves a copy and a task switch.
+package protocol ByteReceiver: AnyObject {
+    /// - Parameters:
+    ///   - bytes: What has been read.
+    ///   - age: How long they had waited to be read, if that has been asked for and the connection has no TLS.
+    ///   - isSending: Whether something is still unsent. The receiver may send nothing more then.
+    /// - Returns: What to do next.
+    func receive(_ bytes: UnsafeRawBufferPointer, age: Duration, isSending: Bool) -> ReceiverStep
+}
+
+/// What a receiver wants after some bytes.
+package enum ReceiverStep {
+    case readOn
+    /// It has no room for this many of the last bytes, which go to the task that reads.
+    case leave(Int)
+    /// Send another request, and read on. That costs far less than waking the task to send it.
+    case send([UInt8])
+    /// Give the task that reads an empty chunk, and this receiver nothing more.
+    case stop
+}

@@ -1,13 +1,12 @@
 /// Retries a request after a temporary failure. Streams, sockets, downloads and tus uploads retry by themselves.
-public struct RetryMiddleware: Middleware {
-    /// Once for a whole call, around its redirects.
-    public let stage: MiddlewareStage = .call
+struct RetryMiddleware: Middleware {
+    let stage: MiddlewareStage = .call
 
     /// For a request without a policy of its own or of its client's.
     let fallback: RetryPolicy?
 
     /// Sends `request` until it succeeds or the policy gives up; then the last reply or failure stands.
-    public func intercept(_ request: Request, next: Next) async throws -> Response {
+    func intercept(_ request: Request, next: Next) async throws -> Response {
         guard request.call.retrier == .undecided, let policy = request.options.retry ?? fallback, policy.limit > 0
         else { return try await next(request) }
         var request = request
@@ -37,7 +36,7 @@ public struct RetryMiddleware: Middleware {
     }
 }
 
-extension Middleware where Self == RetryMiddleware {
+extension Middleware where Self == BuiltInMiddleware {
     /// Retries a request after a lost connection, a timeout or a status such as 429 or 503.
     ///
     /// ```swift
@@ -48,13 +47,13 @@ extension Middleware where Self == RetryMiddleware {
     ///
     /// - Parameter limit: The most retries after the first attempt.
     /// - Returns: The middleware. When it gives up, the call ends with the last reply or error.
-    public static func retry(limit: Int) -> RetryMiddleware { retry(RetryPolicy(limit: limit)) }
+    public static func retry(limit: Int) -> Self { retry(RetryPolicy(limit: limit)) }
 
     /// Retries a request as `policy` says.
     ///
     /// - Parameter policy: What is retried, how often, and the waits. By default there are three retries.
     /// - Returns: The middleware. When it gives up, the call ends with the last reply or error.
-    public static func retry(_ policy: RetryPolicy = RetryPolicy()) -> RetryMiddleware {
-        RetryMiddleware(fallback: policy)
+    public static func retry(_ policy: RetryPolicy = RetryPolicy()) -> Self {
+        Self(at: .call, RetryMiddleware(fallback: policy).intercept)
     }
 }

@@ -8,7 +8,7 @@ extension Request {
     public var isAtOriginalOrigin: Bool { call.originalOrigin?.covers(target.origin) ?? true }
 
     /// Whether the credentials of the client and of its middleware may go where the request is going.
-    var mayCarryCredentials: Bool { options.trustsAllOrigins == true || isAtOriginalOrigin }
+    package var mayCarryCredentials: Bool { options.trustsAllOrigins == true || isAtOriginalOrigin }
 
     package func mayCarryCredentials(of origin: Origin?) -> Bool {
         options.trustsAllOrigins == true || origin?.covers(target.origin) == true
@@ -25,7 +25,7 @@ extension Request {
     /// Sends the request on from `origin`. Its bound headers stay behind, and it gets them back if it returns.
     ///
     /// Redirects, mirrors, lists, links to pages and tus locations all come here.
-    mutating func move(to destination: Target, from origin: Origin?) {
+    package mutating func move(to destination: Target, from origin: Origin?) {
         moveUserInfoToHeader()
         call.originalOrigin = call.originalOrigin ?? origin
         target = destination

@@ -23,7 +23,7 @@ public struct QueryItems: Sendable, ExpressibleByDictionaryLiteral {
     }
 
     /// The text for a URL or a form. All but letters, digits and `-._~` is escaped, so a `+` stays a `+`.
-    public var encoded: String {
+    package var encoded: String {
         func escape(_ text: String) -> String { PercentEncoding.encode(text.utf8, keeping: \.isUnreserved) }
         return items.map { escape($0.name) + ($0.value.map { "=" + escape($0) } ?? "") }.joined(separator: "&")
     }

@@ -110,8 +110,11 @@ actor MultiHandle {
         }
     }
 
-    /// Runs `work` once the sockets that are ready now have been read.
-    func runAfterNextPoll(_ work: @escaping @Sendable () -> Void) { workAfterPoll.append(work) }
+    /// Runs `work` once the sockets that are ready now have been read, and what `exchange` has sent has been noted.
+    func catchUp(on exchange: Exchange, then work: @escaping @Sendable () -> Void) {
+        transfers[ObjectIdentifier(exchange)]?.noteDelivery()
+        workAfterPoll.append(work)
+    }
 
     /// The caller is on the loop.
     nonisolated func add(_ sleeper: LoopSleepers.Sleeper) { assumeIsolated { $0.sleepers.add(sleeper) } }
@@ -214,10 +217,10 @@ actor MultiHandle {
 
     private func finish(_ transfer: Transfer, code: CURLcode) {
         if code == CURLE_OK, let tunnel = transfer.openTunnel() { return begin(tunnel, of: transfer) }
-        let result = Result { try transfer.conclude(with: code) }
+        let conclude = transfer.conclusion(after: code)
         // The connection goes back first, so the reader's next request finds it.
         remove(transfer, keepingConnection: code == CURLE_OK)
-        transfer.exchange.finish(with: result)
+        conclude()
     }
 
     /// A tunnel that needs libcurl keeps its handle in the multi, since removing it would close the connection.
@@ -292,6 +295,7 @@ actor MultiHandle {
             return
         }
         let transfer = UnsafeMutableRawPointer(bitPattern: handleAddress).flatMap { transfersByHandle[$0] }
+        transfer?.socket = socket
         socketOwners[socket] = transfer?.pool == nil ? nil : transfer
     }
 }

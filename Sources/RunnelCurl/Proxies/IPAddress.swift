@@ -16,4 +16,6 @@ package struct IPAddress {
         }
         self.bytes = bytes
     }
+
+    package var isLoopback: Bool { bytes.count == 4 ? bytes[0] == 127 : bytes == repeatElement(0, count: 15) + [1] }
 }

@@ -23,6 +23,9 @@ final class Transfer {
     /// Where the request went out, if HTTP/2 was offered.
     private(set) var connection: SocketPair?
 
+    /// The latest socket that libcurl has asked to be watched for this transfer.
+    var socket: Int32?
+
     private let upload: UploadFeed?
     /// Set if a bare connection is wanted.
     private let writer: TunnelWriter?
@@ -32,6 +35,9 @@ final class Transfer {
     private let stopwatch: Stopwatch = Stopwatch()
     private var heads: HeadReader
     private var unreadRefusal: UnreadRefusal?
+    private var earlySuccess: EarlySuccess?
+    /// How much of the body had left the kernel at the last look.
+    private var deliveredCount: Int64 = 0
     private var streamID: Int64?
     private var pausedBits: Int32 = 0
     private var progress: CurlFailure.Progress = CurlFailure.Progress()
@@ -97,8 +103,29 @@ final class Transfer {
         if let streamID, streamID > lastStreamID { progress.refusal = .refusedStream }
     }
 
+    /// An upload is not idle while the kernel is delivering what it was given earlier.
+    func noteDelivery() {
+        guard let upload, let queue = socket.flatMap(SendQueue.init) else { return }
+        let delivered = upload.handedCount - queue.count
+        if delivered > deliveredCount { exchange.noteActivity(ago: queue.silence) }
+        deliveredCount = max(delivered, deliveredCount)
+    }
+
+    /// Returns what ends the exchange, now that libcurl has ended the transfer with `code`.
+    func conclusion(after code: CURLcode) -> () -> Void {
+        let result = Result { try checkReply(after: code) }
+        guard let earlySuccess, let upload, let easy else { return { [exchange] in exchange.finish(with: result) } }
+        // libcurl may have been given more than it has written.
+        let sentCount = min(upload.handedCount, Int64(easy.number(CURLINFO_SIZE_UPLOAD_T)))
+        let isSent = upload.isExhausted && sentCount == upload.handedCount
+        if isSent, case .success = result { return { Task { await earlySuccess.finishWhenDelivered(sentCount) } } }
+        return { [exchange] in
+            exchange.finish(with: isSent ? result : .failure(earlySuccess.failure(afterSending: sentCount)))
+        }
+    }
+
     /// Throws unless `code` and what has arrived add up to a whole reply.
-    func conclude(with code: CURLcode) throws {
+    private func checkReply(after code: CURLcode) throws {
         // The head and body are read before the failure, which still stands since the body may be cut.
         if !progress.hasHead, let unreadRefusal {
             deliver(unreadRefusal.head)
@@ -224,6 +251,7 @@ final class Transfer {
         do {
             guard let head = try heads.read(line, at: stopwatch.elapsed) else { return line.count }
             progress.hasHead = true
+            if let upload { earlySuccess = EarlySuccess(head, of: exchange, upload: upload, socket: socket) }
             deliver(head)
             // libcurl gives up sending after a refusal, but a pause would keep the transfer from ending.
             if upload != nil, !head.status.isSuccess { resumeLater(.sending) }

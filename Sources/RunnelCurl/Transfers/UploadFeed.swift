@@ -10,30 +10,33 @@ final class UploadFeed: Sendable {
         var current: Data = Data()
         var upcoming: Data?
         var hasEnded: Bool = false
-        var producer: CheckedContinuation<Void, Never>?
         var wakeEngine: (@Sendable () -> Void)?
+        var handedCount: Int64 = 0
+        var hasHandedEnd: Bool = false
     }
 
+    private let length: Int64?
     private let exchange: Exchange
-    private let state: Locked<State>
+    private let state: Condition<State>
 
     init(_ body: RequestBody, exchange: Exchange) throws {
         self.exchange = exchange
-        state = Locked(try body.data.map { State(current: $0, hasEnded: true) } ?? State(source: body.open()))
+        length = body.length
+        state = Condition(try body.data.map { State(current: $0, hasEnded: true) } ?? State(source: body.open()))
     }
+
+    /// How many bytes libcurl has been given.
+    var handedCount: Int64 { state.read { $0.handedCount } }
+
+    /// Whether libcurl has been given the whole body. It does not ask for the end of one whose length it knows.
+    var isExhausted: Bool { state.read { $0.hasHandedEnd || $0.handedCount == length } }
 
     /// Copies the next bytes into `buffer`; 0 is the end. Returns `nil` if there are none yet, and then calls
     /// `whenReady` later. The first call starts the producer, so nothing is read for a connection that fails.
-    func fill(
-        _ buffer: UnsafeMutableRawBufferPointer, whenReady: @escaping @Sendable () -> Void
-    ) -> Int? {
-        var producer: CheckedContinuation<Void, Never>?
-        let count: Int? = state.withLock { state in
+    func fill(_ buffer: UnsafeMutableRawBufferPointer, whenReady: @escaping @Sendable () -> Void) -> Int? {
+        let count: Int? = state.update { state in
             if state.pump == nil, !state.hasEnded { state.pump = Task.detached { await self.pump() } }
-            if state.current.isEmpty, let chunk = state.upcoming.moveOut() {
-                state.current = chunk
-                producer = state.producer.moveOut()
-            }
+            if state.current.isEmpty, let chunk = state.upcoming.moveOut() { state.current = chunk }
             guard !state.current.isEmpty || state.hasEnded else {
                 state.wakeEngine = whenReady
                 return nil
@@ -41,30 +44,26 @@ final class UploadFeed: Sendable {
             let count = min(buffer.count, state.current.count)
             state.current.prefix(count).copyBytes(to: buffer)
             state.current = state.current.dropFirst(count)
+            state.handedCount += Int64(count)
+            state.hasHandedEnd = count == 0
             return count
         }
         exchange.setIdleTimerPaused(count == nil)
-        producer?.resume()
         return count
     }
 
     func stop() {
-        let old = state.replace(with: State(hasEnded: true))
-        old.pump?.cancel()
-        old.producer?.resume()
+        var last = State(hasEnded: true)
+        state.update { swap(&$0, &last) }
+        last.pump?.cancel()
     }
 
     private func pump() async {
-        var source = state.withLock { $0.source.moveOut() }
+        var source = state.update { $0.source.moveOut() }
         do {
             while !Task.isCancelled, let chunk = try await source?.next() {
-                await withCheckedContinuation { (continuation: CheckedContinuation<Void, Never>) in
-                    announce { state in
-                        if state.hasEnded { return continuation.resume() }
-                        state.upcoming = chunk
-                        state.producer = continuation
-                    }
-                }
+                announce { if !$0.hasEnded { $0.upcoming = chunk } }
+                try await state.wait { $0.upcoming == nil }
             }
             announce { $0.hasEnded = true }
         } catch {
@@ -74,7 +73,7 @@ final class UploadFeed: Sendable {
     }
 
     private func announce(_ change: (inout State) -> Void) {
-        let wakeEngine = state.withLock { state in
+        let wakeEngine = state.update { state in
             change(&state)
             return state.wakeEngine.moveOut()
         }

@@ -1,24 +1,6 @@
 import RunnelCore
 import RunnelEngine
 
-/// Takes a bare connection's bytes on the event loop, as soon as they have been read.
-package protocol BareReceiver: AnyObject {
-    /// - Parameters:
-    ///   - bytes: What has been read.
-    ///   - age: How long they had waited to be read, if that has been asked for and the connection has no TLS.
-    ///   - isSending: Whether some of the request is still unsent. No other may be sent then.
-    /// - Returns: What to do next.
-    func receive(_ bytes: UnsafeRawBufferPointer, age: Duration, isSending: Bool) -> BareStep
-}
-
-/// What a receiver wants after some bytes.
-package enum BareStep {
-    case readOn
-    /// Send another request, and read on. That costs far less than waking the task to send it.
-    case send([UInt8])
-    case stop
-}
-
 /// A connection that libcurl has made, for a caller that speaks HTTP/1.1 itself, one request at a time.
 ///
 /// It is for one task, which runs on its event loop, and so never at the same time as its receiver.
@@ -44,7 +26,7 @@ package final class BareConnection {
     ///
     /// - Returns: `true` once `receiver` stops, or `false` if the server closes first.
     /// - Throws: If the connection fails, a time limit passes or the task is cancelled.
-    package func send(_ request: [UInt8], receiver: any BareReceiver) async throws -> Bool {
+    package func send(_ request: [UInt8], receiver: any ByteReceiver) async throws -> Bool {
         writer.receiver = receiver
         defer { writer.receiver = nil }
         writer.write(request)
@@ -53,7 +35,7 @@ package final class BareConnection {
             switch early.isEmpty
                 ? .stop : early.withUnsafeBytes({ receiver.receive($0, age: .zero, isSending: writer.backlog > 0) })
             {
-            case .readOn: break
+            case .readOn, .leave: break
             case .send(let next): writer.write(next)
             case .stop: return true
             }

@@ -56,6 +56,7 @@ final class Tunnel {
         head.metrics = easy.connectionMetrics
         _ = exchange.beginSending()
         exchange.deliver(head)
+        exchange.wakeReader()
     }
 
     deinit {
@@ -88,9 +89,10 @@ final class Tunnel {
 
     /// Reads until the socket is empty or the reader's buffer is full.
     func receive(into buffer: UnsafeMutableRawBufferPointer) -> Next {
+        var hasNews = false
         defer {
             exchange.noteActivity()
-            if writer.receiver == nil { exchange.wakeReader() }
+            if hasNews { exchange.wakeReader() }
         }
         for _ in 0..<Self.readsPerTurn {
             guard !isPaused else { return .wait }
@@ -104,7 +106,7 @@ final class Tunnel {
                 return .end(.success(()))
             case .moved(let count):
                 hasWrittenSinceRead = false
-                deliver(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
+                if deliver(UnsafeRawBufferPointer(rebasing: buffer[..<count])) { hasNews = true }
                 // After a small read, another would only find nothing. But TLS may hold bytes that epoll does not show.
                 if count < Self.smallRead, !usesTLS { return .wait }
             }
@@ -120,21 +122,24 @@ final class Tunnel {
         }
     }
 
-    private func deliver(_ bytes: UnsafeRawBufferPointer) {
-        guard let receiver = writer.receiver else {
-            let rest = writer.lend(bytes)
-            if !rest.isEmpty { isPaused = !exchange.deliver(rest, evenIfFull: true) }
-            return
-        }
-        switch receiver.receive(bytes, age: age, isSending: hasUnsentBytes) {
+    /// Returns whether there is news for the exchange's reader.
+    private func deliver(_ bytes: UnsafeRawBufferPointer) -> Bool {
+        // A reader that is not waiting has earlier bytes to deal with first.
+        let receiver = exchange.isReaderWaiting ? writer.receiver : nil
+        switch receiver?.receive(bytes, age: age, isSending: hasUnsentBytes) ?? .leave(bytes.count) {
         case .readOn:
-            break
+            return false
         case .send(let request):
             startSending(request, isBacklog: false)
             _ = writeOutgoing()
+            return false
+        case .leave(let count):
+            isPaused = !exchange.deliver(bytes.part(bytes.count - count, bytes.count), evenIfFull: true)
+            return true
         case .stop:
             writer.receiver = nil
             exchange.signal()
+            return true
         }
     }
 

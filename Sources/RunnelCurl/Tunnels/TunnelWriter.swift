@@ -8,11 +8,10 @@ final class TunnelWriter: ConnectionWriter {
         /// Queued, or taken and not yet written.
         var backlog: Int = 0
         var canWrite: Bool = true
-        var take: ByteTaker?
     }
 
-    /// While it is set, it gets the connection's bytes in place of the exchange's reader. Only the loop's thread uses it.
-    nonisolated(unsafe) var receiver: (any BareReceiver)?
+    /// It gets the connection's bytes while the exchange's reader waits. Only the loop's thread uses it.
+    nonisolated(unsafe) var receiver: (any ByteReceiver)?
     /// Whether the receiver is to be told how long its bytes had waited.
     let timesArrivals: Bool
 
@@ -57,22 +56,18 @@ final class TunnelWriter: ConnectionWriter {
     func close() { exchange.abort(with: CancellationError()) }
 
     /// A caller that runs on the loop has chosen speed, so its reader goes there in any case.
-    func startReader(lendingTo take: ByteTaker?, _ read: @escaping @Sendable () async -> Void) -> Task<Void, Never> {
-        guard take != nil || multi.loop.isCurrent else { return Task.detached(operation: read) }
-        state.update { $0.take = take }
-        return Task.detached(executorPreference: multi.taskExecutor) { [state] in
+    func startReader(lendingTo receiver: (any ByteReceiver & Sendable)?, _ read: @escaping @Sendable () async -> Void)
+        -> Task<Void, Never>
+    {
+        guard receiver != nil || multi.loop.isCurrent else { return Task.detached(operation: read) }
+        return Task.detached(executorPreference: multi.taskExecutor) {
+            self.receiver = receiver
             await read()
-            state.update { $0.take = nil }
+            self.receiver = nil
         }
     }
 
     // MARK: The loop's side
-
-    /// Lends `bytes` to the reader if it has nothing else to read. Returns those that it has not taken.
-    func lend(_ bytes: UnsafeRawBufferPointer) -> UnsafeRawBufferPointer {
-        guard let take = state.read({ $0.take }), exchange.isReaderWaiting else { return bytes }
-        return bytes.part(take(bytes), bytes.count)
-    }
 
     func takeQueued() -> [UInt8] {
         state.update { state in

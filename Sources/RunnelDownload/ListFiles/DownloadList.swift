@@ -40,23 +40,38 @@ package struct DownloadList: Sequence, Sendable {
     }
 
     package struct Iterator: IteratorProtocol {
-        fileprivate var readers: ArraySlice<any ItemReader>
+        fileprivate var parts: ArraySlice<Part>
         fileprivate let template: Request?
 
         package mutating func next() -> DownloadItem? {
-            while !readers.isEmpty {
+            while !parts.isEmpty {
                 // It has been read to its end once, without an error.
-                guard var item = try? readers[readers.startIndex].next() else {
-                    readers.removeFirst()
+                guard var item = try? parts[parts.startIndex].reader.next() else {
+                    parts.removeFirst()
                     continue
                 }
                 guard var request = template else { return item }
-                request.target = item.request.target
+                let url = item.request.target
+                let query = request.target.query ?? ""
+                request.target = url
+                if let home = parts[parts.startIndex].home {
+                    request.target = home
+                    request.move(to: url, from: home.origin)
+                }
+                if !query.isEmpty, request.mayCarryCredentials {
+                    request.target = request.target.adding(rawQuery: query.utf8)
+                }
                 item.request = request
                 return item
             }
             return nil
         }
+    }
+
+    fileprivate struct Part: Sendable {
+        var reader: any ItemReader
+        /// The URL whose origin alone gets credentials; `nil` if each item's own does.
+        let home: Target?
     }
 
     private struct URLReader: ItemReader {
@@ -71,19 +86,31 @@ package struct DownloadList: Sequence, Sendable {
     }
 
     package private(set) var count: Int = 0
-    /// The method, headers and body of each request.
-    package var template: Request?
 
     private let layout: Layout
-    private var readers: [any ItemReader] = []
+    private var parts: [Part] = []
+    private var template: Request?
+    private var typedOrigins: [Origin] = []
+    /// The first two origins that list files name.
+    private var listedOrigins: [Origin] = []
 
     package init(layout: Layout) { self.layout = layout }
 
-    package mutating func add(urls: [String]) throws { try add(URLReader(urls: urls[...], layout: layout)) }
+    package mutating func add(urls: [String]) throws {
+        try add(URLReader(urls: urls[...], layout: layout), home: nil)
+        typedOrigins += urls.compactMap { Target($0).origin }
+    }
 
     /// Adds a list of URLs, which may be in aria2's format. Returns the names of the options in it that are ignored.
     package mutating func add(inputFile data: Data, name: String) throws -> [String] {
-        try add(InputFileReader(data, name: name, layout: layout)).ignoredOptions.sorted()
+        var origins = listedOrigins
+        let reader = try add(InputFileReader(data, name: name, layout: layout), home: layout.base) { item in
+            if origins.count < 2, let origin = item.request.target.origin, !origins.contains(origin) {
+                origins.append(origin)
+            }
+        }
+        listedOrigins = origins
+        return reader.ignoredOptions.sorted()
     }
 
     /// Adds each file of a checksum list. Without a base in the layout, the files are beside the manifest's `url`.
@@ -91,17 +118,41 @@ package struct DownloadList: Sequence, Sendable {
         guard let base = layout.base ?? url?.resolving(Array("./".utf8)) else {
             throw HTTPError.invalidRequest("The manifest \(name) needs a base URL.")
         }
-        try add(ManifestReader(data, name: name, base: base, layout: layout))
+        try add(ManifestReader(data, name: name, base: base, layout: layout), home: nil)
     }
 
-    package func makeIterator() -> Iterator { Iterator(readers: readers[...], template: template) }
+    /// Gives each request the method, headers, body and query of `template`.
+    ///
+    /// Whoever wrote a list file must not choose where credentials go. So among its URLs only the base's origin gets them.
+    ///
+    /// - Throws: If there are credentials and no base, and more than one origin could be meant.
+    package mutating func apply(_ template: Request, hasCredentials: Bool) throws {
+        self.template = template
+        guard hasCredentials, layout.base == nil, template.options.trustsAllOrigins != true,
+            let first = listedOrigins.first
+        else { return }
+        guard let second = listedOrigins.dropFirst().first ?? (typedOrigins.contains(first) ? nil : typedOrigins.first)
+        else { return }
+        throw HTTPError.transport(
+            TransportFailure(
+                .invalidRequest,
+                "The list has both \(first) and \(second), and no credentials or headers were sent to either.",
+                cause: .severalOrigins, mayHaveBeenSent: false))
+    }
+
+    package func makeIterator() -> Iterator { Iterator(parts: parts[...], template: template) }
 
     /// Returns the reader as it is at its end.
     @discardableResult
-    private mutating func add<Reader: ItemReader>(_ reader: Reader) throws -> Reader {
+    private mutating func add<Reader: ItemReader>(
+        _ reader: Reader, home: Target?, inspect: (DownloadItem) -> Void = { _ in }
+    ) throws -> Reader {
         var trial = reader
-        while try trial.next() != nil { count += 1 }
-        readers.append(reader)
+        while let item = try trial.next() {
+            count += 1
+            inspect(item)
+        }
+        parts.append(Part(reader: reader, home: home))
         return trial
     }
 }

@@ -31,17 +31,24 @@ extension Downloader {
     ///   - jobs: The most files at once.
     ///   - options: For all the files. Their `checksum`, `mirrors` and `renewRequest` describe one file, and are not used.
     ///   - progress: Gets the progress of the whole list ten times a second, and once more at its end.
-    /// - Returns: The outcomes, in the order in which the downloads end.
+    /// - Returns: The outcomes, in the order in which the downloads end. A download that fails is an outcome like any
+    ///   other. Leaving the loop pauses the rest.
     public func downloading(
         _ items: some Sequence<DownloadItem> & Sendable, jobs: Int = 4, options: DownloadOptions = DownloadOptions(),
         progress: @escaping @Sendable (DownloadListProgress) -> Void = { _ in }
-    ) -> DownloadOutcomes {
+    ) -> Updates<DownloadOutcome> {
         var shared = options
         shared.renewRequest = nil
-        return DownloadOutcomes { [shared] completion in
-            try await download(
-                items, jobs: jobs, options: shared, progress: progress, itemProgress: { _, _ in },
-                completion: completion)
+        return Updates { [shared] in
+            let outcomes = Channel<DownloadOutcome>(limit: 1)
+            @Sendable func job() async throws {
+                defer { outcomes.finish(with: .success(())) }
+                try await download(items, jobs: jobs, options: shared, progress: progress, itemProgress: { _, _ in }) {
+                    outcomes.send($0)
+                    try await outcomes.waitForRoom()
+                }
+            }
+            return (job, { try? await outcomes.receive() })
         }
     }
 

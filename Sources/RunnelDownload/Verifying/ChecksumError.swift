@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// A file that does not have its checksum, or that a list has none for. The file has not got its name.
-public struct ChecksumError: Error, Sendable, CustomStringConvertible, LocalizedError {
+public struct ChecksumError: RunnelError {
     /// The file's path.
     public let path: String
     /// What was expected; `nil` if the list lacks the file.
@@ -28,6 +28,4 @@ public struct ChecksumError: Error, Sendable, CustomStringConvertible, Localized
         return "The download of \(path) has the checksum \(actual), not \(expected)\(origin)."
     }
 
-    /// The same sentence as ``description``.
-    public var errorDescription: String? { description }
 }

@@ -8,7 +8,7 @@ package final class Exchange: Sendable {
     package struct Controls: Sendable {
         let resume: @Sendable () -> Void
         let abort: @Sendable () -> Void
-        /// Runs a closure once the engine has read what has arrived by now.
+        /// Runs a closure once the engine has noted all that has moved by now.
         package var afterReading: @Sendable (@escaping @Sendable () -> Void) -> Void = { $0() }
 
         package init(resume: @escaping @Sendable () -> Void, abort: @escaping @Sendable () -> Void) {
@@ -130,8 +130,8 @@ package final class Exchange: Sendable {
         return state.withLock { $0.machine.beginSending(at: now) }
     }
 
-    package func noteActivity() {
-        let now = watchdog.now
+    package func noteActivity(ago age: Duration = .zero) {
+        let now = watchdog.now - age
         state.withLock { $0.machine.noteActivity(at: now) }
     }
 

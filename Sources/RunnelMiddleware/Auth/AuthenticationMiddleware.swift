@@ -1,21 +1,15 @@
 import RunnelCore
 
-/// Adds `Authorization` to requests for one origin: the one given, or else the base URL's, or else the call's first.
-/// A request that has the header already is left alone.
-public struct AuthenticationMiddleware: Middleware {
-    fileprivate enum Source {
-        case header(@Sendable () async throws -> String)
-        case refreshing(TokenRefresher)
+private enum Credentials {
+    case header(@Sendable () async throws -> String)
+    case refreshing(TokenRefresher)
+
+    func middleware(for origin: URL?) -> BuiltInMiddleware {
+        BuiltInMiddleware(at: .hop, isOriginAware: true) { try await send($0, for: origin, next: $1) }
     }
 
-    /// It may be given another origin than the request's original one.
-    public let isOriginAware: Bool = true
-
-    fileprivate let source: Source
-    fileprivate let origin: URL?
-
-    /// Adds the credentials. With a ``TokenRefresher``, a 401 gets a new token and one more try.
-    public func intercept(_ request: Request, next: Next) async throws -> Response {
+    /// A request that has the header already is left alone. With a refresher, a 401 gets a new token and one more try.
+    private func send(_ request: Request, for origin: URL?, next: Next) async throws -> Response {
         let home = origin.map { Target($0.absoluteString).origin } ?? request.originalOrigin
         guard request.mayCarryCredentials(of: home), !request.headers.contains(.authorization) else {
             return try await next(request)
@@ -25,7 +19,7 @@ public struct AuthenticationMiddleware: Middleware {
             signed.headers[.authorization] = authorization
             return try await next(signed)
         }
-        switch source {
+        switch self {
         case .header(let provide):
             return try await send(request.withinDeadline(on: next.clock, provide))
         case .refreshing(let tokens) where tokens.isRefreshingOnThisTask:
@@ -43,27 +37,26 @@ public struct AuthenticationMiddleware: Middleware {
     }
 }
 
-extension Middleware where Self == AuthenticationMiddleware {
+/// Each adds `Authorization` for one origin: the one given, or else the base URL's, or else the call's first.
+extension Middleware where Self == BuiltInMiddleware {
     /// Basic credentials (RFC 7617).
-    public static func basic(user: String, password: String, origin: URL? = nil) -> AuthenticationMiddleware {
-        AuthenticationMiddleware(
-            source: .header { Headers.basicAuthorization(user: user.utf8, password: password.utf8) }, origin: origin)
+    public static func basic(user: String, password: String, origin: URL? = nil) -> Self {
+        Credentials.header { Headers.basicAuthorization(user: user.utf8, password: password.utf8) }.middleware(
+            for: origin)
     }
 
     /// A bearer token that does not change, such as an API key.
-    public static func bearer(_ token: String, origin: URL? = nil) -> AuthenticationMiddleware {
+    public static func bearer(_ token: String, origin: URL? = nil) -> Self {
         bearer(origin: origin) { token }
     }
 
     /// A bearer token from `provider`, which is asked for each request.
-    public static func bearer(origin: URL? = nil, _ provider: @escaping @Sendable () async throws -> String)
-        -> AuthenticationMiddleware
-    {
-        AuthenticationMiddleware(source: .header { "Bearer \(try await provider())" }, origin: origin)
+    public static func bearer(origin: URL? = nil, _ provider: @escaping @Sendable () async throws -> String) -> Self {
+        Credentials.header { "Bearer \(try await provider())" }.middleware(for: origin)
     }
 
     /// A bearer token that is refreshed when it has expired, or when the server refuses it.
-    public static func bearer(_ tokens: TokenRefresher, origin: URL? = nil) -> AuthenticationMiddleware {
-        AuthenticationMiddleware(source: .refreshing(tokens), origin: origin)
+    public static func bearer(_ tokens: TokenRefresher, origin: URL? = nil) -> Self {
+        Credentials.refreshing(tokens).middleware(for: origin)
     }
 }

@@ -4,32 +4,33 @@ extension Client {
     /// A curl command, quoted for `sh`, that sends what this client would. Nothing is sent, but credentials and
     /// cookies are looked up. Secrets and query values are redacted unless `revealsSecrets`.
     public func curlCommand(for request: Request, revealsSecrets: Bool = false) async throws -> String {
-        try await curlCommand(for: request, adding: [], revealsSecrets: revealsSecrets)
+        try await curlCommand(for: request, adding: CurlAdditions(), revealsSecrets: revealsSecrets)
     }
 
-    package func curlCommand(for request: Request, adding flags: [String], revealsSecrets: Bool) async throws -> String
+    package func curlCommand(for request: Request, adding additions: CurlAdditions, revealsSecrets: Bool) async throws
+        -> String
     {
         var dry = self
-        dry.transport = Interceptor()
+        dry.transport = ClosureTransport { throw Caught(request: $0) }
         // Other middleware might wait, retry, log or answer from a cache.
-        let editors = middleware.filter { $0 is RequestEditor || (.hop ... .cookies).contains($0.stage) }
+        let editors = middleware.filter {
+            ($0 as? BuiltInMiddleware)?.onlyEdits == true || (.hop ... .cookies).contains($0.stage)
+        }
         let steps = editors.sorted { $0.stage < $1.stage }
         var final = try prepared(located(request))
         do {
             _ = try await Next(steps, of: dry, for: final)(final)
-        } catch let caught as Interceptor.Caught {
+        } catch let caught as Caught {
             final = caught.request
         }
+        var additions = additions
         let engine = (transport as? any CurlDescribable)?.curlArguments(revealsSecrets: revealsSecrets) ?? []
-        return CurlCommand(request: final, extraArguments: engine + flags, revealsSecrets: revealsSecrets).text
+        additions.flags = engine + additions.flags
+        return CurlCommand(request: final, additions: additions, revealsSecrets: revealsSecrets).text
     }
 
-    private struct Interceptor: Transport {
-        struct Caught: Error {
-            let request: Request
-        }
-
-        func send(_ request: Request) throws -> Response { throw Caught(request: request) }
+    private struct Caught: Error {
+        let request: Request
     }
 }
 
@@ -48,6 +49,6 @@ extension ResponseHead {
     ///   The body is always shown as it is.
     /// - Returns: The command, or `nil` if this response did not come from a client.
     public func curlCommand(revealsSecrets: Bool = false) -> String? {
-        sent.map { CurlCommand(request: $0.request, extraArguments: [], revealsSecrets: revealsSecrets).text }
+        sent.map { CurlCommand(request: $0.request, additions: CurlAdditions(), revealsSecrets: revealsSecrets).text }
     }
 }

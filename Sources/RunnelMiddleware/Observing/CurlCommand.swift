@@ -1,28 +1,61 @@
 import RunnelCore
 
+/// What a curl command has besides what its request says.
+package struct CurlAdditions {
+    package var flags: [String] = []
+    /// Files of headers, which curl reads itself so that the line does not show them.
+    package var headerFiles: [String] = []
+    /// A shell line that prints a bearer token, and that runs only when the curl command does.
+    package var tokenCommand: String?
+
+    package init() {}
+}
+
 /// A request as a line for `sh`.
 struct CurlCommand {
     /// Linux refuses one argument of more than 128 KiB.
     private static let argumentLimit: Int = 64 << 10
 
     let request: Request
-    let extraArguments: [String]
+    let additions: CurlAdditions
     let revealsSecrets: Bool
 
     var text: String {
         let (source, body): (String, [String]) = body
         let url = revealsSecrets ? request.target.text : request.target.description
+        let head = ["curl"] + settings + additions.flags + method + headers
         return source
-            + (["curl"] + settings + extraArguments + method + headers + body + [url]).map(\.quotedForShell).joined(
-                separator: " ")
+            + (head.map(\.quotedForShell) + token + (body + [url]).map(\.quotedForShell)).joined(separator: " ")
+    }
+
+    /// Quoted already.
+    private var token: [String] {
+        guard let line = additions.tokenCommand, !request.headers.contains(.authorization) else { return [] }
+        // These could end the substitution early, or hide its end.
+        let isPlain = !line.utf8.contains { $0.isControl || $0.isOne(of: "()#\\!") }
+        return ["-H", "\"Authorization: Bearer $(\(isPlain ? line : "sh -c " + line.quotedForShell))\""]
+    }
+
+    private var redirects: [String] {
+        let policy = request.options.redirects ?? .follow
+        let isTrusting = request.options.trustsAllOrigins == true
+        // curl keeps only these three from other origins.
+        let wouldLeak = request.headers.contains {
+            $0.isBoundToOrigin && ![.authorization, .cookie, .host].contains($0.name)
+        }
+        guard policy.limit > 0, isTrusting || (!wouldLeak && additions.headerFiles.isEmpty) else { return [] }
+        var words = [isTrusting ? "--location-trusted" : "--location", "--max-redirs", String(policy.limit)]
+        words += [301, 302].filter(policy.resendingStatuses.contains).map { "--post\($0.code)" }
+        let staysSecure = request.target.scheme == "https" && !policy.allowsDowngrade
+        if let scheme = policy.requiredScheme ?? (staysSecure ? "https" : nil) {
+            words += ["--proto-redir", "=" + scheme]
+        }
+        return words
     }
 
     private var settings: [String] {
         let options = request.options
-        var words = ["--globoff", "--path-as-is", "--fail-with-body"]
-        if case let limit = (options.redirects ?? .follow).limit, limit > 0 {
-            words += ["--location", "--max-redirs", String(limit)]
-        }
+        var words = ["--globoff", "--path-as-is", "--fail-with-body"] + redirects
         if let scheme = options.requiredScheme { words += ["--proto", "=" + scheme] }
         if options.decompresses != false { words.append("--compressed") }
         for (flag, limit) in [("--connect-timeout", options.connectTimeout), ("--max-time", options.totalTimeout)] {
@@ -47,7 +80,8 @@ struct CurlCommand {
             return revealsSecrets ? "\(field.name): \(field.value)" : field.description
         }
         let implicit: [HeaderName] = [.userAgent, .accept, .acceptEncoding] + (hasBody ? [.contentType] : [])
-        return (own + implicit.filter { !request.headers.contains($0) }.map { "\($0):" }).flatMap { ["-H", $0] }
+        let removals = implicit.filter { !request.headers.contains($0) }.map { "\($0):" }
+        return (own + additions.headerFiles + removals).flatMap { ["-H", $0] }
     }
 
     /// What feeds curl's standard input, and the flags. A body from a producer must be piped in by the user.
@@ -67,5 +101,4 @@ struct CurlCommand {
         }.joined()
         return ("printf '\(format)' | ", ["--data-binary", "@-"])
     }
-
 }

@@ -1,15 +1,19 @@
 import RunnelCore
 
-/// Describes each exchange that goes out: its request, and then its reply's head or its failure. Bodies are not logged.
-public struct LoggingMiddleware: Middleware {
-    /// For each exchange that really goes out.
-    public let stage: MiddlewareStage = .wire
+extension Middleware where Self == BuiltInMiddleware {
+    /// Passes a few lines to `write` for each request that goes out and for its reply's head, or its failure.
+    ///
+    /// Bodies are not logged, and secrets are hidden unless they are asked for.
+    public static func logging(revealsSecrets: Bool = false, to write: @escaping @Sendable (String) -> Void) -> Self {
+        Self(at: .wire, ExchangeLog(revealsSecrets: revealsSecrets, write: write).intercept)
+    }
+}
 
-    fileprivate let revealsSecrets: Bool
-    fileprivate let write: @Sendable (String) -> Void
+private struct ExchangeLog {
+    let revealsSecrets: Bool
+    let write: @Sendable (String) -> Void
 
-    /// Logs the exchange.
-    public func intercept(_ request: Request, next: Next) async throws -> Response {
+    func intercept(_ request: Request, next: Next) async throws -> Response {
         log(
             "> ", "\(request.method) \(revealsSecrets ? request.target.text : request.target.description)",
             request.headers)
@@ -32,15 +36,6 @@ public struct LoggingMiddleware: Middleware {
                 return String(utf8: request.headers.hidingSecrets(in: Data(field.description.utf8)))
             }
         write(lines.map { mark + ControlEscaper.escapeLine($0) }.joined(separator: "\n"))
-    }
-}
-
-extension Middleware where Self == LoggingMiddleware {
-    /// Passes a few lines to `write` for each request and each reply, without secrets unless they are asked for.
-    public static func logging(revealsSecrets: Bool = false, to write: @escaping @Sendable (String) -> Void)
-        -> LoggingMiddleware
-    {
-        LoggingMiddleware(revealsSecrets: revealsSecrets, write: write)
     }
 }
 

@@ -14,65 +14,52 @@ public struct ExchangeReport: Sendable {
     public fileprivate(set) var error: (any Error)?
 }
 
-/// Reports each exchange that goes out, once it is over.
-public struct MetricsMiddleware: Middleware {
-    /// For each exchange that really goes out.
-    public let stage: MiddlewareStage = .wire
-
-    fileprivate let deliver: @Sendable (ExchangeReport) -> Void
-
-    /// Measures the exchange, body and all.
-    public func intercept(_ request: Request, next: Next) async throws -> Response {
-        let meter = Meter(ExchangeReport(request: request), clock: next.clock, deliver: deliver)
-        do {
-            var response = try await next(request)
-            meter.report.head = response.head
-            meter.base = response.body.makeAsyncIterator()
-            response.body = ResponseBody(source: meter)
-            return response
-        } catch {
-            meter.report.error = error
-            throw error
-        }
-    }
-
-    /// Delivers its report when it is released, which is how every body ends.
-    private final class Meter: ChunkSource {
-        var report: ExchangeReport
-        var base: (any ChunkSource)?
-
-        private let stopwatch: Stopwatch
-        private let deliver: @Sendable (ExchangeReport) -> Void
-
-        init(
-            _ report: ExchangeReport, clock: any Clock<Duration>, deliver: @escaping @Sendable (ExchangeReport) -> Void
-        ) {
-            self.report = report
-            stopwatch = Stopwatch(clock)
-            self.deliver = deliver
-        }
-
-        deinit {
-            report.duration = stopwatch.elapsed
-            deliver(report)
-        }
-
-        func next() async throws -> Data? {
+extension Middleware where Self == BuiltInMiddleware {
+    /// Passes a report to `deliver` once each exchange is over, including each redirect and each try.
+    public static func metrics(_ deliver: @escaping @Sendable (ExchangeReport) -> Void) -> Self {
+        Self(at: .wire) { request, next in
+            let meter = Meter(ExchangeReport(request: request), clock: next.clock, deliver: deliver)
             do {
-                let chunk = try await base?.next()
-                report.bodySize += Int64(chunk?.count ?? 0)
-                return chunk
+                var response = try await next(request)
+                meter.report.head = response.head
+                meter.base = response.body.makeAsyncIterator()
+                response.body = ResponseBody(source: meter)
+                return response
             } catch {
-                report.error = error
+                meter.report.error = error
                 throw error
             }
         }
     }
 }
 
-extension Middleware where Self == MetricsMiddleware {
-    /// Passes a report to `deliver` for each exchange, including each redirect and each try.
-    public static func metrics(_ deliver: @escaping @Sendable (ExchangeReport) -> Void) -> MetricsMiddleware {
-        MetricsMiddleware(deliver: deliver)
+/// Delivers its report when it is released, which is how every body ends.
+private final class Meter: ChunkSource {
+    var report: ExchangeReport
+    var base: (any ChunkSource)?
+
+    private let stopwatch: Stopwatch
+    private let deliver: @Sendable (ExchangeReport) -> Void
+
+    init(_ report: ExchangeReport, clock: any Clock<Duration>, deliver: @escaping @Sendable (ExchangeReport) -> Void) {
+        self.report = report
+        stopwatch = Stopwatch(clock)
+        self.deliver = deliver
+    }
+
+    deinit {
+        report.duration = stopwatch.elapsed
+        deliver(report)
+    }
+
+    func next() async throws -> Data? {
+        do {
+            let chunk = try await base?.next()
+            report.bodySize += Int64(chunk?.count ?? 0)
+            return chunk
+        } catch {
+            report.error = error
+            throw error
+        }
     }
 }

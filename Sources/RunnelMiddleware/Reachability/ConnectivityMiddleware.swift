@@ -1,18 +1,12 @@
 import RunnelCore
 
-/// Holds a call that failed for want of a network until there is one, and then sends it again.
-///
-/// The call is tried first, so a server on this machine or on a local link is reached even without a way out.
-public struct ConnectivityMiddleware: Middleware {
-    /// Once for a whole call, around its redirects.
-    public let stage: MiddlewareStage = .call
-
-    fileprivate let timeout: Duration
-    fileprivate let reachability: Reachability
-    fileprivate let onWaiting: @Sendable (Request) -> Void
+private struct NetworkWait {
+    let timeout: Duration
+    let reachability: Reachability
+    let onWaiting: @Sendable (Request) -> Void
 
     /// Sends `request`, again each time that the network comes back. When the wait ends, the last failure is thrown.
-    public func intercept(_ request: Request, next: Next) async throws -> Response {
+    func intercept(_ request: Request, next: Next) async throws -> Response {
         let stopwatch = Stopwatch(next.clock)
         while true {
             do {
@@ -43,11 +37,13 @@ public struct ConnectivityMiddleware: Middleware {
     }
 }
 
-extension Middleware where Self == ConnectivityMiddleware {
+extension Middleware where Self == BuiltInMiddleware {
     /// Waits up to `timeout` for a network, instead of failing at once without one.
+    ///
+    /// The call is tried first, so a server on this machine or on a local link is reached even without a way out.
     public static func waitForConnectivity(
         timeout: Duration = .seconds(300), reachability: Reachability = Reachability()
-    ) -> ConnectivityMiddleware {
+    ) -> Self {
         waitForConnectivity(timeout: timeout, reachability: reachability) { _ in }
     }
 
@@ -55,7 +51,9 @@ extension Middleware where Self == ConnectivityMiddleware {
     public static func waitForConnectivity(
         timeout: Duration = .seconds(300), reachability: Reachability = Reachability(),
         onWaiting: @escaping @Sendable (Request) -> Void
-    ) -> ConnectivityMiddleware {
-        ConnectivityMiddleware(timeout: timeout.clamped, reachability: reachability, onWaiting: onWaiting)
+    ) -> Self {
+        Self(
+            at: .call, NetworkWait(timeout: timeout.clamped, reachability: reachability, onWaiting: onWaiting).intercept
+        )
     }
 }

@@ -1,21 +1,15 @@
 import RunnelCore
 
 /// Passes each call's final reply through ``Validator``s, in order.
-public struct ValidationMiddleware: Middleware {
+private struct Validation {
     /// Set while a validator runs, so that its own calls through the same client are not validated without end.
     @TaskLocal private static var isJudging: Bool = false
 
-    /// Once for a whole call, around its redirects.
-    public let stage: MiddlewareStage = .call
-
-    /// A request that a validator asks for is a call of its own, with its own origin.
-    public let isOriginAware: Bool = true
-
-    fileprivate let validators: [Validator]
-    fileprivate let maxRetries: Int
+    let validators: [Validator]
+    let maxRetries: Int
 
     /// Sends `request` until the validators accept a reply. Past the cap, the last reply is thrown as a server failure.
-    public func intercept(_ request: Request, next: Next) async throws -> Response {
+    func intercept(_ request: Request, next: Next) async throws -> Response {
         guard !Self.isJudging else { return try await next(request) }
         var retries = 0
         while true {
@@ -64,9 +58,10 @@ public struct ValidationMiddleware: Middleware {
     }
 }
 
-extension Middleware where Self == ValidationMiddleware {
+extension Middleware where Self == BuiltInMiddleware {
     /// Runs `validators` in order. They may ask for `maxRetries` further tries of one call.
-    public static func validate(_ validators: Validator..., maxRetries: Int = 3) -> ValidationMiddleware {
-        ValidationMiddleware(validators: validators, maxRetries: maxRetries)
+    public static func validate(_ validators: Validator..., maxRetries: Int = 3) -> Self {
+        // A request that a validator asks for is a call of its own, with its own origin.
+        Self(at: .call, isOriginAware: true, Validation(validators: validators, maxRetries: maxRetries).intercept)
     }
 }

@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// A stream whose transport did its job, but whose content is a failure.
-public struct StreamError: Error, Sendable, CustomStringConvertible, LocalizedError {
+public struct StreamError: RunnelError {
     /// What went wrong. More kinds may come, so a `switch` needs a `default`.
     public struct Kind: Hashable, Sendable {
         private let name: String
@@ -68,6 +68,4 @@ public struct StreamError: Error, Sendable, CustomStringConvertible, LocalizedEr
     /// A sentence that names the cause, then the start of what the server said.
     public var description: String { detail.map { "\(reason) \(String(excerptOf: $0.utf8))" } ?? reason }
 
-    /// The same as ``description``.
-    public var errorDescription: String? { description }
 }

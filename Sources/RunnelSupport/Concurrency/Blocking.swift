@@ -42,6 +42,9 @@ package enum Blocking {
         return status == 0
     }
 
+    /// Whether the system has another thread to give. Dispatch waits without end for one that it has not.
+    package static var canStartThread: Bool { startThread {} }
+
     private static func enter(_ argument: UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer? {
         pthread_detach(pthread_self())
         if let argument { Unmanaged<Work>.fromOpaque(argument).takeRetainedValue().body() }

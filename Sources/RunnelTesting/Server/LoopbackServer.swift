@@ -64,10 +64,10 @@ public final class LoopbackServer: Sendable {
     public var connectionCount: Int { service.log.withLock { $0.connectionCount } }
 
     /// How many connections are open now.
-    public var openConnectionCount: Int { service.log.withLock { $0.sockets.count } }
+    package var openConnectionCount: Int { service.log.withLock { $0.sockets.count } }
 
     /// The bytes of all bodies that the kernel has taken from the server.
-    public var bodyBytesSent: Int { service.log.withLock { $0.bodyBytesSent } }
+    package var bodyBytesSent: Int { service.log.withLock { $0.bodyBytesSent } }
 
     /// Closes the port and every connection.
     public func stop() { service.stop() }

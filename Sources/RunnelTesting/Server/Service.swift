@@ -7,6 +7,8 @@ package enum Handling {
     case refuse(Reply)
     /// Passes on the body in pieces, and then replies. If `take` throws, the connection is dropped.
     case read(take: (Data) throws -> Void, reply: (RecordedRequest) -> Reply)
+    /// Replies at once, and then passes on the body.
+    case acceptEarly(Reply, take: (Data) throws -> Void)
 }
 
 /// The threads behind a ``LoopbackServer``. They do not hold the server itself, so releasing it can stop them.
@@ -73,16 +75,33 @@ final class Service: Sendable {
             log.requestCount += 1
             return request
         }
-        let handling = handle(request)
-        guard case .read(let take, let reply) = handling else {
-            if case .refuse(let refusal) = handling { try play(refusal, for: request, on: socket) }
-            return try socket.idle(until: { false })
+        switch handle(request) {
+        case .refuse(let refusal):
+            try play(refusal, for: request, on: socket)
+            try socket.idle(until: { false })
+        case .acceptEarly(let answer, let take):
+            try play(answer, for: request, on: socket)
+            try readBody(of: &request, from: &reader, take: take)
+        case .read(let take, let reply):
+            try readBody(of: &request, from: &reader, take: take)
+            let answer = reply(request)
+            try play(answer, for: request, on: socket)
+            guard let takeOver = answer.takeOver else { return }
+            try takeOver(socket, reader.buffer)
+            socket.finishWriting()
+            throw Socket.Closed()
         }
+    }
+
+    private func readBody(
+        of request: inout RecordedRequest, from reader: inout RequestReader, take: (Data) throws -> Void
+    ) throws {
+        let (index, headers) = (request.index, request.headers)
         func change(_ body: (inout RecordedRequest) -> Void) {
             body(&request)
-            if request.index < requestLimit { log.withLock { [index = request.index] in body(&$0.requests[index]) } }
+            if index < requestLimit { log.withLock { body(&$0.requests[index]) } }
         }
-        try reader.readBody(headers: head.headers) { piece in
+        try reader.readBody(headers: headers) { piece in
             try take(piece)
             change { request in
                 request.body += piece.prefix(max(0, bodyLimit - request.body.count))
@@ -90,12 +109,6 @@ final class Service: Sendable {
             }
         }
         change { $0.isComplete = true }
-        let answer = reply(request)
-        try play(answer, for: request, on: socket)
-        guard let takeOver = answer.takeOver else { return }
-        try takeOver(socket, reader.buffer)
-        socket.finishWriting()
-        throw Socket.Closed()
     }
 
     private func play(_ reply: Reply, for request: RecordedRequest, on socket: Socket) throws {

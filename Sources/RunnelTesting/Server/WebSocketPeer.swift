@@ -26,7 +26,7 @@ public final class WebSocketPeer {
     /// The client's close, once it has come.
     public private(set) var closeFrame: CloseFrame?
     /// How many pongs have come.
-    public private(set) var pongCount: Int = 0
+    package private(set) var pongCount: Int = 0
 
     private let socket: Socket
     private var unread: Data

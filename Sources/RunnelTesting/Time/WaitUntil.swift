@@ -1,12 +1,10 @@
 import RunnelCore
 
 /// Something that a test needs could not be had.
-public struct TestingError: Error, CustomStringConvertible, LocalizedError {
+public struct TestingError: RunnelError {
     /// A sentence that names the cause.
     public let description: String
 
-    /// The same sentence as ``description``.
-    public var errorDescription: String? { description }
 }
 
 /// Returns as soon as `condition` holds. Throws, naming `what`, if it has not after `timeout` of real time.

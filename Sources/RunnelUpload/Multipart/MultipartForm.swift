@@ -52,7 +52,7 @@ public struct MultipartForm: Sendable, ExpressibleByArrayLiteral {
     /// The parts, in the order in which they are sent.
     public var parts: [Part]
     /// The boundary; a random one by default. One of your own is checked against the contents as they are sent.
-    public var boundary: String?
+    package var boundary: String?
 
     /// Makes a form.
     public init(_ parts: [Part], boundary: String? = nil) {

@@ -23,9 +23,8 @@ final class Connection: WebSocket, BufferingWebSocket {
         driver.start()
         // Compression takes long, and a body that has been wrapped runs the app's code, which might block.
         let isQuick = terms.deflate == nil && response.body.isFromEngine
-        let take: ByteTaker = { driver.take($0) }
         let body = response.body
-        reader = writer.startReader(lendingTo: isQuick ? take : nil) { await driver.read(body) }
+        reader = writer.startReader(lendingTo: isQuick ? driver : nil) { await driver.read(body) }
     }
 
     deinit { reader.cancel() }

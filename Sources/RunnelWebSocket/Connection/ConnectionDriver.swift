@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// Feeds a ``WebSocketMachine`` the events of the app, the connection and the clock, and performs its actions.
-final class ConnectionDriver: Sendable {
+final class ConnectionDriver: ByteReceiver, Sendable {
     private struct State {
         var machine: WebSocketMachine
         var timer: Task<Void, Never>?
@@ -112,8 +112,13 @@ final class ConnectionDriver: Sendable {
         }
     }
 
+    func receive(_ bytes: UnsafeRawBufferPointer, age: Duration, isSending: Bool) -> ReceiverStep {
+        let left = bytes.count - take(bytes)
+        return left == 0 ? .readOn : .leave(left)
+    }
+
     /// Reads `bytes` until the inbox is full, and returns how many it has read.
-    func take(_ bytes: UnsafeRawBufferPointer) -> Int {
+    private func take(_ bytes: UnsafeRawBufferPointer) -> Int {
         guard !inbox.isFull else { return 0 }
         let now = stopwatch.elapsed
         var offset = 0

@@ -1,51 +1,3 @@
-/// A transfer as a sequence of its progress. The loop starts it, and leaving the loop cancels it.
-///
-/// The transfer never waits for the reader: one that falls behind skips byte counts, but not changes of phase.
-/// The last report has the phase ``TransferProgress/Phase/finished``, and a failure is thrown.
-public struct ProgressUpdates: AsyncSequence, Sendable {
-    private let work: @Sendable (_ report: @escaping @Sendable (TransferProgress) -> Void) async throws -> Void
-
-    package init(
-        _ work: @escaping @Sendable (_ report: @escaping @Sendable (TransferProgress) -> Void) async throws -> Void
-    ) {
-        self.work = work
-    }
-
-    /// Starts the transfer.
-    public func makeAsyncIterator() -> AsyncIterator {
-        let queue = ProgressQueue()
-        let task: Task<Void, any Error> = Task { [work] in
-            defer { queue.finish() }
-            try await work(queue.post)
-        }
-        return AsyncIterator(queue: queue, task: task)
-    }
-
-    /// Owns the running transfer.
-    public final class AsyncIterator: AsyncIteratorProtocol {
-        private let queue: ProgressQueue
-        private let task: Task<Void, any Error>
-
-        fileprivate init(queue: ProgressQueue, task: Task<Void, any Error>) {
-            self.queue = queue
-            self.task = task
-        }
-
-        deinit { task.cancel() }
-
-        /// The next report; `nil` once the transfer is whole.
-        public func next() async throws -> TransferProgress? {
-            if let progress = await withTaskCancellationHandler(
-                operation: queue.next, onCancel: { [task] in task.cancel() })
-            {
-                return progress
-            }
-            try await task.value
-            return nil
-        }
-    }
-}
-
 /// Reports on their way from a transfer to one reader.
 package final class ProgressQueue: Sendable {
     private static let limit: Int = 256
@@ -91,10 +43,10 @@ package final class ProgressQueue: Sendable {
         }
     }
 
-    fileprivate func finish() { state.update { $0.isFinished = true } }
+    func finish() { state.update { $0.isFinished = true } }
 
     /// Not cancellable: the transfer is, and its end finishes the queue.
-    fileprivate func next() async -> TransferProgress? {
+    func next() async -> TransferProgress? {
         await state.waitIgnoringCancellation { !$0.reports.isEmpty || $0.isFinished }
         return state.update { $0.reports.isEmpty ? nil : $0.reports.removeFirst() }
     }

@@ -1,21 +1,6 @@
 import RunnelCore
 
-/// A middleware that only changes the request. Make one with `.editingRequests`.
-public struct RequestEditor: Middleware {
-    /// Where in the pipeline the closure runs.
-    public let stage: MiddlewareStage
-
-    fileprivate let edit: @Sendable (inout Request) async throws -> Void
-
-    /// Passes on the edited request.
-    public func intercept(_ request: Request, next: Next) async throws -> Response {
-        var edited = request
-        try await edit(&edited)
-        return try await next(edited)
-    }
-}
-
-extension Middleware where Self == RequestEditor {
+extension Middleware where Self == BuiltInMiddleware {
     /// Lets a closure change each request.
     ///
     /// ```swift
@@ -30,7 +15,13 @@ extension Middleware where Self == RequestEditor {
     ///   - edit: Changes the request. What it throws ends the call.
     public static func editingRequests(
         at stage: MiddlewareStage = .call, _ edit: @escaping @Sendable (inout Request) async throws -> Void
-    ) -> RequestEditor {
-        RequestEditor(stage: stage, edit: edit)
+    ) -> Self {
+        var editor = Self(at: stage) { request, next in
+            var edited = request
+            try await edit(&edited)
+            return try await next(edited)
+        }
+        editor.onlyEdits = true
+        return editor
     }
 }

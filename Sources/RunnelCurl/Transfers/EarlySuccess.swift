@@ -1,0 +1,51 @@
+import Glibc
+import RunnelCore
+import RunnelEngine
+
+/// A 2xx that has come before the server had the whole body. It counts only if the server goes on to take the rest.
+///
+/// libcurl is done once the kernel has the last byte, so this keeps the socket to see that byte acknowledged.
+struct EarlySuccess: Sendable {
+    private static let pollInterval: Duration = .milliseconds(5)
+
+    private let exchange: Exchange
+    private let status: HTTPStatus
+    /// `nil` unless the connection is TCP, and carries this exchange alone.
+    private let socket: File?
+
+    /// Returns `nil` if the server has had the whole body, as its reply then acknowledges.
+    init?(_ head: ResponseHead, of exchange: Exchange, upload: UploadFeed, socket: Int32?) {
+        let own = head.version == "HTTP/2" ? nil : socket
+        guard head.status.isSuccess, case let queue = own.flatMap(SendQueue.init),
+            !upload.isExhausted || queue?.count ?? 0 > 0
+        else { return nil }
+        self.exchange = exchange
+        status = head.status
+        self.socket = queue == nil ? nil : own.flatMap { try? File(borrowing: $0, name: "").duplicate(as: "a socket") }
+    }
+
+    private var queue: SendQueue? { socket.flatMap { SendQueue(of: $0.descriptor) } }
+
+    /// The error for a connection that has ended after libcurl had written `sentCount` bytes of the body.
+    func failure(afterSending sentCount: Int64) -> HTTPError {
+        let request = exchange.request
+        let taken = max(0, sentCount - (queue?.count ?? 0))
+        let share =
+            request.body?.length.map { "\(taken) of the body's \($0) bytes" } ?? "only \(taken) bytes of the body"
+        return .connectionLost(
+            "\(request.target.peer) answered \(status), but closed after taking at most \(share).", cause: .bodyNotTaken
+        )
+    }
+
+    /// Ends the exchange once the kernel has delivered the last of `sentCount` bytes, or never will.
+    func finishWhenDelivered(_ sentCount: Int64) async {
+        var waiting = Int64.max
+        while let queue, queue.count > 0, !exchange.hasEnded {
+            guard !queue.isDead else { return exchange.finish(with: .failure(failure(afterSending: sentCount))) }
+            if queue.count < waiting { exchange.noteActivity() }
+            waiting = queue.count
+            try? await Task.sleep(for: Self.pollInterval)
+        }
+        exchange.finish(with: .success(()))
+    }
+}
