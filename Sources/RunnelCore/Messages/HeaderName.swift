@@ -42,7 +42,8 @@ extension HeaderName {
     /// `Idempotency-Key`
     public static let idempotencyKey: HeaderName = "Idempotency-Key"
     package static let ifRange: HeaderName = "If-Range"
-    package static let lastEventID: HeaderName = "Last-Event-ID"
+    /// `Last-Event-ID`
+    public static let lastEventID: HeaderName = "Last-Event-ID"
     /// `Last-Modified`
     public static let lastModified: HeaderName = "Last-Modified"
     /// `Location`
