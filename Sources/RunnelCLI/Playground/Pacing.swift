@@ -42,6 +42,5 @@ struct PacedEvents: Sequence, Sendable {
 /// Each connection has a thread to itself.
 func block(for time: Duration) {
     guard time > .zero else { return }
-    var span = timespec(min(time, .seconds(3600)))
-    nanosleep(&span, nil)
+    usleep(UInt32(min(time.clamped, .seconds(3600)).inSeconds * 1e6))
 }

@@ -67,7 +67,9 @@ final class Poller {
             epoll_ctl(descriptor, EPOLL_CTL_ADD, alarmDescriptor, &event)
         }
         // A span of zero would turn it off.
-        var time = itimerspec(it_interval: timespec(), it_value: timespec(max(span.clamped, .nanoseconds(1))))
+        let (seconds, attoseconds) = max(span.clamped, .nanoseconds(1)).components
+        var time = itimerspec()
+        time.it_value = timespec(tv_sec: Int(seconds), tv_nsec: Int(attoseconds / 1_000_000_000))
         timerfd_settime(alarmDescriptor, 0, &time, nil)
     }
 
