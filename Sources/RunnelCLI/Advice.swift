@@ -42,7 +42,9 @@ enum Advice {
     private static func after(_ failure: ServerFailure) -> String? {
         switch failure.status.code {
         case _ where failure.head.signInPage != nil: "Check your credentials."
-        case 301...302 where failure.location != nil: "Check the URL and your credentials."
+        case 301...302 where failure.head.location != nil: "Check the URL and your credentials."
+        case 401 where failure.head.sent?.request.mayCarryCredentials == false:
+            "That is another origin, so it got none of your headers or credentials; --location-trusted sends them."
         case 401: "Check your credentials, which --bearer, --user or --header sends."
         case 403 where failure.head.retryAfter != nil: tryLater
         case 403: "Check that your credentials allow this, and that the link has not expired."
@@ -51,6 +53,7 @@ enum Advice {
             failure.headers["Allow"] == "POST"
                 ? "This URL needs a POST; --json or --data sends one." : "Check the URL and the method."
         case 407: "Give the proxy's credentials as --proxy http://USER:PASSWORD@HOST:PORT."
+        case 413: "Send less, or have the server's limit on size raised."
         case 415: "Check which Content-Type the server expects; --header sets it."
         case _ where RetryPolicy().statuses.contains(failure.status): tryLater
         // The server's own words follow.
@@ -100,7 +103,7 @@ extension Advice {
 
     static func hint(for failure: ServerFailure) -> String? {
         if failure.head.signInPage != nil { return "--allow-html accepts the page" }
-        guard (301...302).contains(failure.status.code), failure.location != nil else { return nil }
+        guard (301...302).contains(failure.status.code), failure.head.location != nil else { return nil }
         return "the request was not taken, and --post\(failure.status.code) sends it there"
     }
 

@@ -30,7 +30,7 @@ package final class Draft: Sendable {
         let unnamed = Self.openUnnamed(in: folder, permissions: permissions)
         let descriptor =
             try unnamed
-            ?? File.call(.unwritable, path) { open(ownPath, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions) }
+            ?? File.call(.unwritable, path) { open(ownPath, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, permissions) }
         self.path = path
         self.ownPath = ownPath
         file = File(owning: descriptor, name: path)
@@ -52,15 +52,22 @@ package final class Draft: Sendable {
             let source = "/proc/self/fd/\(file.descriptor)"
             try File.call(.unwritable, path) { linkat(AT_FDCWD, source, AT_FDCWD, ownPath, AT_SYMLINK_FOLLOW) }
         }
-        try File.move(ownPath, to: path)
-        hasOwnPath.replace(with: false)
+        do {
+            try File.move(ownPath, to: path)
+            hasOwnPath.replace(with: false)
+        } catch let error as FileError where error.code == EBUSY || error.code == EPERM {
+            // The file is a mount point, or another user's in a sticky folder. It can be written, but not replaced.
+            let target = try File(path, .replace)
+            _ = try file.scan(0..<file.status().size) { try target.write($0) }
+            try target.sync()
+        }
     }
 
     /// A file without a name is gone even after `kill -9`. Not every file system has them, and naming one needs /proc.
     private static func openUnnamed(in folder: String, permissions: mode_t) -> Int32? {
         #if canImport(Glibc)
         guard access("/proc/self/fd", F_OK) == 0 else { return nil }
-        let descriptor = open(folder, RUNNEL_UNNAMED_FILE | O_WRONLY | O_CLOEXEC, permissions)
+        let descriptor = open(folder, RUNNEL_UNNAMED_FILE | O_RDWR | O_CLOEXEC, permissions)
         return descriptor < 0 ? nil : descriptor
         #else
         return nil

@@ -48,4 +48,12 @@ struct DeliveryTests {
         let error = await thrown { try await api.upload(.bytes(Data(count: Self.size)), to: "/") }
         #expect(error?.transport?.cause == .idleTimeout)
     }
+
+    @Test(arguments: [302, 303] as [HTTPStatus])
+    func aRedirectBeforeTheBodyIsNoResult(status: HTTPStatus) async throws {
+        let server = try serve { _ in .refuse(.redirect(to: "/page", status: status)) }
+        let error = await thrown { try await server.client().send(.post("/", body: .bytes(Data(count: Self.size)))) }
+        #expect(error?.server?.status == status && error?.text.includes("before it had the whole body") == true)
+        #expect(server.requests.count == 1)
+    }
 }

@@ -31,6 +31,17 @@ struct CredentialFlagTests {
         #expect(home.requests.isEmpty && other.requests.isEmpty)
     }
 
+    @Test func aNetrcsDefaultIsACredentialToo() async throws {
+        try shell.scratch.write(".netrc", "default login me password s3")
+        #expect(try await shell.run("download", "--input-file", "list", "--netrc").fails(2, saying: "--base"))
+    }
+
+    @Test func a401OfAnotherOriginSaysWhatWasKeptFromIt() async throws {
+        let away = try LoopbackServer(.text(status: 401))
+        let door = try LoopbackServer(.redirect(to: away.url("/")))
+        #expect(try await shell.run("request", door.url("/"), "--bearer", "s3").fails(22, saying: "--location-trusted"))
+    }
+
     @Test(arguments: credentials)
     func onlyTheBaseGetsAListsCredentials(flags: String) async throws {
         let result = try await shell.run(script: "runnel download --input-file list --base $1 \(flags)", home.url("/"))

@@ -64,4 +64,8 @@ struct InputTests {
         let result = try await shell.run(script: script, server.url("/a"))
         #expect(result.fails(7, saying: "ulimit -v"))
     }
+
+    @Test func aLongFlagWithOneDashIsNoRequestForHelp() async throws {
+        #expect(try await shell.run("request", server.url("/"), "-header", "A: 1").fails(2, saying: "--header"))
+    }
 }

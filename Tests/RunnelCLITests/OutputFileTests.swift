@@ -61,4 +61,11 @@ struct OutputFileTests {
             script: "runnel request $1 -o out --fail-with-body --retry 1 --retry-delay 0", server.url("/"))
         #expect(try result.code == 22 && shell.scratch.text("out") == "last")
     }
+
+    @Test func failWithBodyKeepsTheStatusAndTheFileIfTheBodyIsCut() async throws {
+        let server = try LoopbackServer(.text("sorry", status: 500).fault(.cut, at: .body(after: 2)))
+        #expect(
+            try await shell.run("request", server.url("/"), "-o", "out", "--fail-with-body").fails(22, saying: "500"))
+        #expect(try isUntouched)
+    }
 }

@@ -50,7 +50,7 @@ struct ClientCodingTests {
     }
 
     @Test func aCachedReplyUsesIt() async throws {
-        let server = try LoopbackServer(.text(Self.snake, headers: [.cacheControl: "max-age=60"]))
+        let server = try LoopbackServer(.text(Self.snake, headers: [.cacheControl: "max-age=3600"]))
         var api = client(of: server)
         api.middleware = [.cache()]
         for _ in 0..<2 { #expect(try await api.send(Endpoint<User>.get("/")) == User()) }

@@ -95,4 +95,14 @@ struct RedirectTests {
         #expect(failure?.description.includes("only once") == true && failure?.mayHaveBeenSent == true)
         #expect(server.requests.map(\.text) == ["x"])
     }
+
+    @Test(arguments: [("/items", false), ("/items/7", true)])
+    func a302ThatOnlyInsistsOnTLSHasNotTakenAPost(path: String, isResult: Bool) async {
+        let stub = StubTransport { request in
+            request.method == .post
+                ? Response(status: 302, headers: [.location: "https://api.test\(path)"]) : Response()
+        }
+        let error = await thrown { try await stub.client(base: "http://api.test").send(.post("/items")) }
+        #expect(error?.server?.status == (isResult ? nil : 302) && stub.requests.count == (isResult ? 2 : 1))
+    }
 }

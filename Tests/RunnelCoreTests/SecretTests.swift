@@ -127,4 +127,12 @@ struct SecretTests {
         #expect(failure?.description.hasSuffix("Wrong key <redacted> for v2") == true)
         #expect(failure?.body.text == "Wrong key sk-12345678 for v2")
     }
+
+    @Test func aQueryIsHiddenWhereTheServerRepeatsIt() async {
+        let stub = StubTransport { Response(status: 404, body: Data("Cannot GET \($0.target.text)")) }
+        let error = await thrown { try await stub.client().data(for: .get("/a?key=s3")) }
+        #expect(error?.text.hasSuffix("/a?key=<redacted>") == true)
+        let links = ResponseHead(headers: ["Link": "</n?a=s3>; rel=next, </m>", "Refresh": "0; url=/n?a=s3"])
+        #expect(links.headers.description == "Link: </n?a=<redacted>>; rel=next, </m>\nRefresh: 0; url=/n?a=<redacted>")
+    }
 }

@@ -38,9 +38,11 @@ struct SeamTests {
         }
         var api = stub.client()
         api.headers["X-Harbour"] = "s3"
+        api.middleware = [try Netrc(path: scratch.write("netrc", "machine api.test login me password s3"))]
         #expect(await thrown { try await api.download("/file", to: scratch["a"]) }?.transport?.cause == .downgrade)
         #expect(stub.requests.count == 1)
         try await api.download("/file", to: scratch["a"], checksum: Data("tide").checksum)
         #expect(stub.requests.map { $0.headers["X-Harbour"] } == ["s3", "s3", nil])
+        #expect(stub.requests.map { $0.headers.contains(.authorization) } == [true, true, false])
     }
 }

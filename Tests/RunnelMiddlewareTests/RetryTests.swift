@@ -159,4 +159,12 @@ struct RetryTests {
         for job in [download, stream] { #expect(await tries(request: nil, client: 3, job) == 2) }
         for work in [plain, download, stream] { #expect(await tries(request: 1, client: 3, work) == 1) }
     }
+
+    @Test func aLimitKeepsTheRestOfThePolicy() async throws {
+        var policy = RetryPolicy.quick(0)
+        policy.statuses = [418]
+        let stub = StubTransport { _ in Response(status: 418) }
+        _ = try await stub.client(.retry(policy)).response(for: Request("/") { $0.options.retryLimit = 2 })
+        #expect(stub.requests.count == 3)
+    }
 }

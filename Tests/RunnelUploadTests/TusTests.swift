@@ -235,4 +235,16 @@ struct TusTests {
         let url = try await stub.client(base: "http://api.test").uploadResumably(file: scratch["f.png"], to: "/")
         #expect(url == "https://api.test/u" && stub.requests.map(\.target.scheme) == ["http", "https", "https"])
     }
+
+    @Test(arguments: [1000, 300_000])
+    func afterARefusalThatHidesTheOffsetTheNextRunAsks(held: Int) async throws {
+        let server = try LoopbackServer { request in
+            if request.method == .post { return Self.created }
+            if request.index < 3 { return .text(status: 401) }
+            return request.method == .head ? .text(headers: ["Upload-Offset": "\(held)"]) : Self.complete
+        }
+        #expect(await thrown { try await upload(to: server, retries: 0) }?.server?.status == 401)
+        _ = try await upload(to: server, retries: 0)
+        #expect(server.requests.last?.bodySize == (held == 1000 ? 299_000 : 300_000))
+    }
 }

@@ -45,7 +45,7 @@ struct Command: Sendable {
         if negatesOurs || CurlFlags.isUnsupported(flag) {
             throw Failure.usage("curl's \(flag) is not supported; runnel \(name) --help lists the flags that are.")
         }
-        if let owner = Self.all.first(where: { $0.options.contains(where: matches) }) {
+        if let owner = ([.request] + Self.all).first(where: { $0.options.contains(where: matches) }) {
             throw Failure.usage("\(flag) is a flag of runnel \(owner.name), not of runnel \(name).")
         }
         guard flag.hasPrefix("--"), let nearest = Spelling.nearest(to: flag, among: options.map(\.flag)),

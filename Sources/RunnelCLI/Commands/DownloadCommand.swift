@@ -48,7 +48,8 @@ private struct DownloadCommand {
         guard let home, list.count > 0 || arguments.has(.manifest) else { return console.note("The list has no URL.") }
         // Its query is only what --get adds to each URL.
         let template = try await arguments.request(for: home.text.cut(at: "?").before)
-        try list.apply(template, hasCredentials: arguments.hasCredentials(in: template))
+        try list.apply(
+            template, hasCredentials: arguments.hasCredentials(in: template) || context.netrc()?.hasDefault == true)
         var described = arguments.has(.printCurl) ? list.first { _ in true }?.request ?? template : template
         described.options.decompresses = false
         try await context.connect(for: described, curlFlags: curlFlags) { client in

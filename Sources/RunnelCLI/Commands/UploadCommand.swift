@@ -27,7 +27,7 @@ private struct UploadCommand {
             arguments.values(.uploadFile).count + arguments.values(.tus).count + (fields.isEmpty ? 0 : 1)
             + (request.body == nil ? 0 : 1)
         guard ways == 1 else {
-            throw Failure.usage("runnel upload needs one of -F, -T, --tus or -d; see runnel upload --help.")
+            throw Failure.usage("runnel upload needs exactly one of -F, -T, --tus or -d; see runnel upload --help.")
         }
         if let option = (arguments.has(.tus) ? [Option.gzip, .printCurl] : [.chunkSize]).first(where: arguments.has) {
             throw Failure.usage("\(option.flag) \(arguments.has(.tus) ? "cannot be used with" : "needs") --tus.")

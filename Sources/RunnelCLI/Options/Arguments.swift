@@ -71,6 +71,10 @@ struct Arguments: Sendable {
 
     /// In `-fsSLo FILE` and `-XPUT`, the first letter that takes a value takes the rest of the word, or the next word.
     private mutating func addLetters(_ letters: Substring, rest: inout ArraySlice<String>) throws {
+        // `-header` would otherwise be `-h`, and succeed without a request.
+        if letters.count > 2, command.options.contains(where: { $0.name == letters }) {
+            throw Failure.usage("There is no flag -\(letters); did you mean --\(letters)?")
+        }
         var letters = letters
         while let letter = letters.popFirst() {
             let option = try command.option(for: "-\(letter)")

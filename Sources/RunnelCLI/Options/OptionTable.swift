@@ -77,7 +77,7 @@ extension Option {
     )
     static let allowSignIn: Option = Option("allow-html", help: "Accept a sign-in page that a write is redirected to")
     static let failWithBody: Option = Option(
-        "fail-with-body", help: "Write the body of an error response as well, and exit 22")
+        "fail-with-body", help: "Write the body of an error response too, except in download and bench")
 
     static let connectTimeout: Option = Option(
         "connect-timeout", takes: .time, help: "Fail if connecting takes longer than T (default 30s)")

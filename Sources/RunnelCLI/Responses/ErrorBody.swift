@@ -20,18 +20,21 @@ final class ErrorBody: Middleware {
 
     func intercept(_ request: Request, next: Next) async throws -> Response {
         var response = try await next(request)
+        guard response.head.status.code >= 400 else { return response }
         latest.replace(with: nil)
-        guard !response.head.isAccepted, response.head.status != 101 else { return response }
         var spool = Spool()
-        for try await chunk in response.body { try spool.append(chunk) }
-        let body = spool.body(type: nil)
-        latest.replace(with: (response.head, body))
-        response.body = ResponseBody(source: try body.open())
+        do {
+            for try await chunk in response.body { try spool.append(chunk) }
+            latest.replace(with: (response.head, spool.body(type: nil)))
+        } catch is HTTPError {
+            // The status is the news, and only a whole body is written.
+        }
+        response.body = ResponseBody(source: try spool.body(type: nil).open())
         return response
     }
 
-    func print() async throws {
-        guard let (head, body) = latest.current else { return }
+    func print(for failure: ServerFailure) async throws {
+        guard let (head, body) = latest.current, head.status == failure.status else { return }
         do {
             let output = try await open()
             if showsHead { try output.write(head.printedText) }

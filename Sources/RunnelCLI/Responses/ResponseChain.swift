@@ -22,10 +22,6 @@ extension ResponseHead {
     var printedText: [UInt8] { "\(statusLine)\r\n".utf8 + headers.wireLines + "\r\n".utf8 }
 
     fileprivate func redirects(to next: Target) -> Bool {
-        guard (300..<400).contains(status.code), let location = headers.first(where: { $0.name == .location }) else {
-            return false
-        }
-        let pointed = target.resolving(location.bytes, acceptsWebSocket: true)
-        return pointed?.origin == next.origin && pointed?.path == next.path && pointed?.query == next.query
+        location.map { $0.origin == next.origin && $0.path == next.path && $0.query == next.query } ?? false
     }
 }

@@ -64,6 +64,8 @@ extension Arguments {
     }
 
     func wouldRetryAllHelp(_ request: Request, after error: HTTPError) -> Bool {
+        // After a 303 the server has taken the write, and only its result is missing.
+        if case .server(let failure) = error, failure.head.sent?.request.method != request.method { return false }
         var policy = retryPolicy(defaultLimit: 0)
         guard policy.limit > 0, !policy.allowsRepeating(request, after: error) else { return false }
         policy.repeatsAnyMethod = true

@@ -26,11 +26,14 @@ extension Arguments {
     /// Refuses to send credentials without TLS unless the user has said `http://`.
     /// `hasOwn` says whether a file has credentials for a URL.
     func requireSchemes(for request: Request, hasOwn: (Target) -> Bool) throws {
-        let typed = (command.name == Command.bench.name ? Array(operands.dropFirst()) : operands) + values(.base)
+        let typed =
+            (command.name == Command.bench.name ? Array(operands.dropFirst()) : operands) + values(.base)
+            + values(.mirror)
         for url in typed.filter({ Self.absolute($0) != $0 }).map({ Target(Self.absolute($0)) }) {
             guard let host = url.origin?.host, !has(.unixSocket) else { continue }
             guard host != "localhost", IPAddress(host)?.isLoopback != true else { continue }
-            guard hasCredentials(in: request) || url.userInfo != nil || hasOwn(url) else { continue }
+            let getsFlags = has(.locationTrusted) || !values(.mirror).map(Self.absolute).contains(url.text)
+            guard (getsFlags && hasCredentials(in: request)) || url.userInfo != nil || hasOwn(url) else { continue }
             throw Failure.usage(
                 "\(url.peer) has no scheme, so credentials or headers would go to it without TLS. "
                     + "Start the URL with https://, or with http:// if you mean that.")
@@ -73,6 +76,10 @@ extension Arguments {
     private func impliedHeaders() throws -> Headers {
         var headers = Headers()
         if let (user, password) = text(.user)?.cut(at: ":") {
+            // Base64 would hide the CR that a Windows file leaves.
+            guard password?.utf8.contains(where: \.isControl) != true else {
+                throw Failure.usage("The password of --user has a line break or another control character.")
+            }
             headers[.authorization] = Headers.basicAuthorization(user: user.utf8, password: (password ?? "").utf8)
         }
         if let token = text(.bearer), !has(.tokenCommand) {

@@ -30,7 +30,7 @@ extension Context {
             defer { try? dump?.write() }
             try await work(client)
         } catch let error as HTTPError {
-            if case .server = error { try await errorBody?.print() }
+            if case .server(let failure) = error { try await errorBody?.print(for: failure) }
             guard hintsAtRetryAll, arguments.wouldRetryAllHelp(request, after: error) else { throw error }
             var failure = Failure(error).adding("a \(request.method) is sent again only with --retry-all")
             // The server may have acted on it, so trying again is not plainly right.
@@ -73,7 +73,7 @@ extension Context {
     }
 
     /// As with curl, a missing file is no error.
-    private func netrc() throws -> Netrc? {
+    func netrc() throws -> Netrc? {
         let environment = ProcessInfo.processInfo.environment
         guard arguments.has(.netrc), let path = environment["NETRC"] ?? environment["HOME"].map({ $0 + "/.netrc" }),
             FileStatus(path: path) != nil

@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 import RunnelKit
 
@@ -15,7 +16,7 @@ final class Interrupts: Sendable {
     /// A signal handler can reach nothing but a global. Each byte in the pipe is a signal's number, or 0 for `watchReader`.
     nonisolated(unsafe) private static var pipeEnds: (read: Int32, write: Int32) = (-1, -1)
 
-    /// How often to check that a thread can be started. Two failures in a row end the command.
+    /// How often to check for a wait for a thread. Two in a row end the command.
     private static let threadCheckInterval: Duration = .seconds(2)
 
     private let console: Console
@@ -105,6 +106,14 @@ final class Interrupts: Sendable {
         _exit(interruption.failure.exitCode.rawValue)
     }
 
+    /// Dispatch sleeps between its tries for a thread, without end. Nothing else in a job sleeps that way.
+    private static var isWaitingForThread: Bool {
+        guard !Blocking.canStartThread else { return false }
+        let threads = (try? FileManager.default.contentsOfDirectory(atPath: "/proc/self/task")) ?? []
+        let calls = threads.compactMap { try? File("/proc/self/task/\($0)/syscall", .read).read(upTo: 16) }
+        return calls.isEmpty || calls.contains { $0.starts(with: "\(SYS_clock_nanosleep) ".utf8) }
+    }
+
     /// Returns `nil` once `time` has come.
     private func waitForInterruption(until time: Duration, watchesReader: Bool) -> Interruption? {
         var watched = [pollfd(fd: Self.pipeEnds.read, events: Int16(POLLIN), revents: 0)]
@@ -112,7 +121,7 @@ final class Interrupts: Sendable {
         while case let left = time - stopwatch.elapsed, left > .zero {
             let milliseconds = Int32(min(left, Self.threadCheckInterval).inSeconds * 1000 + 1)
             guard poll(&watched, nfds_t(watched.count), milliseconds) > 0 else {
-                let lacksThread = !Blocking.canStartThread
+                let lacksThread = Self.isWaitingForThread
                 if lacksThread, lackedThread {
                     return Interruption(failure: Failure(HTTPError.cannotStart(EAGAIN)), gracePeriod: .zero)
                 }

@@ -30,27 +30,31 @@ public struct ServerFailure: Sendable, CustomStringConvertible {
     /// The start of the body without the request's secrets; `nil` if it would add nothing.
     package func excerpt(limit: Int) -> String? {
         guard !body.isEmpty, head.signInPage == nil else { return nil }
-        return String(excerptOf: head.sent?.request.headers.hidingSecrets(in: body) ?? body, limit: limit)
+        return String(excerptOf: head.sent?.request.hidingSecrets(in: body) ?? body, limit: limit)
     }
 
     package var reason: String {
         if let page = head.signInPage {
-            return "The request was not taken: it was redirected to a sign-in page\(page.titled) at \(head.target)."
+            return
+                "The request may not have been taken: it was redirected to what looks like a sign-in page\(page.titled) at \(head.target)."
         }
         if status == 407, let proxy = head.metrics.proxy {
             return "The proxy \(proxy) answered \(status) for \(head.target.peer)."
         }
         let wait = head.retryAfter.map { ", and asks for a wait of \($0.asText)" } ?? ""
-        let move = location.map { ", which points to \(String(excerptOf: $0.description.utf8))" } ?? remark
-        return "The reply from \(head.target.peer) was \(status)\(move)\(wait)."
+        let move = head.location.map { ", which points to \(String(excerptOf: $0.description.utf8))" } ?? remark
+        let early = head.metrics.precedesEndOfRequest && head.location != nil ? ", before it had the whole body" : ""
+        return "The reply from \(head.target.peer) was \(status)\(move)\(early)\(wait)."
     }
+}
 
-    /// Where a redirect that was not followed points.
+extension ResponseHead {
+    /// Where a redirect points.
     package var location: Target? {
         guard (300..<400).contains(status.code), let field = headers.first(where: { $0.name == .location }) else {
             return nil
         }
-        return head.target.resolving(field.bytes) ?? Target(field.value)
+        return target.resolving(field.bytes, acceptsWebSocket: true) ?? Target(field.value)
     }
 }
 

@@ -35,6 +35,8 @@ package struct CallState: Sendable {
     package var originalOrigin: Origin?
     /// The bound headers that were left behind at their origin, in case the request comes back to it.
     package var withheld: (origin: Origin?, headers: Headers)?
+    /// Set once the call has left https unasked. Not even a cookie jar may add to it then, without TLS.
+    package var isAnonymous: Bool = false
     /// Set for a replay after a stale connection, whose neighbours in the pool are likely stale too.
     package var needsFreshConnection: Bool = false
     /// Set for a replay after an HTTP/2 server has asked for HTTP/1.1.

@@ -19,6 +19,8 @@ public struct RequestOptions: Sendable {
     /// The nearest policy holds: the request's; then the `retry` among the options of a stream, a WebSocket, a download or
     /// a tus upload; then the client's; and then that of the `.retry()` middleware.
     public var retry: RetryPolicy?
+    /// Takes the place of the limit of whichever policy holds. Without one, the usual statuses and waits apply.
+    public var retryLimit: Int?
     /// Whether gzip and deflate are asked for and decoded; `true` by default.
     public var decompresses: Bool?
     /// A cap on the bytes a second, shared by all requests that hold the same value; none by default.
@@ -43,16 +45,6 @@ public struct RequestOptions: Sendable {
         self.maxBodySize = maxBodySize
         self.redirects = redirects
     }
-
-    /// The limit of ``retry``. Setting it where there is no policy makes one with the usual statuses and waits.
-    public var retryLimit: Int? {
-        get { retry?.limit }
-        set {
-            var policy = retry ?? RetryPolicy()
-            policy.limit = newValue ?? 0
-            retry = newValue == nil ? nil : policy
-        }
-    }
 }
 
 extension RequestOptions {
@@ -60,6 +52,14 @@ extension RequestOptions {
     package var bodyLimit: Int { maxBodySize ?? 64 << 20 }
     package var headLimit: Int { maxHeadSize ?? 256 << 10 }
     package var errorBodyLimit: Int { max(0, maxErrorBodySize ?? 64 << 10) }
+
+    /// The policy that holds, where `fallback` is the next nearest.
+    package func retryPolicy(else fallback: RetryPolicy?) -> RetryPolicy? {
+        guard let retryLimit else { return retry ?? fallback }
+        var policy = retry ?? fallback ?? RetryPolicy()
+        policy.limit = retryLimit
+        return policy
+    }
 
     /// Takes all but ``retry`` and ``cachePolicy``, which do not suit every kind of call.
     mutating func fill(from defaults: RequestOptions) {

@@ -85,6 +85,8 @@ public struct Metrics: Sendable {
 
     /// The host and port of the proxy that relayed the reply, and may have written it.
     package var proxy: String?
+    /// Whether the reply came before the server had the whole of the request's body.
+    package var precedesEndOfRequest: Bool = false
     /// The headers of the redirects that led to a transfer's reply. They may describe the file.
     package var redirectHeaders: [Headers] = []
 

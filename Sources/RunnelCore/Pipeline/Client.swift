@@ -133,7 +133,10 @@ public struct Client: Sendable {
         request.moveUserInfoToHeader()
         request.call.originalOrigin = base?.origin ?? request.call.originalOrigin ?? request.target.origin
         // Only now, since the options of a job come between the request's policy and the client's.
-        request.options.retry = request.options.retry ?? options.retry
+        if request.options.retry == nil {
+            request.options.retry = options.retry
+            request.options.retryLimit = request.options.retryLimit ?? options.retryLimit
+        }
         var defaults = headers
         if !defaults.isEmpty, !request.mayCarryCredentials {
             defaults.adoptMarks(of: request.headers)
@@ -165,7 +168,9 @@ public struct Client: Sendable {
     private func steps(for request: Request) -> [any Middleware] {
         var steps = middleware + [RedirectStep()]
         // A middleware may give the request a policy too.
-        if request.options.retry != nil || !middleware.isEmpty { steps.append(RetryMiddleware(fallback: nil)) }
+        if request.options.retryPolicy(else: nil) != nil || !middleware.isEmpty {
+            steps.append(RetryMiddleware(fallback: nil))
+        }
         return steps.sorted { $0.stage < $1.stage }
     }
 }

@@ -42,6 +42,9 @@ public struct Netrc: Middleware {
         return try await next(request)
     }
 
+    /// Whether it has credentials for any host at all.
+    package var hasDefault: Bool { entries.contains { $0.host == nil } }
+
     package func hasCredentials(for request: Request) -> Bool { entry(for: request) != nil }
 
     private func entry(for request: Request) -> Entry? {

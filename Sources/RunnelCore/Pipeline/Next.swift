@@ -51,6 +51,7 @@ public struct Next: Sendable {
         // A step may have made a request anew, which must not pass for one that the caller sent to its origin.
         if request.call.originalOrigin == nil { request.continueCall(of: pipeline.request) }
         if let foreign { request.revertBoundHeaders(to: foreign.value) }
+        if request.call.isAnonymous, request.target.scheme == "http" { request.headers.removeBoundFields() }
         try request.encodeBody()
         var response: Response
         if index < pipeline.steps.count {

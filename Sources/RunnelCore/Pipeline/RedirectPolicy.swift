@@ -10,6 +10,8 @@ public struct RedirectPolicy: Sendable {
     /// Whether a write that is redirected to a sign-in page counts as a success. By default it is an error.
     public var allowsSignInPage: Bool = false
 
+    /// Whether https may be left for http all the same, by a request that from then on has nothing secret.
+    package var allowsAnonymousDowngrade: Bool = false
     /// The only scheme that a redirect may lead to.
     package var requiredScheme: String?
     /// Whether each next request names the URL that redirected it in `Referer`.
@@ -47,7 +49,15 @@ extension RedirectPolicy {
     }
 
     /// Returns `nil` for a reply that is not followed.
-    func effect(of status: HTTPStatus, on method: HTTPMethod) -> Effect? {
+    func effect(of head: ResponseHead, on method: HTTPMethod) -> Effect? {
+        let effect = effect(of: head.status, on: method)
+        guard effect == .getResult else { return effect }
+        // Such a 302 is a server's way to insist on TLS, and says nothing of a result.
+        let isMove = head.status == 302 && head.location.map(head.target.isPlainForm) == true
+        return isMove || head.metrics.precedesEndOfRequest ? nil : effect
+    }
+
+    private func effect(of status: HTTPStatus, on method: HTTPMethod) -> Effect? {
         switch (status.code, method) {
         case (301...302, _) where resendingStatuses.contains(status): .resend
         case (301, .post), (302, .put), (302, .patch), (302, .delete): nil
@@ -64,7 +74,18 @@ extension RedirectPolicy {
         for case let scheme? in [previous.options.requiredScheme, requiredScheme] where next.target.scheme != scheme {
             throw HTTPError.protocolViolation("\(opening) to \(next.target), and only \(scheme) is allowed.")
         }
-        guard previous.target.scheme == "https", next.target.scheme == "http", !allowsDowngrade else { return }
+        guard next.target.isDowngrade(from: previous.target), !allowsDowngrade, !allowsAnonymousDowngrade else {
+            return
+        }
         throw HTTPError.protocolViolation("\(opening) from https to http, at \(next.target).", cause: .downgrade)
+    }
+}
+
+extension Target {
+    func isDowngrade(from previous: Target) -> Bool { previous.scheme == "https" && scheme == "http" }
+
+    /// Whether `other` is this URL with https in place of http, on any port.
+    fileprivate func isPlainForm(of other: Target) -> Bool {
+        isDowngrade(from: other) && origin?.host == other.origin?.host && path == other.path && query == other.query
     }
 }

@@ -53,7 +53,7 @@ struct RedirectStep: Middleware {
     }
 
     private func proposal(after previous: Request, head: ResponseHead, policy: RedirectPolicy) throws -> Request? {
-        guard let effect = policy.effect(of: head.status, on: previous.method),
+        guard let effect = policy.effect(of: head, on: previous.method),
             let location = head.headers.first(where: { $0.name == .location })
         else { return nil }
         guard
@@ -70,7 +70,11 @@ struct RedirectStep: Middleware {
             request.body = nil
             request.headers.remove { $0.lowercased.hasPrefix("content-") || $0 == .transferEncoding }
         }
-        if policy.setsReferer { request.headers["Referer"] = previous.target.text }
+        if target.isDowngrade(from: previous.target) {
+            if !policy.allowsDowngrade { request.call.isAnonymous = true }
+        } else if policy.setsReferer {
+            request.headers["Referer"] = previous.target.text
+        }
         return request
     }
 }

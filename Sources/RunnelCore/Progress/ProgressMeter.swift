@@ -26,7 +26,9 @@ package struct ProgressMeter {
     package mutating func advance(by count: Int, to completed: Int64) {
         self.completed = completed
         unsampledBytes += Int64(count)
-        if phase != .transferring || stopwatch.elapsed - sampledAt >= Self.interval { enter(.transferring) }
+        if phase != .transferring || completed == total || stopwatch.elapsed - sampledAt >= Self.interval {
+            enter(.transferring)
+        }
     }
 
     package mutating func enter(_ phase: TransferProgress.Phase, because reason: String? = nil) {

@@ -112,7 +112,7 @@ extension Request {
         call.retrier = .job
         // A job's requests resume or stream, so no stored reply may stand in for one.
         options.cachePolicy = nil
-        return options.retry ?? policy
+        return options.retryPolicy(else: policy) ?? policy
     }
 }
 

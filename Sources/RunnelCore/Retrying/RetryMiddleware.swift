@@ -7,7 +7,8 @@ struct RetryMiddleware: Middleware {
 
     /// Sends `request` until it succeeds or the policy gives up; then the last reply or failure stands.
     func intercept(_ request: Request, next: Next) async throws -> Response {
-        guard request.call.retrier == .undecided, let policy = request.options.retry ?? fallback, policy.limit > 0
+        guard request.call.retrier == .undecided, let policy = request.options.retryPolicy(else: fallback),
+            policy.limit > 0
         else { return try await next(request) }
         var request = request
         request.call.retrier = .middleware

@@ -13,11 +13,17 @@ extension Headers.Field: CustomStringConvertible {
     private var redactedValue: String {
         if isOfReply ? isSecretOfReply : isBoundToOrigin { return "<redacted>" }
         guard Self.namesOfURLs.contains(name) else { return value }
-        // A URL ends at a bracket or with the value.
-        let pieces = value.pieces(between: ">").map { piece in
-            piece.utf8.contains { $0.isOne(of: "?@#") } ? Target(piece).description : piece
+        guard name == "Link" || name == "Refresh" else { return Self.redacted(url: value) }
+        // Their URLs start after a bracket or `url=`, and end at a bracket or with the value.
+        let mark: Unicode.Scalar = name == "Link" ? "<" : "="
+        let pieces = value.pieces(between: ">").map { $0.cut(at: mark) }.map { words, url in
+            url.map { words + String(mark) + Self.redacted(url: $0) } ?? words
         }
         return pieces.joined(separator: ">")
+    }
+
+    private static func redacted(url: String) -> String {
+        url.utf8.contains { $0.isOne(of: "?@#") } ? Target(url).description : url
     }
 
     private var isSecretOfReply: Bool {
@@ -27,17 +33,26 @@ extension Headers.Field: CustomStringConvertible {
 }
 
 extension Headers: CustomStringConvertible {
+    /// One line a field, with secrets left out.
+    public var description: String { map(\.description).joined(separator: "\n") }
+}
+
+extension Request {
     /// A shorter word is more likely to be in a text by chance than to be a secret.
     private static let shortestSecret: Int = 8
 
-    /// One line a field, with secrets left out.
-    public var description: String { map(\.description).joined(separator: "\n") }
-
-    /// A server's text without the bound values of this request's headers. Servers repeat a key that they refuse.
+    /// A server's text without this request's bound values and query. Servers repeat a key or a URL that they refuse.
     package func hidingSecrets(in text: Data) -> Data {
-        let values = filter(\.isBoundToOrigin).map(\.bytes)
+        let values = headers.filter(\.isBoundToOrigin).map(\.bytes)
         let words = values.flatMap { $0.split { $0.isOne(of: " ,;=") } }.map(Array.init)
-        let secrets = (values + words).filter { $0.count >= Self.shortestSecret }
-        return Data(secrets.reduce(Array(text)) { $0.replacing($1, with: Array("<redacted>".utf8)) })
+        var text = Array(text)
+        for item in target.query?.pieces(between: "&") ?? [] {
+            guard case (let name, let value?) = item.cut(at: "="), !value.isEmpty else { continue }
+            text.replace(Array(item.utf8), with: Array("\(name)=<redacted>".utf8))
+        }
+        for secret in values + words where secret.count >= Self.shortestSecret {
+            text.replace(secret, with: Array("<redacted>".utf8))
+        }
+        return Data(text)
     }
 }

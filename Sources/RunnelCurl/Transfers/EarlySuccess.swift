@@ -10,18 +10,13 @@ struct EarlySuccess: Sendable {
 
     private let exchange: Exchange
     private let status: HTTPStatus
-    /// `nil` unless the connection is TCP, and carries this exchange alone.
+    /// `nil` unless the connection carries this exchange alone.
     private let socket: File?
 
-    /// Returns `nil` if the server has had the whole body, as its reply then acknowledges.
-    init?(_ head: ResponseHead, of exchange: Exchange, upload: UploadFeed, socket: Int32?) {
-        let own = head.version == "HTTP/2" ? nil : socket
-        guard head.status.isSuccess, case let queue = own.flatMap(SendQueue.init),
-            !upload.isExhausted || queue?.count ?? 0 > 0
-        else { return nil }
+    init(_ head: ResponseHead, of exchange: Exchange, socket: Int32?) {
         self.exchange = exchange
         status = head.status
-        self.socket = queue == nil ? nil : own.flatMap { try? File(borrowing: $0, name: "").duplicate(as: "a socket") }
+        self.socket = socket.flatMap { try? File(borrowing: $0, name: "").duplicate(as: "a socket") }
     }
 
     private var queue: SendQueue? { socket.flatMap { SendQueue(of: $0.descriptor) } }
@@ -33,7 +28,8 @@ struct EarlySuccess: Sendable {
         let share =
             request.body?.length.map { "\(taken) of the body's \($0) bytes" } ?? "only \(taken) bytes of the body"
         return .connectionLost(
-            "\(request.target.peer) answered \(status), but closed after taking at most \(share).", cause: .bodyNotTaken
+            "\(request.target.peer) answered \(status), but the connection ended when it had acknowledged \(share).",
+            cause: .bodyNotTaken
         )
     }
 

@@ -249,9 +249,9 @@ final class Transfer {
         progress.hasReplyBegun = true
         deliveries.note(exchange)
         do {
-            guard let head = try heads.read(line, at: stopwatch.elapsed) else { return line.count }
+            guard var head = try heads.read(line, at: stopwatch.elapsed) else { return line.count }
             progress.hasHead = true
-            if let upload { earlySuccess = EarlySuccess(head, of: exchange, upload: upload, socket: socket) }
+            if let upload { noteIfEarly(&head, during: upload) }
             deliver(head)
             // libcurl gives up sending after a refusal, but a pause would keep the transfer from ending.
             if upload != nil, !head.status.isSuccess { resumeLater(.sending) }
@@ -262,10 +262,19 @@ final class Transfer {
         }
     }
 
+    /// A reply to the whole body acknowledges its last byte, so then the kernel has none left.
+    private func noteIfEarly(_ head: inout ResponseHead, during upload: UploadFeed) {
+        let own = head.version == "HTTP/2" ? nil : socket
+        guard !upload.isExhausted || own.flatMap(SendQueue.init)?.count ?? 0 > 0 else { return }
+        head.metrics.precedesEndOfRequest = true
+        if head.status.isSuccess { earlySuccess = EarlySuccess(head, of: exchange, socket: own) }
+    }
+
     private func deliver(_ parsed: ResponseHead) {
         var head = parsed
         head.metrics = easy?.connectionMetrics ?? parsed.metrics
         head.metrics.firstByte = parsed.metrics.firstByte
+        head.metrics.precedesEndOfRequest = parsed.metrics.precedesEndOfRequest
         // Through a tunnel, every reply is the origin's.
         if request.target.scheme == "http", let proxy = configuration.proxy(for: request.target), !proxy.isSOCKS {
             head.metrics.proxy = proxy.name

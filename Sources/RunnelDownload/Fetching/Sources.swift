@@ -33,7 +33,9 @@ final class Sources: Sendable {
     private static func redirectPolicy(for request: Request, options: DownloadOptions) -> RedirectPolicy {
         var policy = request.options.redirects ?? .follow
         let isVerified = options.checksum != nil || options.checksumList != nil
-        if isVerified, request.body == nil, request.options.trustsAllOrigins != true { policy.allowsDowngrade = true }
+        if isVerified, request.body == nil, request.options.trustsAllOrigins != true {
+            policy.allowsAnonymousDowngrade = true
+        }
         if options.allowsHTML { policy.allowsSignInPage = true }
         return policy
     }

@@ -37,13 +37,11 @@ extension Downloader {
         _ items: some Sequence<DownloadItem> & Sendable, jobs: Int = 4, options: DownloadOptions = DownloadOptions(),
         progress: @escaping @Sendable (DownloadListProgress) -> Void = { _ in }
     ) -> Updates<DownloadOutcome> {
-        var shared = options
-        shared.renewRequest = nil
-        return Updates { [shared] in
+        Updates {
             let outcomes = Channel<DownloadOutcome>(limit: 1)
             @Sendable func job() async throws {
                 defer { outcomes.finish(with: .success(())) }
-                try await download(items, jobs: jobs, options: shared, progress: progress, itemProgress: { _, _ in }) {
+                try await download(items, jobs: jobs, options: options, progress: progress, itemProgress: { _, _ in }) {
                     outcomes.send($0)
                     try await outcomes.waitForRoom()
                 }
@@ -62,13 +60,10 @@ extension Downloader {
         progress: @escaping @Sendable (Int, TransferProgress) -> Void = { _, _ in },
         completion: (Int, Result<DownloadedFile, any Error>) throws -> Void = { _, _ in }
     ) async throws -> [Result<DownloadedFile, any Error>] {
-        var options = options
-        if requests.count > 1 {
-            options.mirrors = []
-            options.renewRequest = nil
-        }
         let items = requests.map {
-            DownloadItem($0, to: .folder(folder), checksum: options.checksum, mirrors: options.mirrors)
+            DownloadItem(
+                $0, to: .folder(folder), checksum: options.checksum, mirrors: requests.count == 1 ? options.mirrors : []
+            )
         }
         var results: [Result<DownloadedFile, any Error>?] = Array(repeating: nil, count: requests.count)
         var roomForPages = 4 << 20

@@ -28,6 +28,8 @@ final class ListDownload: Sendable {
         self.progress = progress
         self.itemProgress = itemProgress
         var options = options
+        // It describes one file.
+        if count != 1 { options.renewRequest = nil }
         options.tuning.defaultConnections = min(
             max(Self.connectionBudget / self.jobs, 1), options.tuning.defaultConnections)
         self.options = options

@@ -33,7 +33,7 @@ private struct ExchangeLog {
             + headers.map { field in
                 guard !revealsSecrets else { return "\(field.name): \(field.value)" }
                 guard let request else { return field.description }
-                return String(utf8: request.headers.hidingSecrets(in: Data(field.description.utf8)))
+                return String(utf8: request.hidingSecrets(in: Data(field.description.utf8)))
             }
         write(lines.map { mark + ControlEscaper.escapeLine($0) }.joined(separator: "\n"))
     }

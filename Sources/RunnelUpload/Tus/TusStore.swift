@@ -10,6 +10,8 @@ struct TusRecord: StoredRecord, Sendable {
     let size: Int64
     /// Seconds since 1970, with their fraction.
     let modified: Double
+    /// Set if the last PATCH has failed, so that the server's having all the bytes is no success.
+    var hasFailed: Bool?
 }
 
 /// The record for one file and one server, locked for as long as this lives. Without a folder it keeps nothing.

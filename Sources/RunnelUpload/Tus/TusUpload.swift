@@ -23,6 +23,8 @@ final class TusUpload {
     private var chunkSize: Int64
     /// The error for the file's last bytes, until the server says that it does not have them.
     private var failedLastPatch: ServerFailure?
+    /// The same for an earlier run's last bytes.
+    private var hadFailed: Bool = false
     /// Whether the server may still be at work on a PATCH whose reply was lost.
     private var hasLostReply: Bool = false
 
@@ -80,6 +82,7 @@ final class TusUpload {
         }
         url = TusServer.secured(Target(record.url), as: server.creation.target)?.text
         isResuming = url != nil
+        hadFailed = record.hasFailed == true
         if url == nil { enter(.startingOver, because: "The earlier upload's URL is not https.") }
     }
 
@@ -102,21 +105,25 @@ final class TusUpload {
         let name = path.lastComponent
         let known = ["filename": name, "filetype": (MediaType(fileName: name) ?? .binary).essence]
         let created = try await server.create(size: file.size, metadata: known.merging(metadata) { $1 })
+        failedLastPatch = nil
+        hadFailed = false
         try await save(created)
         url = created
-        failedLastPatch = nil
         hasLostReply = false
         move(to: 0)
     }
 
     private func save(_ url: String) async throws {
-        try await store.save(TusRecord(url: url, size: file.size, modified: file.modified.timeIntervalSince1970))
+        try await store.save(
+            TusRecord(
+                url: url, size: file.size, modified: file.modified.timeIntervalSince1970,
+                hasFailed: failedLastPatch.map { _ in true }))
     }
 
     private func askForOffset(of url: String) async throws {
         let held = try await server.offset(of: url, size: file.size)
         defer { isResuming = false }
-        guard let held else {
+        guard let held, !(hadFailed && held == file.size) else {
             guard isResuming else { throw HTTPError.protocolViolation("The server has changed the upload's length.") }
             self.url = nil
             return
@@ -127,7 +134,11 @@ final class TusUpload {
 
     /// Takes the server's word on how much it holds. Returns whether that is more than ever before.
     private func accept(report held: Int64, of url: String) async throws -> Bool {
-        if held < file.size, failedLastPatch.moveOut() != nil { try await save(url) }
+        if held < file.size, failedLastPatch.moveOut() != nil || hadFailed {
+            hadFailed = false
+            try await save(url)
+        }
+        if failedLastPatch != nil { try store.remove() }
         return move(to: held)
     }
 
@@ -145,7 +156,7 @@ final class TusUpload {
             if offset + size == file.size {
                 failedLastPatch = failure
                 // At once, or a later run could find the upload complete and succeed.
-                try store.remove()
+                try await save(url)
             }
             guard failure.status == 413, size > Self.smallestChunk else { throw HTTPError.server(failure) }
             chunkSize = max(size / 2, Self.smallestChunk)
