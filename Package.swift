@@ -29,7 +29,7 @@ package.targets += [
 ]
 let core: Target = library("RunnelCore", dependencies: ["RunnelFiles", "CLoaded"])
 library("RunnelMiddleware", dependencies: ["CLoaded", "RunnelCore", "RunnelDigest"])
-library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelQuery"])
+library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelDigest", "RunnelQuery"])
 library("RunnelDownload", dependencies: ["RunnelCore", "RunnelDigest"])
 library("RunnelUpload", dependencies: ["RunnelCore", "RunnelDigest"])
 library("RunnelWebSocket", dependencies: ["RunnelCore", "RunnelDigest"])

@@ -41,9 +41,11 @@ struct Soak: Sendable {
         let count = Int.random(in: 1...30_000)
         let cancellations = try await interrupting {
             let position = try StreamPosition(path: path + ".state", output: path)
-            let options = StreamOptions(lastEventID: position.lastEventID, retry: retry)
-            for try await event in api.events(for: .get("/feed?count=\(count)&interval=0"), options: options) {
-                try position.advance(to: event.id, appending: Data("\(event.data)\n".utf8))
+            let options = StreamOptions(retry: retry)
+            for try await event in api.events(for: .get("/feed?count=\(count)&interval=0"), options: options).resuming(
+                savingTo: position)
+            {
+                try position.markHandled(appending: Data("\(event.data)\n".utf8))
             }
             try position.close()
         }

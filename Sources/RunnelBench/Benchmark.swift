@@ -1,4 +1,5 @@
 import RunnelCore
+import RunnelQuery
 import RunnelStreaming
 import RunnelWebSocket
 
@@ -78,7 +79,8 @@ public struct Benchmark: Sendable {
     public var isReply: (@Sendable (WebSocketMessage) -> Bool)?
 
     /// For `sse`: the conditions that end or fail a stream.
-    package var rules: MessageRules = MessageRules()
+    package var endings: [JSONCondition] = []
+    package var failures: [JSONCondition] = []
 
     /// Makes a benchmark.
     public init(_ kind: Kind, request: Request) {

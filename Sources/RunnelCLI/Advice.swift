@@ -64,7 +64,8 @@ enum Advice {
 
     private static func after(_ error: StreamError) -> String? {
         switch error.kind {
-        case .unfinishedAnswer: "Discard the output, and send the request again."
+        case .unfinishedAnswer:
+            "Discard the output, and send the request again; a long answer may need a larger limit or context."
         case .missingEndMarker: "The output may be incomplete; if it is not, check the end marker or condition."
         case .wrongContentType where error.contentType?.essence == "text/html": "Check the URL and your credentials."
         default: nil
@@ -85,11 +86,23 @@ enum Advice {
 
 /// A hint names a flag or a command. It becomes part of the error's sentence, so a note about a retry shows it too.
 extension Advice {
-    static func hint(for type: MediaType) -> String? {
-        if type == .json {
-            return "runnel lines shows it, and a chat server streams only if asked with \"stream\": true"
+    static func hint(for error: StreamError) -> String? {
+        switch error.kind {
+        case .abnormalFinish: "--allow-finish REASON accepts it"
+        case .missedAnswer: "check the path of --select"
+        case .noPosition: "--cursor PATH takes one from each message's JSON, if it has one at that path"
+        case .crowdedPosition: "give --cursor a value that fewer messages share"
+        case .otherFeed: "give each feed a --state file of its own, or take this one over with --adopt-state"
+        default: error.contentType.flatMap(hint(for:))
         }
-        return type.essence.includes("json") || type == .text ? "runnel lines reads such a stream" : nil
+    }
+
+    private static func hint(for type: MediaType) -> String? {
+        switch type {
+        case .json: "runnel lines shows it, and a chat server streams only if asked with \"stream\": true"
+        case "text/event-stream": "runnel sse reads it"
+        default: type.essence.includes("json") || type == .text ? "runnel lines reads such a stream" : nil
+        }
     }
 
     static func hint(for error: FileError) -> String? {
@@ -114,6 +127,7 @@ extension Advice {
             .redirectLimit: .maxRedirects,
         ]
         return switch failure.cause {
+        case .feedDuration: "run again without --duration to see why"
         case .webPage: "--allow-html saves it anyway"
         case .untrustedCertificate: "pass its CA certificate with --cacert"
         case .severalOrigins: "--base URL names the origin that gets them, and --location-trusted gives them to all"

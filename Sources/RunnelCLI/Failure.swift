@@ -40,12 +40,13 @@ extension Failure {
             self.init(exitCode: .badReply, sentence: failure.description)
         case let error as StreamError:
             let codes: [StreamError.Kind: ExitCode] = [
-                .failureEvent: .refused, .reportedError: .refused, .missingEndMarker: .endedEarly,
-                .unfinishedAnswer: .endedEarly,
+                .failureEvent: .refused, .reportedError: .refused, .abnormalFinish: .refused, .refusal: .refused,
+                .missingEndMarker: .endedEarly, .unfinishedAnswer: .endedEarly, .crowdedPosition: .tooLarge,
+                .otherFeed: .usage,
             ]
             self.init(
                 exitCode: codes[error.kind] ?? .badReply,
-                sentence: Self.join(error.reason, error.contentType.flatMap(Advice.hint)),
+                sentence: Self.join(error.reason, Advice.hint(for: error)),
                 detail: error.detail)
         case let error as WebSocketError:
             self.init(exitCode: error.closeFrame.isNormal ? .endedEarly : .refused, sentence: error.description)

@@ -1,2 +1,4 @@
 // Its signatures are made of the core's types.
 @_exported import RunnelCore
+
+@_exported import struct RunnelQuery.JSONView

@@ -124,6 +124,9 @@ public struct WebSocketError: RunnelError {
     /// The code and reason, as they were sent.
     public let closeFrame: CloseFrame
 
+    /// A sentence about what else it has cost.
+    package var remark: String = ""
+
     /// Makes an error, as a stand-in for a ``WebSocket`` does.
     public init(_ closeFrame: CloseFrame) { self.closeFrame = closeFrame }
 
@@ -131,7 +134,7 @@ public struct WebSocketError: RunnelError {
     public var description: String {
         let code = closeFrame.code.map { " with code \($0)" } ?? ""
         let reason = closeFrame.reason.isEmpty ? "" : ": " + ControlEscaper.escapeLine(closeFrame.reason)
-        return "The WebSocket was closed\(code)\(reason)."
+        return "The WebSocket was closed\(code)\(reason).\(remark)"
     }
 
 }

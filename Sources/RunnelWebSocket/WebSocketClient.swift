@@ -48,7 +48,7 @@ extension WebSocketClient {
 
     /// Keeps a WebSocket open, and runs `onConnect` and then `body` for each new connection.
     ///
-    /// It reconnects after a failed connection, and after any close code but 1000. Messages may be missed between two
+    /// It reconnects after a failed connection, and after any close code but 1000 and 1008. Messages may be missed between two
     /// connections. It returns when `body` returns by itself.
     ///
     /// ```swift
@@ -75,39 +75,49 @@ extension WebSocketClient {
         }
     }
 
-    /// `takeProgress` is asked after each connection whether it has brought anything new. Without it, any message counts.
-    package func connect<Result>(
-        _ request: Request, options: WebSocketOptions, reconnects: Bool, takeProgress: (() -> Bool)? = nil,
-        isolation: isolated (any Actor)? = #isolation,
+    private func connect<Result>(
+        _ request: Request, options: WebSocketOptions, reconnects: Bool, isolation: isolated (any Actor)? = #isolation,
         _ body: (any WebSocket) async throws -> Result
     ) async throws -> Result {
         var request = request
         request.startDeadlineOfUnknownLimit(on: clock)
         var call = Call(connecting: &request, reconnects: reconnects, policy: options.retry, clock: clock)
-        var reconnectRequest: (@Sendable (Request) async throws -> Request)?
+        var isFirst = true
         while true {
-            var socket: WatchedSocket?
+            let socket: WatchedSocket
             do {
-                var attempt = try await reconnectRequest?(request) ?? request
-                attempt.call.deadline = request.call.deadline
-                let opened = WatchedSocket(try await openWebSocket(attempt, options: options))
-                socket = opened
-                call.recordOpen()
-                let result = try await body(opened)
-                if reconnects, opened.sawEnd, let closeFrame = opened.closeFrame, closeFrame.code != 1000 {
-                    throw WebSocketError(closeFrame)
+                defer { isFirst = false }
+                socket = WatchedSocket(try await openWebSocket(request, options: options, isFirst: isFirst))
+            } catch {
+                try await call.waitToRetry(after: error, sending: request) { options.onWait?($0, error) }
+                continue
+            }
+            call.recordOpen()
+            do {
+                let result = try await body(socket)
+                if reconnects, socket.sawEnd, let frame = socket.closeFrame, options.invitesReconnection(after: frame) {
+                    throw WebSocketError(frame)
                 }
-                try await opened.closeUncancelled()
+                try await socket.closeUncancelled()
                 return result
             } catch {
-                try? await socket?.closeUncancelled()
-                reconnectRequest = options.reconnectRequest
-                if takeProgress?() ?? socket?.hasGivenMessage ?? false { call.recordProgress() }
-                guard let cause = socket == nil ? error : socket?.causeToReconnect(after: error),
+                try? await socket.closeUncancelled()
+                if socket.hasGivenMessage { call.recordProgress() }
+                guard options.invitesReconnection(after: socket.closeFrame),
+                    let cause = socket.causeToReconnect(after: error),
                     call.allowsRetry(after: cause, sending: request)
                 else { throw error }
-                try await call.waitToRetry(after: cause, sending: request) { [options] in options.onWait?($0, error) }
+                try await call.waitToRetry(after: cause, sending: request) { options.onWait?($0, error) }
             }
         }
+    }
+
+    /// Makes one of several connections. All but the first get their request from ``WebSocketOptions/reconnectRequest``.
+    package func openWebSocket(_ request: Request, options: WebSocketOptions, isFirst: Bool) async throws
+        -> any WebSocket
+    {
+        var attempt = try await (isFirst ? nil : options.reconnectRequest)?(request) ?? request
+        attempt.call.deadline = request.call.deadline
+        return try await openWebSocket(attempt, options: options)
     }
 }

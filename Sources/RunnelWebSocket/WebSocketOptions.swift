@@ -21,9 +21,24 @@ public struct WebSocketOptions: Sendable {
     /// Supplies the request of each connection after the first, given the first one. Use it to add a position or a fresh
     /// signature. What it throws is treated as a failure of that connection.
     public var reconnectRequest: (@Sendable (Request) async throws -> Request)?
-    /// Told how many messages a connection has left unsent, when it is closed with some.
-    public var onUnsent: (@Sendable (Int) -> Void)?
+    /// Whether a socket that reconnects does so after any close. By default the codes 1000 and 1008 (policy) end it.
+    public var reconnectsAlways: Bool = false
 
     /// Makes options.
     public init(subprotocols: [String] = []) { self.subprotocols = subprotocols }
+
+    /// Whether another connection may follow one that has ended with `frame`, or without any.
+    package func invitesReconnection(after frame: CloseFrame?) -> Bool {
+        reconnectsAlways || (frame?.code != 1000 && frame?.code != 1008)
+    }
+}
+
+extension Error {
+    /// What a retry policy is to judge for this failure of an open socket; `nil` if it is the app's own.
+    package var asSocketFailure: (any Error)? {
+        let lost = HTTPError.connectionLost("\(self)")
+        if self is WebSocketError { return lost }
+        guard case .transport(let failure) = self as? HTTPError else { return nil }
+        return failure.kind == .protocolViolation ? lost : self
+    }
 }

@@ -172,7 +172,7 @@ struct ChatTests {
             let bodies = try ChatBodies(ChatOptions(), for: .openAI, extras: nil, seed: seed)
             return (0..<20).map { number in
                 bodies.body(number: number).withUnsafeBytes {
-                    JSONValue($0)?["messages"][0]["content"].string?.pieces(between: " ") ?? []
+                    JSONView($0)?["messages"][0]["content"].string?.pieces(between: " ") ?? []
                 }
             }
         }

@@ -81,7 +81,7 @@ struct ReportTests {
             let merged = try BenchmarkReport(merging: [report, report, original])
             #expect(
                 !merged.table.isEmpty && merged.html(title: "").includes("<svg")
-                    && Data(merged.json).withUnsafeBytes { JSONValue($0) != nil })
+                    && Data(merged.json).withUnsafeBytes { JSONView($0) != nil })
         }
         #expect(refusedCount > 0)
     }

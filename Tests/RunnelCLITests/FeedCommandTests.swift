@@ -62,7 +62,7 @@ struct FeedCommandTests {
         let stopped = try await child.finish(signal: SIGTERM)
         #expect(stopped.code == 143 && stopped.output.text == "cleaned\n")
         #expect(try await run(arguments + ["--duration", "3", "--exec", "sleep 3; cat"]).prints("1\n"))
-        #expect(try await run(arguments).prints("2\n3\n4\n") && server.requests.map(\.since) == [nil, nil, 1])
+        #expect(try await run(arguments).prints("2\n3\n4\n") && server.requests.map(\.since) == [nil, 1])
     }
 
     /// The command stops the server for longer than each limit.
@@ -120,13 +120,26 @@ struct FeedCommandTests {
         #expect(try await run(arguments).prints("") && server.requests.map { $0.headers[.lastEventID] } == [nil, "1"])
     }
 
-    @Test func aFeedWithoutPositionsIsNotedWhileItRuns() async throws {
-        let server = try LoopbackServer {
-            MessageCommandKind.sse.reply(to: $0, (0..<100).map(String.init), ending: .stall)
-        }
-        let child = try shell.start(script: "exec runnel sse $1 --state state 2>notes", [server.url("/")])
-        try await waitUntil("the note is written") { (try? shell.scratch.text("notes"))?.includes("--cursor") == true }
-        try await child.finish(signal: SIGTERM)
-        #expect(try shell.scratch.text("notes").pieces(between: "\n").count == 2)
+    @Test func aFeedWithoutPositionsCannotBeResumed() async throws {
+        let server = try LoopbackServer { MessageCommandKind.sse.reply(to: $0, ["a"]) }
+        let result = try await run(["sse", server.url("/"), "--state", "state"])
+        #expect(result.fails(8, saying: "--cursor") && result.output.text == "a\n" && server.requests.count == 1)
+    }
+
+    @Test(arguments: MessageCommandKind.allCases)
+    func anotherFeedsStateIsRefusedUnlessItIsAdopted(command: MessageCommandKind) async throws {
+        var (server, arguments) = try jobs(command)
+        #expect(try await run(arguments + ["--count", "1"]).prints("1\n"))
+        arguments[1] = server.url("/other")
+        #expect(try await run(arguments).fails(2, saying: "--adopt-state"))
+        #expect(try await run(arguments + ["--adopt-state"]).prints("2\n3\n4\n") && server.requests.count == 2)
+    }
+
+    @Test func aReaderThatGoesIsAFailureWithAState() async throws {
+        let server = try LoopbackServer(.events(["id: 1\ndata: a\n\n"]).fault(.stall, at: .end))
+        let script = "{ runnel sse $1 $2; echo $? >code; } | head -n 1 >first; cat code"
+        #expect(try await shell.run(script: script, server.url("/"), "").prints("0\n"))
+        let result = try await shell.run(script: script, server.url("/"), "--state state")
+        #expect(result.output.text == "23\n" && result.errors.includes("--exec"))
     }
 }

@@ -37,7 +37,8 @@ struct SocketCommandTests {
     }
 
     @Test func endingsHaveTheirCodes() async throws {
-        #expect(try await run("", "--select .n", path: "/close").prints("1\n"))
+        let closed = try await run("", "--select .n", path: "/close")
+        #expect(closed.fails(0, saying: "bad key") && closed.output.text == "1\n")
         #expect(try await run("", "--until END", path: "/close").fails(18, saying: "end marker"))
         #expect(try await run("", "", path: "/close?bad").fails(22, saying: "4001: bad key"))
         #expect(
@@ -72,7 +73,7 @@ struct SocketCommandTests {
         try shell.scratch.write("in", String(repeating: String(repeating: "x", count: 1023) + "\n", count: 30_000))
         let result = try await shell.run(script: "runnel ws $1 \(flag) <in", early.url("/"))
         let count = try #require(result.errors.pieces(between: " ").compactMap { Int($0) }.last)
-        #expect(result.fails(18, saying: "left unsent") && result.output.text == "hello\n")
+        #expect(result.fails(18, saying: "messages unsent") && result.output.text == "hello\n")
         try await early.waitForClosedConnections()
         // A message that was written after the close may be read, and is still not counted as sent.
         #expect(count < 30_000 && count + received.current >= 30_000)
@@ -103,17 +104,5 @@ struct SocketCommandTests {
         }
         #expect(
             try await shell.run("ws", rude.url("/"), "--count", "1", "--max-time", "2").fails(28, saying: "--max-time"))
-    }
-
-    @Test func onlyTheLastConnectionsFirstMessagesCountAsUnsent() {
-        var tally = UnsentTally()
-        tally.beginConnection(refusedFirstMessages: 0)
-        for _ in 0..<2 { tally.countInput() }
-        tally.connectionLeft(unsent: 3)
-        #expect(tally.count == 3)
-        tally.beginConnection(refusedFirstMessages: 0)
-        #expect(tally.count == 2)
-        tally.beginConnection(refusedFirstMessages: 2)
-        #expect(tally.count == 4)
     }
 }

@@ -33,7 +33,7 @@ struct ByteLevelTests {
                 var text = [UInt8](repeating: UInt8(ascii: "x"), count: 20)
                 text[place] = byte
                 let isPlain = byte >= 0x20 && !byte.isOne(of: "\"\\")
-                #expect(([0x22] + text + [0x22]).withUnsafeBytes { JSONValue($0) != nil } == isPlain)
+                #expect(([0x22] + text + [0x22]).withUnsafeBytes { JSONView($0) != nil } == isPlain)
                 #expect(text.withUnsafeBytes { $0.isASCII } == (byte < 0x80))
             }
         }

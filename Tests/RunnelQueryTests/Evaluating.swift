@@ -20,10 +20,10 @@ extension JSONCondition {
     func matches(_ json: Data) -> Bool { evaluate(json, by: matches) ?? false }
 }
 
-private func evaluate<Result: Equatable>(_ json: Data, by read: (JSONValue) -> Result) -> Result? {
+private func evaluate<Result: Equatable>(_ json: Data, by read: (JSONView) -> Result) -> Result? {
     json.withUnsafeBytes { bytes in
         let reader = JSONReader()
-        let plain = JSONValue(bytes).map(read)
+        let plain = JSONView(bytes).map(read)
         let agrees = withExtendedLifetime(reader) { reader.value(of: bytes).map(read) == plain }
         #expect(agrees, "\(String(excerptOf: bytes))")
         return plain

@@ -52,7 +52,7 @@ struct SelectionTests {
     ])
     func aFieldIsAStringOrANumberAsWritten(json: String, expected: String?) throws {
         let field = try JSONField(".id // .seq")
-        #expect(Data(json).withUnsafeBytes { JSONValue($0).flatMap(field.text) } == expected)
+        #expect(Data(json).withUnsafeBytes { JSONView($0).flatMap(field.text) } == expected)
     }
 
     @Test func depthCannotOverflowTheStack() throws {

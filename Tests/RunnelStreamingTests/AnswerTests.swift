@@ -50,23 +50,21 @@ struct AnswerTests {
         let fine = [
             #"{"error":null}"#, #"{"error":false}"#, #"{"error":""}"#, #"{"error":{ }}"#, #"{"a":{"error":"deep"}}"#,
             #"{"type":"error_rate"}"#, #"[{"error":"x"}]"#, "error: text", #"{"error":"x"} and more"#,
-            #"{"choices":[{},{"finish_reason":"error"}]}"#,
         ]
         let strays = ": error: no\nerrors: no\n{\"status\":\"queued\"}\n{\"error\":null}\n{ \"error\": never closed\n\n"
-        #expect(try await events(strays + fine.map { "data: \($0)\n\n" }.joined()).checkingErrors().all().count == 10)
+        #expect(try await events(strays + fine.map { "data: \($0)\n\n" }.joined()).checkingErrors().all().count == 9)
     }
 
     @Test(arguments: [
         (#"{"object":"chat.completion.chunk","choices":[{"finish_reason":""}]}"#, "[DONE]"),
-        (#"{"object":"chat.completion.chunk"}"#, #"{"choices":[{},{"finish_reason":"stop"}]}"#),
+        (#"{"object":"chat.completion.chunk"}"#, #"{"choices":[{"finish_reason":"stop"}]}"#),
         (#"{"type":"response.created"}"#, #"{"type":"response.completed"}"#),
-        (#"{"type":"response.created"}"#, #"{"type":"response.incomplete"}"#),
         (#"{"type":"message_start"}"#, #"{"type":"message_stop"}"#),
         (#"{"model":"m","done":false}"#, #"{"done":true}"#),
         (#"{"candidates":[{"content":{}}]}"#, #"{"candidates":[{"finishReason":"STOP"}]}"#),
     ])
     func anAnswerNeedsItsEnding(start: String, ending: String) async throws {
-        let usage = #"{"object":"usage","choices":[],"done":false}"#
+        let usage = #"{"object":"usage","done":false}"#
         let whole = [start, ending, usage].map { "data: \($0)\n\n" }
         #expect(try await events(whole.joined()).checkingErrors().all().count == (ending == "[DONE]" ? 1 : 3))
         let (before, error) = await events(whole[0] + whole[2]).checkingErrors().outcome()

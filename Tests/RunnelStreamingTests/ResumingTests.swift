@@ -64,7 +64,7 @@ struct ResumingTests {
                 if alert.text == "2" { throw Refusal() }
             }
         }
-        #expect(error is Refusal && seen == ["<1", "1<2"] && position.lastEventID == "1")
+        #expect(error is Refusal && seen == ["1<1", "1<2"] && position.lastEventID == "1")
         for try await alert in feed {
             try position.markHandled(appending: Data(alert.text))
             break
@@ -89,7 +89,7 @@ struct ResumingTests {
     @Test(arguments: [
         ("a:1 b:2", "b:2 c:3", "a b c"), ("a:1 b", "b c", "a b c"), ("a:1 b", "b c b b", "a b c b b"),
         ("a:1 b", "b b", "a b b"), ("a:1", "b:2 a:1", "a b a"), ("a:1", "b:1", "a b"), ("a:1", "a:2", "a a"),
-        ("a", "a", "a a"), ("a b:1", "a", "a b a"), ("hi a:1 b", "hi a:1 b c:2", "hi a b hi c"),
+        ("a b:1", "b:1 a", "a b a"), ("a b:1", "a", "a b a"), ("hi a:1 b", "hi a:1 b c:2", "hi a b hi c"),
         ("a:1", "skip:9 a:1 b:2", "a b"), ("a:1 b", "skip b", "a b b"),
     ])
     func onlyAReplayIsDropped(first: String, second: String, delivered: String) async throws {
@@ -142,18 +142,37 @@ struct ResumingTests {
         #expect(events.count == 1 && error?.kind == .connectionLost && server.requests.count == 3)
     }
 
-    @Test func aPromiseThatCannotBeKeptIsReportedOnce() async throws {
-        let warnings = Locked<[String]>([])
-        var cursor = Self.since
-        cursor.onWarning = { sentence in warnings.withLock { $0.append(sentence) } }
-        let position = try StreamPosition(path: scratch["state"])
-        let server = try inTurn(Self.line(nil, "a"), Self.line("", "b"))
-        for target in ["/one?key=1", "/one?key=2", "/two"] {
-            _ = try await alerts(server, target).resuming(with: cursor, savingTo: position).all()
+    @Test(arguments: [false, true])
+    func aFeedWithoutPositionsFailsInsteadOfStartingAnew(reconnects: Bool) async throws {
+        let server = try inTurn(Self.line(nil, "a") + Self.line("", "b"), Self.line("1", "c"))
+        let feed = server.client().lines(for: .get("/"), options: StreamOptions(reconnects: reconnects))
+        let (alerts, error) = await feed.decoding(Alert.self).resuming(with: Self.since).outcome()
+        #expect(alerts.count == 2 && (error as? StreamError)?.kind == .noPosition && server.requests.count == 1)
+    }
+
+    @Test func aFirstMessageThatFailsIsSavedForTheNextRun() async throws {
+        let server = try inTurn("event: job\nid: 1\ndata: a\n\n", "id: 2\ndata: b\n\n")
+        var seen: [ServerSentEvent] = []
+        for isFailing in [true, true, false] {
+            let position = try StreamPosition(path: scratch["state"])
+            for try await event in server.client().events(for: .get("/"), options: options).resuming(savingTo: position)
+            {
+                seen.append(event)
+                if isFailing { break }
+            }
+            try position.close()
         }
-        try #require(warnings.current.count == 2)
-        #expect(warnings.current[0].includes("No message has had a position"))
-        #expect(warnings.current[1].includes(server.url("/one,")) && warnings.current[1].includes(server.url("/two")))
+        #expect(
+            seen == Array(repeating: .init(type: "job", data: "a", id: "1"), count: 3) + [.init(data: "b", id: "2")])
+        #expect(server.requests.map { $0.headers[.lastEventID] } == [nil, "1", "2"])
+    }
+
+    @Test(arguments: ["a\u{1}b", String(repeating: "9", count: 8193)], [false, true])
+    func anIDThatNoHeaderCanCarryIsPassedOver(id: String, resumes: Bool) async throws {
+        let server = try inTurn("id: 1\ndata: a\n\nid: \(id)\ndata: b\n\n", "id: \(id)\n\n")
+        let feed = server.client().events(for: .get("/"), options: options)
+        #expect(try await (resumes ? feed.resuming() : feed).all().map(\.data) == ["a", "b"])
+        #expect(server.requests.map { $0.headers[.lastEventID] } == [nil, "1", "1"])
     }
 
     @Test func aWebSocketIsFollowedTheSameWay() async throws {
@@ -166,17 +185,16 @@ struct ResumingTests {
                 if start > 3 { try peer.close() }
             }
         }
-        var options = WebSocketOptions()
-        options.retry.backoff = RetryPolicy.quick(0).backoff
-        options.reconnectRequest = { .get("/?token=new&\($0.target.query ?? "")") }
+        var session = SocketSession(opening: [.text("subscribe")])
+        session.options.reconnectRequest = { .get("/?token=new&\($0.target.query ?? "")") }
         let position = try StreamPosition(path: scratch["state"])
+        let messages = server.client().messages(for: .get("/"), options: options, session: session)
+        let alerts = messages.decoding { try? $0.decode(as: Alert.self, coding: .standard) }
         var seen: [String] = []
-        try await server.client().followWebSocket(
-            .get("/"), cursor: Self.since, savingTo: position, options: options,
-            decoding: { try? $0.decode(as: Alert.self, coding: .standard) },
-            onConnect: { try await $0.send("subscribe") },
-            { seen.append("\(position.lastEventID)<\($0.text)") })
-        #expect(seen == ["<1", "1<2", "2<3", "3<4", "4<5", "5<6", "6<7"] && position.lastEventID == "7")
+        for try await alert in alerts.resuming(with: Self.since, savingTo: position) {
+            seen.append("\(position.lastEventID)<\(alert.text)")
+        }
+        #expect(seen == ["1<1", "1<2", "2<3", "3<4", "4<5", "5<6", "6<7"] && position.lastEventID == "7")
         #expect(server.requests.map(\.target) == ["/", "/?token=new&since=3", "/?token=new&since=5"])
     }
 }

@@ -58,6 +58,8 @@ struct MachineTests {
                     atEnding = (accepted.count, written.count)
                 case .setTimer(let time):
                     timer = time
+                case .pingAnswered:
+                    break
                 case .disconnect:
                     isDisconnected = true
                     timer = nil

@@ -22,8 +22,9 @@ struct ProgramTests {
     }
 
     @Test func feed() async throws {
+        let feed = #""$1/feed?count=3&interval=0""#
         _ = try await run(
-            "FeedSample \"$1/feed?count=2&interval=0\" log && FeedSample \"$1/feed?count=3&interval=0\" log")
+            "runnel sse \(feed) --state log.state -o log --count 1 && FeedSample \(feed) log && FeedSample \(feed) log")
         #expect(try shell.scratch.text("log") == "{\"tick\":1}\n{\"tick\":2}\n{\"tick\":3}\n")
     }
 

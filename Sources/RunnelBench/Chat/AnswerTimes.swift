@@ -20,7 +20,7 @@ struct AnswerTimes {
 
     var hasContent: Bool { first != nil }
 
-    mutating func read(_ message: JSONValue, at now: Duration) {
+    mutating func read(_ message: JSONView, at now: Duration) {
         let reading = api.read(message)
         inputTokens = reading.inputTokens ?? inputTokens
         outputTokens = reading.outputTokens ?? outputTokens

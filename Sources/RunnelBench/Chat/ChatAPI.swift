@@ -52,7 +52,7 @@ enum ChatAPI: Sendable {
     /// What nothing follows. OpenAI's `finish_reason` is not that, since the usage comes after it.
     var endMarkers: [EndMarker] { self == .anthropic ? [.event("message_stop", isRequired: false)] : [.done] }
 
-    func read(_ message: JSONValue) -> Reading {
+    func read(_ message: JSONView) -> Reading {
         switch self {
         case .openAI: Self.readOpenAI(message)
         case .anthropic: Self.readAnthropic(message)
@@ -60,7 +60,7 @@ enum ChatAPI: Sendable {
         }
     }
 
-    private static func readOpenAI(_ chunk: JSONValue) -> Reading {
+    private static func readOpenAI(_ chunk: JSONView) -> Reading {
         var reading = Reading()
         for (name, value) in chunk.members {
             if name.isString("choices") {
@@ -73,7 +73,7 @@ enum ChatAPI: Sendable {
         return reading
     }
 
-    private static func hasContent(delta: JSONValue) -> Bool {
+    private static func hasContent(delta: JSONView) -> Bool {
         delta.members.contains { name, value in
             if name.isString("tool_calls") { return value.elements.contains { $0["function"]["arguments"].hasText } }
             return value.hasText
@@ -82,7 +82,7 @@ enum ChatAPI: Sendable {
         }
     }
 
-    private static func readAnthropic(_ event: JSONValue) -> Reading {
+    private static func readAnthropic(_ event: JSONView) -> Reading {
         let type = event["type"]
         if type.isString("content_block_delta") {
             let delta = event["delta"]
@@ -98,7 +98,7 @@ enum ChatAPI: Sendable {
             outputTokens: isStart ? nil : usage["output_tokens"].count)
     }
 
-    private static func readOllama(_ line: JSONValue) -> Reading {
+    private static func readOllama(_ line: JSONView) -> Reading {
         let message = line["message"]
         let hasContent = message["content"].hasText || message["thinking"].hasText || message["tool_calls"][0].isTruthy
         guard let outputTokens = line["eval_count"].count else { return Reading(hasContent: hasContent) }
@@ -108,7 +108,7 @@ enum ChatAPI: Sendable {
     }
 }
 
-extension JSONValue {
+extension JSONView {
     fileprivate var hasText: Bool { kind == .string && text.count > 2 }
 
     /// A count of tokens, if it is one that can be added up safely.

@@ -62,7 +62,7 @@ struct ChatBodies: Sendable {
 
     private static func members(of object: Data) throws -> [JSONNode.Member] {
         try TextFile.decode(object, name: "the extra members for a chat").withBytes { bytes in
-            guard let json = JSONValue(UnsafeRawBufferPointer(bytes)), json.kind == .object else {
+            guard let json = JSONView(UnsafeRawBufferPointer(bytes)), json.kind == .object else {
                 throw HTTPError.invalidRequest(
                     "The extra members for a chat are not a valid JSON object, such as {\"temperature\": 0}.")
             }

@@ -26,7 +26,7 @@ enum ErrorCause {
 
     private static func name(of kind: StreamError.Kind) -> String {
         switch kind {
-        case .failureEvent, .reportedError: "stream_error"
+        case .failureEvent, .reportedError, .abnormalFinish, .refusal: "stream_error"
         case .missingEndMarker, .unfinishedAnswer: "cut"
         default: "protocol"
         }

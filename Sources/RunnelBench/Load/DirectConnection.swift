@@ -119,7 +119,7 @@ final class DirectConnection: ByteReceiver {
         }
         switch format {
         case nil: hasPlainHead = head.status.isSuccess && head.status != .partialContent
-        case .lines: hasPlainHead = head.status == .ok
+        case .lines, .socket: hasPlainHead = head.status == .ok
         case .events: hasPlainHead = head.status == .ok && head.headers.contentType == .eventStream
         }
         return hasPlainHead

@@ -15,7 +15,7 @@ package enum LoadFile {
             guard start.starts(with: "{\"".utf8) else {
                 return ChatBodies.conversation(text).bytes
             }
-            guard let conversation = text.withBytes({ JSONValue(UnsafeRawBufferPointer($0)).flatMap(conversation) })
+            guard let conversation = text.withBytes({ JSONView(UnsafeRawBufferPointer($0)).flatMap(conversation) })
             else {
                 throw FileError(
                     .unreadable, name, because: "line \(number) is not a JSON object with \"prompt\" or \"messages\"")
@@ -24,7 +24,7 @@ package enum LoadFile {
         }
     }
 
-    private static func conversation(in line: JSONValue) -> JSONNode? {
+    private static func conversation(in line: JSONView) -> JSONNode? {
         line["messages"].kind == .array
             ? JSONNode(line["messages"]) : line["prompt"].string.map(ChatBodies.conversation)
     }

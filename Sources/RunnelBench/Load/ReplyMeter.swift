@@ -44,9 +44,12 @@ final class ReplyMeter {
         try succeed(at: now)
     }
 
-    private func note(_ message: MessageFilter.Message, in work: inout Work, at now: Duration) {
+    private func note(_ message: FeedMessage, in work: inout Work, at now: Duration) -> Inspection {
+        let inspection = workload.inspect(message)
+        guard message.isOrdinary, inspection.use == .wanted else { return inspection }
         if answer == nil { work.events += 1 }
         if let json = message.json { answer?.read(json, at: now) }
+        return inspection
     }
 
     private func succeed(at now: Duration) throws {

@@ -1,4 +1,5 @@
 import RunnelCore
+import RunnelQuery
 import RunnelStreaming
 import RunnelWebSocket
 
@@ -24,13 +25,15 @@ struct Workload: Sendable {
 
     /// The body of the operation with this number, if that varies.
     private(set) var body: (@Sendable (Int) -> Data)?
-    private var streamOptions: StreamOptions = StreamOptions(reconnects: false)
-    private var rules: MessageRules
+    private var rules: FeedRules?
+    private let endings: [JSONCondition]
+    private let failures: [JSONCondition]
 
     init(_ benchmark: Benchmark, client: Client) async throws {
         kind = benchmark.kind
         self.client = client
-        rules = benchmark.rules
+        endings = benchmark.endings
+        failures = benchmark.failures
         isReply = benchmark.isReply
         message = try benchmark.message ?? Self.message(ofSize: kind == .ws ? benchmark.size ?? 64 : 0)
         request = client.located(benchmark.request, for: kind == .download || kind == .upload ? .transfer : .stream)
@@ -41,7 +44,7 @@ struct Workload: Sendable {
             body = { [bodies = benchmark.bodies] in bodies[$0 % bodies.count] }
         }
         switch kind {
-        case .sse: prepareStreams(endingAt: benchmark.endMarkers)
+        case .sse: prepareStreams(.events, endingAt: benchmark.endMarkers)
         case .chat: try await prepareChat(benchmark)
         case .download: request.options.decompresses = false
         case .upload: prepareUpload(size: max(0, benchmark.size ?? 16 << 20))
@@ -66,15 +69,25 @@ struct Workload: Sendable {
     /// Whether the kernel's timers and timestamps can stand in for the client's clock.
     var usesRealTime: Bool { client.clock is ContinuousClock }
 
-    func makeStream() -> PushedStream? {
-        streamFormat.map { PushedStream($0, answering: request, options: streamOptions, rules: rules) }
+    func makeStream() -> PushedStream? { rules.map(PushedStream.init) }
+
+    func inspect(_ message: FeedMessage) -> Inspection {
+        var inspection = Inspection(message.isEndMarker ? .unwanted : .wanted)
+        guard let json = message.json else { return inspection }
+        if failures.contains(where: { $0.matches(json) }) { inspection.use = .failure }
+        inspection.isLast = endings.contains { $0.matches(json) }
+        return inspection
     }
 
-    private mutating func prepareStreams(endingAt markers: [EndMarker]) {
-        streamFormat = .events
-        streamOptions.endMarkers = markers
-        // As in `runnel sse`, the reply to anything but a GET is an answer, which may have an error inside.
-        rules.checksErrors = request.method != .get
+    private mutating func prepareStreams(_ format: StreamFormat, endingAt markers: [EndMarker]) {
+        var options = StreamOptions(until: markers)
+        // A load is meant to run into its limit of tokens, whichever of its many bodies has set that.
+        options.allowedFinishReasons = AnswerCheck.limitReasons
+        var processing = ProcessingOptions()
+        processing.expectsJSON = !endings.isEmpty || !failures.isEmpty
+        processing.awaitsLast = !endings.isEmpty
+        streamFormat = format
+        rules = FeedRules(format, options: options, answering: request, processing: processing)
     }
 
     private mutating func prepareChat(_ benchmark: Benchmark) async throws {
@@ -83,12 +96,10 @@ struct Workload: Sendable {
         let bodies = try ChatBodies(benchmark.chat, for: api, extras: extras, seed: benchmark.seed)
         body = { bodies.body(number: $0) }
         chatAPI = api
-        streamFormat = api.format
-        streamOptions.endMarkers = api.endMarkers
-        rules.checksErrors = true
-        rules.expectedAPI = api.ending
         request.headers.fill(from: api.headers)
         if request.method == .get { request.method = .post }
+        prepareStreams(api.format, endingAt: api.endMarkers)
+        rules?.expectedAPI = api.ending
     }
 
     private mutating func prepareUpload(size: Int) {
@@ -104,12 +115,6 @@ struct Workload: Sendable {
         let limit = WebSocketOptions().maxMessageSize
         guard size <= limit else { throw HTTPError.invalidRequest("A message may have \(limit.asSize) at most.") }
         return .text(String(repeating: "x", count: max(0, size)))
-    }
-}
-
-extension RequestBody {
-    func collect(upTo limit: Int) async throws -> Data {
-        try await ResponseBody(source: open()).collect(upTo: limit, naming: "The request's body")
     }
 }
 

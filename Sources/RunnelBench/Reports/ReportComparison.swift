@@ -34,7 +34,7 @@ package struct ReportComparison: Sendable {
         }
     }
 
-    private init(_ old: JSONValue, _ new: JSONValue) {
+    private init(_ old: JSONView, _ new: JSONView) {
         figures = Self.pairs(old, new).filter { !Self.keysWithoutChange.contains($0.key) }.compactMap { key, old, new in
             guard old.kind == .object || new.kind == .object else { return Self.figure(key, old, new) }
             return Figure(key: key, members: Self.pairs(old, new).compactMap(Self.figure))
@@ -68,18 +68,18 @@ package struct ReportComparison: Sendable {
         return value > 0 && value < 1 ? "\((value * 1e4).rounded() / 1e4)" : value.asFigure
     }
 
-    private static func differ(_ old: JSONValue, _ new: JSONValue) -> Bool {
+    private static func differ(_ old: JSONView, _ new: JSONView) -> Bool {
         old.number == nil ? old.rawText != new.rawText : old.number != new.number
     }
 
-    private static func figure(_ key: String, _ old: JSONValue, _ new: JSONValue) -> Figure? {
+    private static func figure(_ key: String, _ old: JSONView, _ new: JSONView) -> Figure? {
         [old, new].allSatisfy { $0.kind == .number || $0.kind == .null }
             ? Figure(key: key, old: old.number, new: new.number) : nil
     }
 
     /// The members of two objects by name, in the new one's order. One that is missing is null.
-    private static func pairs(_ old: JSONValue, _ new: JSONValue) -> [(key: String, old: JSONValue, new: JSONValue)] {
-        var pairs = new.members.map { (key: $0.name.string ?? "", old: JSONValue.null, new: $0.value) }
+    private static func pairs(_ old: JSONView, _ new: JSONView) -> [(key: String, old: JSONView, new: JSONView)] {
+        var pairs = new.members.map { (key: $0.name.string ?? "", old: JSONView.null, new: $0.value) }
         let places = Dictionary(pairs.enumerated().map { ($1.key, $0) }) { $1 }
         for (name, value) in old.members {
             let key = name.string ?? ""

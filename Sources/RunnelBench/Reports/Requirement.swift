@@ -14,7 +14,7 @@ package struct Requirement: Sendable {
     /// The condition with the values that were measured; `nil` if `report`, which is JSON, meets it.
     package func failure(in report: String) -> String? {
         report.withBytes { bytes in
-            let json = JSONValue(UnsafeRawBufferPointer(bytes)) ?? .null
+            let json = JSONView(UnsafeRawBufferPointer(bytes)) ?? .null
             guard !condition.matchesStrictly(json) else { return nil }
             return "\(text) is false: " + condition.operands(in: json).map { "\($0) is \($1)" }.joined(separator: ", ")
         }

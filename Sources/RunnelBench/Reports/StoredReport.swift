@@ -6,14 +6,14 @@ struct StoredReport {
     /// Far more than any run counts, and little enough to add up.
     static let countLimit: Int = 1 << 50
 
-    let json: JSONValue
+    let json: JSONView
     private let fileName: String
     private var key: String = ""
 
     /// Gives `body` the report of one run, of this version or of the release before versions.
     static func read<Result>(_ data: Data, name: String, _ body: (StoredReport) throws -> Result) throws -> Result {
         try TextFile.decode(data, name: name).withBytes { bytes in
-            let stored = StoredReport(json: JSONValue(UnsafeRawBufferPointer(bytes)) ?? .null, fileName: name)
+            let stored = StoredReport(json: JSONView(UnsafeRawBufferPointer(bytes)) ?? .null, fileName: name)
             guard stored.json["version"].number ?? 0 <= Double(BenchmarkReport.formatVersion) else {
                 throw stored.fault("it is from a later release of Runnel")
             }
@@ -56,7 +56,7 @@ struct StoredReport {
         return Duration.nanoseconds(count).clamped
     }
 
-    private func child(_ value: JSONValue, key: String) -> StoredReport {
+    private func child(_ value: JSONView, key: String) -> StoredReport {
         StoredReport(json: value, fileName: fileName, key: key)
     }
 }

@@ -53,11 +53,11 @@ extension Arguments {
         benchmark.size = size(.size)
         benchmark.chat = try await chatOptions()
         benchmark.endMarkers = endMarkers
-        benchmark.rules.endings = try expressions(.untilMatch, JSONCondition.init)
-        benchmark.rules.failures = try expressions(.benchFailIf, JSONCondition.init)
+        benchmark.endings = try expressions(.untilMatch, JSONCondition.init)
+        benchmark.failures = try expressions(.benchFailIf, JSONCondition.init)
         benchmark.message = text(.benchSend).map(WebSocketMessage.text)
         if let condition = try expressions(.replyMatch, JSONCondition.init).last {
-            benchmark.isReply = { $0.data.withUnsafeBytes { JSONValue($0).map(condition.matches) ?? false } }
+            benchmark.isReply = { $0.data.withUnsafeBytes { JSONView($0).map(condition.matches) ?? false } }
         }
         if let path = text(.bodies) {
             let file = try await Self.open("@" + path)

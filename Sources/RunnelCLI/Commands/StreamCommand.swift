@@ -5,8 +5,7 @@ extension Command {
         name: "sse", operands: "URL|-", summary: "Print server-sent events, and reconnect if the connection drops",
         details: [
             "To follow a feed from cron, use --state, -o, and a --duration shorter than the interval. Each "
-                + "run then resumes where the last one stopped, and a run that overlaps another exits 75. Add -s "
-                + "only once a run has shown no warning, since it hides them."
+                + "run then resumes where the last one stopped, and a run that overlaps another exits 75."
         ],
         examples: [
             "runnel sse https://example.com/feed --where '.bot == false' --select .title",
@@ -18,10 +17,11 @@ extension Command {
             OptionGroup(
                 title: "When to stop", options: [.count, .duration, .until, .untilEvent, .untilMatch, .includeEnd]),
             OptionGroup(
-                title: "When to fail", options: [.failEvent, .failIf, .checkErrors, .noCheckErrors, .maxEventSize]),
+                title: "When to fail",
+                options: [.failEvent, .failIf, .checkErrors, .noCheckErrors, .allowFinish, .maxEventSize]),
             OptionGroup(
                 title: "Reconnecting and resuming",
-                options: [.reconnect, .noReconnect, .lastEventID, .cursor, .cursorParameter, .state]),
+                options: [.reconnect, .noReconnect, .lastEventID, .cursor, .cursorParameter, .state, .adoptState]),
         ] + OptionGroup.connecting,
         run: { try await StreamCommand($0).printEvents() })
 
@@ -39,10 +39,11 @@ extension Command {
         groups: [
             OptionGroup(title: "Output", options: [.appendedOutput, .filter, .select, .join, .exec]),
             OptionGroup(title: "When to stop", options: [.count, .duration, .until, .untilMatch, .includeEnd]),
-            OptionGroup(title: "When to fail", options: [.failIf, .checkErrors, .noCheckErrors, .maxEventSize]),
+            OptionGroup(
+                title: "When to fail", options: [.failIf, .checkErrors, .noCheckErrors, .allowFinish, .maxEventSize]),
             OptionGroup(
                 title: "Reconnecting and resuming",
-                options: [.reconnect, .noReconnect, .cursor, .cursorParameter, .state]),
+                options: [.reconnect, .noReconnect, .cursor, .cursorParameter, .state, .adoptState]),
         ] + OptionGroup.connecting,
         run: { try await StreamCommand($0).printLines() })
 }
@@ -55,36 +56,35 @@ private struct StreamCommand: Sendable {
     }
 
     private let context: Context
-    private let watch: ConnectionWatch
-    private let settings: MessageConsumer.Settings
+    private let settings: FeedSettings
 
     init(_ context: Context) throws {
         self.context = context
-        watch = ConnectionWatch(context)
-        settings = try MessageConsumer.Settings(context)
+        settings = try FeedSettings(context)
     }
 
     private var arguments: Arguments { context.arguments }
 
     func printEvents() async throws {
-        try await withSource(defaults: [.accept: MediaType.eventStream.description]) { remote in
-            var options = options()
-            options.lastEventID = arguments.text(.lastEventID) ?? remote?.request.headers[.lastEventID]
-            let failsAtErrorEvent = expectsAnswer(from: remote) || checksErrors(from: remote)
+        try await withSource(defaults: [.accept: "text/event-stream"]) { remote in
+            var options = settings.stream
+            // A GET or a file may have ordinary events of that type.
+            let failsAtErrorEvent = options.checksErrors == true || remote?.request.method ?? .get != .get
             options.failureEvents = Set(arguments.values(.failEvent) + (failsAtErrorEvent ? ["error"] : []))
             let feed =
                 remote.map { $0.client.events(for: $0.request, options: options) }
                 ?? FileChunks(.standardInput).events(options)
-            try await consume(feed, from: remote, firstEventID: options.lastEventID)
+            try await context.follow(feed, settings)
         }
     }
 
     func printLines() async throws {
         try await withSource(defaults: [:]) { remote in
+            let options = settings.stream
             let feed =
-                remote.map { $0.client.lines(for: $0.request, options: options()) }
-                ?? FileChunks(.standardInput).lines(options())
-            try await consume(feed, from: remote, firstEventID: nil)
+                remote.map { $0.client.lines(for: $0.request, options: options) }
+                ?? FileChunks(.standardInput).lines(options)
+            try await context.follow(feed, settings)
         }
     }
 
@@ -103,38 +103,6 @@ private struct StreamCommand: Sendable {
         if let id = arguments.text(.lastEventID) { described.headers[.lastEventID] = id }
         try await context.connect(for: described, curlFlags: ["--no-buffer"], errorBody: ErrorBody(arguments)) {
             try await work(Remote(client: $0, request: request))
-        }
-    }
-
-    /// A GET or a file is a feed, which may carry records about errors. Any other request asks for one answer.
-    private func expectsAnswer(from remote: Remote?) -> Bool { remote.map { $0.request.method != .get } ?? false }
-
-    private func checksErrors(from remote: Remote?) -> Bool {
-        arguments.toggle(on: .checkErrors, off: .noCheckErrors) ?? expectsAnswer(from: remote)
-    }
-
-    private func options() -> StreamOptions {
-        var options = StreamOptions(until: arguments.endMarkers)
-        options.reconnects = arguments.toggle(on: .reconnect, off: .noReconnect)
-        options.retry = arguments.reconnectionPolicy
-        options.maxEventSize = arguments.size(.maxEventSize) ?? options.maxEventSize
-        options.onStateChange = { [watch] state in
-            switch state {
-            case .connecting: watch.willConnect()
-            case .open: watch.didOpen()
-            case .waiting(let delay, let error): watch.willWait(delay, after: error)
-            case .closed: break
-            }
-        }
-        return options
-    }
-
-    private func consume<Element>(_ feed: Feed<Element>, from remote: Remote?, firstEventID: String?) async throws {
-        var settings = settings
-        settings.rules.checksErrors = checksErrors(from: remote)
-        let consumer = try await MessageConsumer(context, settings, firstEventID: firstEventID ?? "")
-        try await consumer.finish {
-            try await watch.stoppingAfterDuration { try await consumer.consume(feed) }
         }
     }
 }

@@ -145,7 +145,7 @@ extension Option {
         "exec", takes: .path("CMD"), help: "Run a shell command for each message, which it gets on standard input")
     static let join: Option = Option("join", "j", help: "Print no newline after each message")
     static let count: Option = Option("count", takes: .number(atLeast: 1), help: "Stop after printing N messages")
-    static let duration: Option = Option("duration", takes: .time, help: "Stop after T, with exit 0")
+    static let duration: Option = Option("duration", takes: .time, help: "Stop after T, which is no failure")
     static let until: Option = Option(
         "until", takes: .text("DATA"),
         help: "Stop at a message equal to DATA; fail if the stream ends without one (with --select, [DONE] "
@@ -162,6 +162,9 @@ extension Option {
         "check-errors",
         help: "Fail on an error inside the stream, or on an unfinished answer (default on, except for GET)")
     static let noCheckErrors: Option = Option("no-check-errors", help: "Do not look for errors inside the stream")
+    static let allowFinish: Option = Option(
+        "allow-finish", takes: .text("REASON"),
+        help: "Accept an answer that ends for REASON, such as content_filter; repeatable")
     static let failEvent: Option = Option(
         "fail-event", takes: .text("NAME"), help: "Exit 22 at an event of this type (default error, except for GET)")
     static let reconnect: Option = Option(
@@ -174,6 +177,8 @@ extension Option {
         help: "Read the position to resume from at this path of each message, such as .id")
     static let cursorParameter: Option = Option(
         "cursor-param", takes: .text("NAME"), help: "Send the position as this query parameter, such as since")
+    static let adoptState: Option = Option(
+        "adopt-state", help: "Use the position in --state even if it was saved for another URL")
     static let state: Option = Option(
         "state", takes: .path("FILE"),
         help: "Save the position in FILE, and resume from it in the next run; with -o, each message is written "
@@ -258,7 +263,9 @@ extension Option {
         "format", takes: .choice(["data", "json"]),
         help: "Print each message, or a JSON object with its type and its data or base64 (default data)")
     static let linger: Option = Option(
-        "linger", takes: .time, help: "After the end of input, close once the server has been quiet for T (default 2s)")
+        "linger", takes: .time,
+        help: "After the end of input, close once the server has been quiet for T (default 2s, or 10s until it replies)"
+    )
     static let subprotocol: Option = Option("protocol", takes: .text("NAME"), help: "Offer a subprotocol; repeatable")
     static let noCompress: Option = Option("no-compress", help: "Do not offer compression (permessage-deflate)")
     static let pingInterval: Option = Option(
@@ -266,7 +273,8 @@ extension Option {
     static let pingTimeout: Option = Option(
         "ping-timeout", takes: .time, help: "Time out if nothing arrives for T after a ping (default 20s)")
     static let reopen: Option = Option(
-        "reconnect", help: "Reconnect unless the server closes with code 1000 (default with --cursor)")
+        "reconnect", help: "Reconnect unless the server closes with code 1000 or 1008 (default with --cursor)")
+    static let reconnectAlways: Option = Option("reconnect-always", help: "Reconnect after any close code")
     static let maxMessageSize: Option = Option(
         "max-message-size", takes: .size, help: "Fail on a message larger than SIZE after decompression (default 64M)")
 

@@ -20,7 +20,7 @@ struct TimedChat: Sequence, Sendable {
         return .read {
             body += $0.prefix(bodyLimit - body.count)
         } reply: { request in
-            let chat = body.withUnsafeBytes { JSONValue($0).flatMap { TimedChat(request.query, body: $0) } }
+            let chat = body.withUnsafeBytes { JSONView($0).flatMap { TimedChat(request.query, body: $0) } }
             let advice = "POST a JSON object. ttft is a time up to 60, and tokens_per_second a number from 0.1 up.\n"
             return chat.map { finish(.chunks($0, headers: [.contentType: MediaType.eventStream.description])) }
                 ?? .text(advice, status: .badRequest)
@@ -28,7 +28,7 @@ struct TimedChat: Sequence, Sendable {
     }
 
     /// Each word of the messages counts as one token.
-    private init?(_ query: HeaderParameters, body: JSONValue) {
+    private init?(_ query: HeaderParameters, body: JSONView) {
         guard body.kind == .object, let first = Quantity.time(query["ttft"] ?? "100ms"),
             first <= PacedEvents.longestInterval,
             let rate = Double(query["tokens_per_second"] ?? "100"), rate >= 0.1

@@ -5,10 +5,10 @@ import RunnelCore
 /// The shell command of `--exec`, which is run for each message.
 struct MessageCommand: Sendable {
     let line: String
-    let interrupts: Interrupts
 
     /// Throws unless the command exits 0.
     func run(input: [UInt8], type: String, position: String) async throws {
+        try Task.checkCancellation()
         let child: ChildProcess
         do {
             child = try ChildProcess(
@@ -16,10 +16,9 @@ struct MessageCommand: Sendable {
         } catch let error as ChildProcess.StartFailure {
             throw failure("could not start: \(systemMessage(for: error.code))")
         }
-        // The end of --duration, or of a socket's input, lets the command finish its message.
-        let status = try await child.wait { if interrupts.hasInterrupted { child.kill(SIGTERM) } }
+        let status = try await child.wait { child.kill(SIGTERM) }
         // A command that has caught the signal may exit 0 with its work half done.
-        if interrupts.hasInterrupted { throw CancellationError() }
+        try Task.checkCancellation()
         guard let problem = status.problem else { return }
         throw failure(position.isEmpty ? problem : "\(problem), at the position \(String(excerptOf: position.utf8))")
     }

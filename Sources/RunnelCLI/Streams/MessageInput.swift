@@ -1,12 +1,9 @@
 import RunnelKit
 
-/// The lines of standard input as messages, from a pipe or from a prompt. It outlives any one connection.
-/// One task uses it at a time.
+/// The lines of standard input as messages, from a pipe or from a prompt. One task uses it at a time.
 final class MessageInput: @unchecked Sendable {
     /// Endless input is counted no further than this.
     private static let countLimit: Int = 64 << 20
-
-    private(set) var hasGivenMessages: Bool = false
 
     private let isBinary: Bool
     private let limit: Int
@@ -15,8 +12,6 @@ final class MessageInput: @unchecked Sendable {
     private var line: Data = Data()
     private var lineNumber: Int = 0
     private var hasEnded: Bool = false
-    /// Kept until it has been sent, so that a connection's end does not lose it.
-    private var pending: WebSocketMessage?
 
     init(isBinary: Bool, limit: Int, console: Console) {
         self.isBinary = isBinary
@@ -27,27 +22,15 @@ final class MessageInput: @unchecked Sendable {
     var hasPrompt: Bool { prompt != nil }
 
     /// The next message to send; `nil` at the end of input.
-    func peek() async throws -> WebSocketMessage? {
-        if pending == nil, !hasEnded {
-            if let prompt {
-                pending = try await prompt.readLine().map { try message(Data($0.utf8)) }
-            } else {
-                pending = try await readLine().map(message)
-            }
-            hasEnded = hasEnded || pending == nil
-        }
-        return pending
+    @Sendable func next() async throws -> WebSocketMessage? {
+        if let prompt { return try await prompt.readLine().map { try message(Data($0.utf8)) } }
+        return hasEnded ? nil : try await readLine().map(message)
     }
 
-    func markSent() {
-        pending = nil
-        hasGivenMessages = true
-    }
-
-    /// Uses up the input that is at hand, and counts its messages. `isAll` says that no more could follow.
-    func countWaitingLines() async -> (count: Int, isAll: Bool) {
-        var count = pending == nil ? 0 : 1
-        guard prompt == nil, !hasEnded else { return (count, true) }
+    /// Uses up the input that is at hand, and counts its messages.
+    @Sendable func countRest() async -> SocketInput.Rest {
+        guard prompt == nil, !hasEnded else { return (0, true) }
+        var count = 0
         let source = FileChunks(.standardInput)
         var chunk: Data? = line + unread
         var lastByte = UInt8.lineFeed

@@ -11,6 +11,7 @@ final class Interrupts: Sendable {
         let failure: Failure
         /// How long saving may take before the process ends anyway.
         let gracePeriod: Duration
+        var isReaderGone: Bool = false
     }
 
     /// A signal handler can reach nothing but a global. Each byte in the pipe is a signal's number, or 0 for `watchReader`.
@@ -22,7 +23,8 @@ final class Interrupts: Sendable {
     private let console: Console
     private let work: Locked<Task<Void, any Error>?> = Locked(nil)
     private let stopwatch: Stopwatch = Stopwatch()
-    private let cause: Locked<Failure?> = Locked(nil)
+    private let cause: Locked<Interruption?> = Locked(nil)
+    private let readerFailure: Locked<Failure?> = Locked(nil)
     private let isWatchingReader: Locked<Bool> = Locked(false)
 
     init(console: Console) {
@@ -55,15 +57,20 @@ final class Interrupts: Sendable {
         defer { ChildProcess.killAll() }
         let task = Task(operation: body)
         work.replace(with: task)
-        if hasInterrupted { task.cancel() }
+        if cause.current != nil { task.cancel() }
         do {
             try await task.value
         } catch is CancellationError {
-            throw cause.current ?? Failure(exitCode: .interrupted)
+            throw cause.current?.failure ?? Failure(exitCode: .interrupted)
+        } catch let failure as Failure where failure.exitCode == .success {
+            throw readerFailure.current ?? failure
         }
         // Work may take its cancellation for its end, and that is no evidence that it was complete.
-        if let failure = cause.current { throw failure }
+        if let cause = cause.current, !cause.isReaderGone { throw cause.failure }
     }
+
+    /// From now on, the reader's going is this failure, or an earlier one, and no success.
+    func failIfReaderGoes(_ failure: Failure) { readerFailure.withLock { $0 = $0 ?? failure } }
 
     /// From now on, ends the command when the reader of standard output goes, even while a feed is silent.
     /// Not earlier: `runnel request -X POST … | true` must still send its request.
@@ -72,9 +79,6 @@ final class Interrupts: Sendable {
             Self.post(0)
         }
     }
-
-    /// Whether a signal, the time limit or the reader's going has cancelled the work.
-    var hasInterrupted: Bool { cause.current != nil }
 
     private static func catchSignals() {
         // Under nohup, SIGHUP is ignored and must stay so.
@@ -94,7 +98,7 @@ final class Interrupts: Sendable {
 
     private func watch(limit: Duration) {
         let interruption = waitForInterruption(until: limit, watchesReader: true) ?? timeout(after: limit)
-        cause.replace(with: interruption.failure)
+        cause.replace(with: interruption)
         // Cancelling wakes tasks, and so may wait for a thread.
         if Blocking.canStartThread { work.current?.cancel() }
         // A second signal cuts the wait short.
@@ -128,7 +132,10 @@ final class Interrupts: Sendable {
                 lackedThread = lacksThread
                 continue
             }
-            guard watched[0].revents != 0 else { return Interruption(failure: .readerGone, gracePeriod: .seconds(10)) }
+            guard watched[0].revents != 0 else {
+                return Interruption(
+                    failure: readerFailure.current ?? .readerGone, gracePeriod: .seconds(10), isReaderGone: true)
+            }
             var number: UInt8 = 0
             if read(Self.pipeEnds.read, &number, 1) == 1, number != 0 {
                 let code = ExitCode(rawValue: 128 + Int32(number)) ?? .terminated

@@ -143,3 +143,9 @@ public struct RequestBody: Sendable {
         length.map { MeasuredSource(base: source, remaining: max($0, 0)) } ?? source
     }
 }
+
+extension RequestBody {
+    package func collect(upTo limit: Int) async throws -> Data {
+        try await ResponseBody(source: open()).collect(upTo: limit, naming: "The request's body")
+    }
+}

@@ -72,6 +72,8 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
         package static let refusedStream: Cause = Cause(description: "refusedStream")
         /// An HTTP/2 server answered `HTTP_1_1_REQUIRED`.
         package static let http1Required: Cause = Cause(description: "http1Required")
+        /// A feed had not opened by the end of its duration.
+        package static let feedDuration: Cause = Cause(description: "feedDuration")
         /// A list has credentials, and it is not clear which origin they are for.
         package static let severalOrigins: Cause = Cause(description: "severalOrigins")
         /// A WebSocket ended with messages unsent, which the reason counts.
@@ -89,7 +91,7 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
     /// Whether the server may have acted on the request. If not, any request is safe to send again.
     public package(set) var mayHaveBeenSent: Bool
 
-    package let reason: String
+    package var reason: String
 
     /// Makes a failure, as an engine or a stub does. `reason` is a sentence that says what happened.
     public init(_ kind: Kind, _ reason: String, cause: Cause? = nil, mayHaveBeenSent: Bool = true) {

@@ -38,9 +38,9 @@ struct Comparison: Sendable {
         case number(Number)
         case string([UInt8])
         /// Null, false or true.
-        case word(JSONValue.Kind)
+        case word(JSONView.Kind)
 
-        init(_ value: JSONValue) {
+        init(_ value: JSONView) {
             switch value.kind {
             case .number: self = .number(Number(value))
             case .string: self = .string(value.rawText)
@@ -54,7 +54,7 @@ struct Comparison: Sendable {
         fileprivate let double: Double
         fileprivate let integerMagnitude: UInt64?
 
-        fileprivate init(_ value: JSONValue) {
+        fileprivate init(_ value: JSONView) {
             let text = String(utf8: value.text)
             double = Double(text) ?? 0
             integerMagnitude = UInt64(text.drop { $0 == "-" })
@@ -64,7 +64,7 @@ struct Comparison: Sendable {
     let relation: Operator
     let scalar: Scalar
 
-    func holds(for value: JSONValue) -> Bool {
+    func holds(for value: JSONView) -> Bool {
         switch scalar {
         case .word(let kind): relation.holds(value.kind, kind)
         case .number where value.kind != .number: relation.holds(value.kind, .number)
@@ -75,6 +75,10 @@ struct Comparison: Sendable {
     }
 
     private func holds(_ left: Number, _ right: Number) -> Bool {
+        // In jq, NaN is less than any number.
+        if left.double.isNaN || right.double.isNaN {
+            return left.double.isNaN ? relation.holds(0, 1) : relation.holds(1, 0)
+        }
         // Rounding keeps the order, so only numbers that round alike need their digits.
         guard left.double == right.double, let first = left.integerMagnitude, let second = right.integerMagnitude else {
             return relation.holds(left.double, right.double)

@@ -217,10 +217,10 @@ struct ExpressionParser {
     private mutating func takeScalar() -> Comparison.Scalar? {
         skipWhitespace()
         var ahead = self
-        let value: (scalar: Comparison.Scalar, kind: JSONValue.Kind)? = text[offset...].withUnsafeBytes { rest in
+        let value: (scalar: Comparison.Scalar, kind: JSONView.Kind)? = text[offset...].withUnsafeBytes { rest in
             var scanner = JSONScanner(rest)
             guard scanner.skipValue() else { return nil }
-            let value = JSONValue(valid: UnsafeRawBufferPointer(rebasing: rest[..<scanner.offset]))
+            let value = JSONView(valid: UnsafeRawBufferPointer(rebasing: rest[..<scanner.offset]))
             ahead.offset += scanner.offset
             return (Comparison.Scalar(value), value.kind)
         }

@@ -18,13 +18,13 @@ package struct JSONCondition: Sendable {
         term = try parser.condition()
     }
 
-    package func matches(_ root: JSONValue) -> Bool { term.value(in: root, comparesNull: true).isTruthy }
+    package func matches(_ root: JSONView) -> Bool { term.value(in: root, comparesNull: true).isTruthy }
 
     /// As `matches`, but any comparison of a null or missing value is false. In jq, null is less than every number.
-    package func matchesStrictly(_ root: JSONValue) -> Bool { term.value(in: root, comparesNull: false).isTruthy }
+    package func matchesStrictly(_ root: JSONView) -> Bool { term.value(in: root, comparesNull: false).isTruthy }
 
     /// Each path as it was written, with its value as JSON.
-    package func operands(in root: JSONValue) -> [(path: String, value: String)] {
+    package func operands(in root: JSONView) -> [(path: String, value: String)] {
         term.paths.map { ($0.text, String(excerptOf: $0.term.value(in: root, comparesNull: true).text)) }
     }
 }
@@ -38,23 +38,23 @@ extension JSONCondition.Term {
         }
     }
 
-    fileprivate func value(in root: JSONValue, comparesNull: Bool) -> JSONValue {
+    fileprivate func value(in root: JSONView, comparesNull: Bool) -> JSONView {
         switch self {
         case .path(let path, _):
-            var found = JSONValue.null
+            var found = JSONView.null
             path.forEachValue(in: root) { found = $0 }
             return found
         case .alternatives(let terms):
-            var last = JSONValue.null
+            var last = JSONView.null
             for term in terms where !last.isTruthy { last = term.value(in: root, comparesNull: comparesNull) }
             return last
         case .or(let terms):
-            return JSONValue(terms.contains { $0.value(in: root, comparesNull: comparesNull).isTruthy })
+            return JSONView(terms.contains { $0.value(in: root, comparesNull: comparesNull).isTruthy })
         case .and(let terms):
-            return JSONValue(terms.allSatisfy { $0.value(in: root, comparesNull: comparesNull).isTruthy })
+            return JSONView(terms.allSatisfy { $0.value(in: root, comparesNull: comparesNull).isTruthy })
         case .comparison(let term, let comparison):
             let value = term.value(in: root, comparesNull: comparesNull)
-            return JSONValue((comparesNull || value.kind != .null) && comparison.holds(for: value))
+            return JSONView((comparesNull || value.kind != .null) && comparison.holds(for: value))
         }
     }
 }

@@ -10,7 +10,7 @@ package struct JSONField: Sendable {
     }
 
     /// The string, or the number with its exact digits; `nil` for any other value.
-    package func text(in root: JSONValue) -> String? {
+    package func text(in root: JSONView) -> String? {
         var text: String?
         alternatives.forEachValue(in: root) { value in
             text = value.kind == .number ? String(utf8: value.text) : value.string

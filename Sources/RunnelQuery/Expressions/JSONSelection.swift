@@ -18,7 +18,7 @@ package struct JSONSelection: Sendable {
     /// Visits the text of each result: a string raw, anything else as one line of JSON with its numbers as they were
     /// written. Null is skipped. `scratch` is a buffer that the caller keeps, so that no message needs its own.
     package func forEachResult(
-        in root: JSONValue, scratch: inout [UInt8], _ visit: (UnsafeRawBufferPointer) -> Void
+        in root: JSONView, scratch: inout [UInt8], _ visit: (UnsafeRawBufferPointer) -> Void
     ) {
         if !scratch.isEmpty { scratch.removeAll(keepingCapacity: true) }
         switch form {
@@ -44,8 +44,8 @@ package struct JSONSelection: Sendable {
     }
 
     private static func join(
-        _ columns: [Alternatives], of root: JSONValue, by separator: UInt8, into output: inout [UInt8],
-        _ appendCell: (JSONValue, inout [UInt8]) -> Void
+        _ columns: [Alternatives], of root: JSONView, by separator: UInt8, into output: inout [UInt8],
+        _ appendCell: (JSONView, inout [UInt8]) -> Void
     ) {
         var isFirst = true
         for column in columns {
@@ -58,7 +58,7 @@ package struct JSONSelection: Sendable {
     }
 
     /// An array or an object is an error in jq's `@tsv`, so here it is null, which is an empty cell.
-    private static func appendTabSeparatedCell(_ value: JSONValue, to output: inout [UInt8]) {
+    private static func appendTabSeparatedCell(_ value: JSONView, to output: inout [UInt8]) {
         guard value.kind > .null, value.kind < .array else { return }
         for byte in value.rawText {
             switch byte {

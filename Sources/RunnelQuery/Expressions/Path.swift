@@ -10,9 +10,9 @@ struct Path: Sendable {
     var steps: [Step] = []
 
     /// Visits each value at this path. Where jq would raise an error, the value is null.
-    func forEachValue(in root: JSONValue, _ visit: (JSONValue) -> Void) { walk(from: root, step: 0, visit) }
+    func forEachValue(in root: JSONView, _ visit: (JSONView) -> Void) { walk(from: root, step: 0, visit) }
 
-    private func walk(from start: JSONValue, step first: Int, _ visit: (JSONValue) -> Void) {
+    private func walk(from start: JSONView, step first: Int, _ visit: (JSONView) -> Void) {
         var value = start
         for position in first..<steps.count {
             switch steps[position] {
@@ -34,8 +34,8 @@ struct Path: Sendable {
     }
 
     /// As in jq, a name that is repeated keeps its first place and takes its last value.
-    private static func values(ofObject object: JSONValue) -> [JSONValue] {
-        var values: [JSONValue] = []
+    private static func values(ofObject object: JSONView) -> [JSONView] {
+        var values: [JSONView] = []
         var places: [[UInt8]: Int] = [:]
         for member in object.members {
             let name = member.name.rawText
@@ -55,7 +55,7 @@ struct Alternatives: Sendable {
     let paths: [Path]
 
     /// Visits the values of the first path that has any other than null and false, or else all those of the last.
-    func forEachValue(in root: JSONValue, _ visit: (JSONValue) -> Void) {
+    func forEachValue(in root: JSONView, _ visit: (JSONView) -> Void) {
         if paths.count == 1 { return paths[0].forEachValue(in: root, visit) }
         for path in paths.dropLast() {
             var hasVisited = false

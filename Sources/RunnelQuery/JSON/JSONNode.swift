@@ -27,7 +27,7 @@ package enum JSONNode: Sendable {
     }
 
     /// A copy of `value`, on one line.
-    package init(_ value: JSONValue) {
+    package init(_ value: JSONView) {
         var compacted: [UInt8] = []
         JSONText.appendCompacted(value.text, to: &compacted)
         self = .written(compacted)

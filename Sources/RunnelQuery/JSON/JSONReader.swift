@@ -11,12 +11,20 @@ package final class JSONReader {
     deinit { lengths.deallocate() }
 
     /// Returns `nil` unless all of `bytes` is one JSON value. The value may be used until the next call.
-    package func value(of bytes: UnsafeRawBufferPointer) -> JSONValue? {
-        guard bytes.count <= Self.longestNoted else { return JSONValue(bytes) }
+    package func value(of message: UnsafeRawBufferPointer) -> JSONView? {
+        let bytes = message.droppingRecordSeparator
+        guard bytes.count <= Self.longestNoted else { return JSONView(bytes) }
         if lengths.count < bytes.count {
             lengths.deallocate()
             lengths = .allocate(capacity: bytes.count * 2)
         }
-        return JSONValue(bytes, lengths: lengths.baseAddress)
+        return JSONView(bytes, lengths: lengths.baseAddress)
+    }
+}
+
+extension UnsafeRawBufferPointer {
+    /// RFC 7464 puts this byte before each message.
+    @inline(__always) package var droppingRecordSeparator: UnsafeRawBufferPointer {
+        first == 0x1E ? part(1, count) : self
     }
 }

@@ -1,6 +1,7 @@
 import RunnelSupport
 
 /// Walks over JSON (RFC 8259) without building anything. It does not recurse, so depth cannot overflow the stack.
+/// `NaN`, `Infinity` and `-Infinity` are numbers too, since Python writes them.
 ///
 /// Nearly all of it is inlined, so that `offset` stays in a register.
 struct JSONScanner {
@@ -35,11 +36,11 @@ struct JSONScanner {
 
     /// Passes a value that is known to be valid, and returns it.
     @inline(__always)
-    mutating func takeValue() -> JSONValue {
+    mutating func takeValue() -> JSONView {
         skipWhitespace()
         let start = offset
         offset = lengths.map { start &+ Int($0[start]) } ?? Self.endOfValidValue(in: bytes, from: start)
-        return JSONValue(valid: bytes.part(start, offset), lengths: lengths?.advanced(by: start))
+        return JSONView(valid: bytes.part(start, offset), lengths: lengths?.advanced(by: start))
     }
 
     /// Only strings and brackets need a look.
@@ -129,6 +130,7 @@ struct JSONScanner {
         case UInt8(ascii: "t"): skipWord("true")
         case UInt8(ascii: "f"): skipWord("false")
         case UInt8(ascii: "n"): skipWord("null")
+        case UInt8(ascii: "N"): skipWord("NaN")
         default: skipNumber()
         }
     }
@@ -144,7 +146,7 @@ struct JSONScanner {
     @inline(__always)
     private mutating func skipNumber() -> Bool {
         _ = takeAdjacent("-")
-        guard takeAdjacent("0") || skipDigits() else { return false }
+        guard takeAdjacent("0") || skipDigits() else { return skipWord("Infinity") }
         if takeAdjacent("."), !skipDigits() { return false }
         guard takeAdjacent("e") || takeAdjacent("E") else { return true }
         _ = takeAdjacent("+") || takeAdjacent("-")

@@ -1,46 +1,20 @@
 import RunnelCore
 import RunnelQuery
 
-/// Reads the messages of a model server's answer, to notice an error inside it, or that it has stopped before its end.
+/// Reads the messages of an answer, to notice an error inside it, a bad reason for its end, or that it has had no end.
 ///
-/// This is the one place that knows how these APIs fail and end.
+/// This is the one place that knows how the APIs of model servers, and JSON-RPC, fail and end.
 package struct AnswerCheck: Sendable {
     package enum API: UInt8, CaseIterable, Sendable {
         case openAIChat, openAIResponses, anthropic, ollama, gemini
 
         fileprivate var ending: String {
             switch self {
-            case .openAIChat: "a finish_reason or [DONE]"
+            case .openAIChat: "a finish_reason for each choice, or [DONE]"
             case .openAIResponses: "response.completed"
             case .anthropic: "message_stop"
             case .ollama: "\"done\": true"
             case .gemini: "a finishReason"
-            }
-        }
-    }
-
-    /// The top-level members that matter, found in one pass.
-    private struct Members {
-        var error: JSONValue = .null
-        var type: JSONValue = .null
-        var object: JSONValue = .null
-        var choices: JSONValue = .null
-        var model: JSONValue = .null
-        var done: JSONValue = .null
-        var candidates: JSONValue = .null
-
-        init(of json: JSONValue) {
-            for (name, value) in json.members {
-                switch name {
-                case "error": error = value
-                case "type": type = value
-                case "object": object = value
-                case "choices": choices = value
-                case "model": model = value
-                case "done": done = value
-                case "candidates": candidates = value
-                default: break
-                }
             }
         }
     }
@@ -54,67 +28,171 @@ package struct AnswerCheck: Sendable {
         mutating func remove(_ api: API) { bits &= ~(1 << api.rawValue) }
     }
 
+    /// These are good only if the request has asked for a limit.
+    package static let limitReasons: Set<String> = ["length", "max_tokens", "max_output_tokens", "model_length"]
+    private static let goodReasons: Set<String> = [
+        "stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "tool_use", "function_call",
+        "pause_turn",
+        "completed", "load", "unload",
+    ]
+    /// How many different reasons, choices or responses are remembered, so that memory stays flat.
+    private static let memoryLimit: Int = 4096
+
+    private(set) var content: AnswerContent = AnswerContent()
+
     private var shown: APIs = APIs()
     private var ended: APIs = APIs()
+    /// Whether each choice has finished, by its index.
+    private var choices: [Bool?] = []
+    private var isDone: Bool = false
+    /// Those that are not known to be good, as the server spelled them.
+    private var reasons: [String] = []
+    private var isIncomplete: Bool = false
+    private var refusal: StreamError?
+    private var answeredCalls: Set<CallID> = []
 
     /// Without `expected`, an API counts only once a message has shown it.
-    package init(expecting expected: API? = nil) {
+    init(expecting expected: API?) {
         if let expected { shown.insert(expected) }
     }
 
-    /// Reads a message, where `json` is `nil` unless its data is JSON. Returns the server's words if it is an error.
-    package mutating func read(_ data: UnsafeRawBufferPointer, json: JSONValue?) -> String? {
-        guard let json else {
-            if data.elementsEqual("[DONE]".utf8) { ended.insert(.openAIChat) }
+    /// Returns the server's words if `message` is an error.
+    mutating func read(_ message: FeedMessage) -> String? {
+        if message.type == "error" { return ErrorForms.message(in: message.data) }
+        guard let json = message.json else {
+            if EndMarker.done.matches(type: "", data: message.data) { isDone = true }
             return nil
         }
-        let members = Members(of: json)
-        followAPIs(in: members)
-        return Self.isError(members) ? ErrorForms.message(of: json) : nil
+        let members = AnswerMembers(of: json)
+        let hasFailedChoice = readChoices(in: members)
+        readOtherAPIs(json, members: members)
+        if members.jsonrpc.kind != .null || json.kind == .array { readResponses(in: json) }
+        content.read(json, members: members)
+        return hasFailedChoice || Self.isError(members) ? ErrorForms.message(of: json) : nil
+    }
+
+    // MARK: The verdict
+
+    /// Throws for a failure that the stream has shown.
+    func checkReasons(to question: Question, allowing allowed: Set<String>) throws {
+        if let refusal { throw refusal }
+        let doubtful = reasons.filter { !allowed.contains($0.asciiLowercased) }
+        if let reason = doubtful.first(where: { !Self.limitReasons.contains($0.asciiLowercased) }) {
+            throw StreamError(.abnormalFinish, "The answer ended for the reason \"\(reason)\".")
+        }
+        if let reason = doubtful.first, !question.setsLimit || content.name == nil {
+            let problem = question.setsLimit ? "before any text or tool call" : "though the request set no limit"
+            throw StreamError(
+                .unfinishedAnswer, "The server cut the answer short for the reason \"\(reason)\", \(problem).")
+        }
+        if isIncomplete { throw StreamError(.unfinishedAnswer, "The server says that the answer is incomplete.") }
     }
 
     /// Throws if a message has shown one of the APIs, and its ending has not come.
-    package func checkEnd() throws {
+    func checkEnding() throws {
+        var ended = ended
+        if isDone || (choices.contains(true) && !choices.contains(false)) { ended.insert(.openAIChat) }
         guard let api = API.allCases.first(where: { shown.contains($0) && !ended.contains($0) }) else { return }
-        throw StreamError.unfinishedAnswer(lacking: api.ending)
+        throw StreamError(.unfinishedAnswer, "The answer is unfinished: the stream ended without \(api.ending).")
     }
 
-    private static func isError(_ members: Members) -> Bool {
-        if ErrorForms.isError(member: members.error) { return true }
-        if "error" ~= members.type || "response.failed" ~= members.type || "error" ~= members.object { return true }
-        return "error" ~= members.choices[0]["finish_reason"]
+    func checkResponses(to question: Question) throws {
+        guard !question.callIDs.isSubset(of: answeredCalls) else { return }
+        throw StreamError(.unfinishedAnswer, "The stream ended without the JSON-RPC response to the request's id.")
     }
 
-    /// OpenAI chat and Gemini may send more chunks after their ending, such as the usage, so those start no new answer.
-    private mutating func followAPIs(in members: Members) {
-        if "chat.completion.chunk" ~= members.object { shown.insert(.openAIChat) }
-        if members.choices.elements.contains(where: { Self.isReason($0["finish_reason"]) }) {
-            ended.insert(.openAIChat)
+    // MARK: Reading
+
+    private static func isError(_ members: AnswerMembers) -> Bool {
+        ErrorForms.isError(member: members.error) || "error" ~= members.type || "response.failed" ~= members.type
+            || "error" ~= members.object
+    }
+
+    /// Returns whether a choice has ended with an error. Chunks may follow a choice's end, such as that of the usage.
+    private mutating func readChoices(in members: AnswerMembers) -> Bool {
+        if members.choices.kind == .array || "chat.completion.chunk" ~= members.object { shown.insert(.openAIChat) }
+        var hasFailed = false
+        for (place, choice) in members.choices.elements.enumerated() {
+            var (index, reason) = (place, JSONView.null)
+            for (name, value) in choice.members {
+                switch name {
+                case "index": index = value.text.equals("0") ? 0 : value.number.flatMap { Int(exactly: $0) } ?? place
+                case "finish_reason": reason = value
+                case "delta" where value["refusal"].hasText:
+                    refuse("The model refused to answer.", saying: value["refusal"])
+                default: break
+                }
+            }
+            hasFailed = hasFailed || "error" ~= reason
+            note(choice: min(max(index, 0), Self.memoryLimit), isFinished: note(reason: reason))
         }
+        return hasFailed
+    }
 
+    private mutating func readOtherAPIs(_ json: JSONView, members: AnswerMembers) {
         for candidate in members.candidates.elements {
             if candidate["content"].kind != .null { shown.insert(.gemini) }
-            if Self.isReason(candidate["finishReason"]) { ended.insert(.gemini) }
+            if note(reason: candidate["finishReason"]) { ended.insert(.gemini) }
+        }
+        if case let reason = members.promptFeedback["blockReason"], reason.hasText {
+            refuse("The server blocked the prompt.", saying: reason)
         }
 
         switch members.type {
         case "response.created": start(.openAIResponses)
-        case "response.completed", "response.incomplete": ended.insert(.openAIResponses)
+        case "response.refusal.delta": refuse("The model refused to answer.", saying: members.delta)
+        case "response.completed", "response.incomplete":
+            let hasReason = note(reason: json["response"]["incomplete_details"]["reason"])
+            if !hasReason, "response.incomplete" ~= members.type { isIncomplete = true }
+            ended.insert(.openAIResponses)
         case "message_start": start(.anthropic)
+        case "message_delta": note(reason: members.delta["stop_reason"])
         case "message_stop": ended.insert(.anthropic)
         default: break
         }
 
         if members.done.kind == .false, members.model.kind != .null { start(.ollama) }
-        if members.done.kind == .true { ended.insert(.ollama) }
+        if members.done.kind == .true {
+            note(reason: json["done_reason"])
+            ended.insert(.ollama)
+        }
+    }
+
+    /// A server's own calls have IDs too, and a method.
+    private mutating func readResponses(in json: JSONView) {
+        for response in json.rpcMessages where response["jsonrpc"].kind != .null && response["method"].kind == .null {
+            if let id = CallID(response["id"]), answeredCalls.count < Self.memoryLimit { answeredCalls.insert(id) }
+            guard response["result"]["isError"].kind == .true else { continue }
+            refuse("The tool reported a failure.", saying: response["result"]["content"][0]["text"])
+        }
+    }
+
+    /// Returns whether `reason` is one. Some servers send "" or "null" in the middle of an answer.
+    @discardableResult
+    private mutating func note(reason: JSONView) -> Bool {
+        guard reason.kind != .null, !reason.isString(""), !reason.isString("null") else { return false }
+        let word = String(excerptOf: reason.rawText)
+        if !Self.goodReasons.contains(word.asciiLowercased), !reasons.contains(word), reasons.count < Self.memoryLimit {
+            reasons.append(word)
+        }
+        return true
+    }
+
+    private mutating func note(choice index: Int, isFinished: Bool) {
+        if index >= choices.count { choices += repeatElement(nil, count: index + 1 - choices.count) }
+        if choices[index] != true { choices[index] = isFinished }
+    }
+
+    /// A refusal comes in pieces, like any text.
+    private mutating func refuse(_ reason: String, saying words: JSONView) {
+        let said = (refusal?.serverMessage ?? "") + (words.string ?? "")
+        guard refusal == nil || said.utf8.count <= ErrorForms.messageLimit else { return }
+        let start = String(utf8: said.utf8.prefix(ErrorForms.messageLimit))
+        refusal = StreamError(.refusal, reason, serverMessage: start.isEmpty ? nil : start)
     }
 
     private mutating func start(_ api: API) {
         shown.insert(api)
         ended.remove(api)
     }
-
-    private static func isReason(_ value: JSONValue) -> Bool { value.kind != .null && !value.isString("") }
 }
-
-private func ~= (text: StaticString, value: JSONValue) -> Bool { value.isString(text) }

@@ -7,12 +7,23 @@ public struct StreamOptions: Sendable {
 
     /// Where to start. By default, the request's `Last-Event-ID` header.
     public var lastEventID: String?
+    /// The query parameter that carries the position to the server. By default the `Last-Event-ID` header does.
+    public var positionParameter: String?
     /// The stream is complete at the first of these, which is not delivered.
     public var endMarkers: [EndMarker]
+    /// The stream stops once this many messages have been handled.
+    public var count: Int?
+    /// The stream stops after this long, which is a failure only if it has not opened by then.
+    public var duration: Duration?
+    /// Whether errors inside the stream are looked for, as by ``Feed/checkingErrors()``.
+    /// By default they are, except for a GET.
+    public var checksErrors: Bool?
+    /// The reasons for an answer's end to accept besides those that are known to be good, such as "content_filter".
+    public var allowedFinishReasons: Set<String> = []
     /// The event types that end the stream with a ``StreamError``. By default "error", on requests other than GET.
     public var failureEvents: Set<String>?
-    /// Whether to connect again when a connection ends. By default the events of a GET do, and so do its lines if
-    /// they are resumed with a ``FeedCursor``.
+    /// Whether to connect again when a connection ends. By default the events of a GET do, and so do its lines and a
+    /// WebSocket if they are resumed with a ``FeedCursor``.
     /// `true` allows any method to be sent again.
     public var reconnects: Bool?
     /// The waits between connections, and the failures that are worth another.

@@ -35,7 +35,7 @@ extension Client: StreamingClient {
     /// - Returns: The events. Reading them throws `HTTPError` for a failure that is not retried, and ``StreamError``
     ///   for a wrong content type, a failure event or a missing end marker.
     public func events(for request: Request, options: StreamOptions) -> Feed<ServerSentEvent> {
-        Feed(coding: coding) { ConnectionSource(.events, of: request, by: self, options: options, controls: $0) }
+        Feed(plan(.events, for: request, options: options))
     }
 
     /// Reads the reply to `request` line by line, whatever its content type.
@@ -52,6 +52,21 @@ extension Client: StreamingClient {
     /// - Returns: The lines, without their line endings. Reading them throws `HTTPError` for a failure that is not
     ///   retried, and ``StreamError`` for a missing end marker.
     public func lines(for request: Request, options: StreamOptions) -> Feed<String> {
-        Feed(coding: coding) { ConnectionSource(.lines, of: request, by: self, options: options, controls: $0) }
+        Feed(plan(.lines, for: request, options: options))
+    }
+
+    private func plan(_ format: StreamFormat, for request: Request, options: StreamOptions) -> FeedPlan {
+        var request = located(request, for: .stream)
+        var options = options
+        var defaults = format.headers
+        defaults.remove(where: request.options.omittedHeaders.contains)
+        request.headers.fill(from: defaults)
+        if format == .events {
+            options.lastEventID = options.lastEventID ?? request.headers[.lastEventID]
+            request.headers[.lastEventID] = nil
+        }
+        return FeedPlan(format, request: request, options: options, clock: clock) { [options] in
+            ResponseSource(by: self, options: options, rules: $0)
+        }
     }
 }

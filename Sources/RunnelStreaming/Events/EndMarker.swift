@@ -19,7 +19,7 @@ public struct EndMarker: Sendable {
     }
 
     /// How OpenAI's chat API and its imitators end an answer. It is not JSON, so whoever reads JSON must stop there.
-    package static let done: EndMarker = .data("[DONE]", isRequired: false)
+    public static let done: EndMarker = .data("[DONE]", isRequired: false)
 
     /// Whether it is known by its data, and not by its type.
     var isData: Bool { dataSize != nil }
@@ -27,7 +27,7 @@ public struct EndMarker: Sendable {
     /// The size of the data that it matches; `nil` if it is known by its type.
     var dataSize: Int? { if case .data(let text) = match { text.utf8.count } else { nil } }
 
-    fileprivate func matches(type: String, data: UnsafeRawBufferPointer) -> Bool {
+    func matches(type: String, data: UnsafeRawBufferPointer) -> Bool {
         switch match {
         case .data(let text): data.equals(text)
         case .type(let name): !type.isEmpty && type == name
@@ -39,11 +39,5 @@ public struct EndMarker: Sendable {
         case .data(let text): text
         case .type(let name): "event \"\(name)\""
         }
-    }
-}
-
-extension [EndMarker] {
-    func first(matching type: String, data: UnsafeRawBufferPointer) -> EndMarker? {
-        first { $0.matches(type: type, data: data) }
     }
 }

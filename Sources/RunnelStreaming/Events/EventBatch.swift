@@ -3,9 +3,10 @@ import RunnelCore
 /// Events that arrived together. Their data is lent as bytes.
 public struct EventBatch: Sendable {
     @usableFromInline let batch: Batch
+    @usableFromInline let indices: Range<Int>
 
     /// The number of events, which is at least one.
-    public var count: Int { batch.entries.count }
+    public var count: Int { indices.count }
 
     /// Calls `body` for each event, in order.
     ///
@@ -16,15 +17,18 @@ public struct EventBatch: Sendable {
     public func forEachEvent(_ body: (_ type: String, _ id: String, _ data: UnsafeRawBufferPointer) throws -> Void)
         rethrows
     {
-        try batch.forEachEntry { entry, data in try body(entry.type, entry.id, data) }
+        try batch.bytes.withUnsafeBytes { bytes in
+            for entry in batch.entries[indices] {
+                try body(entry.type, entry.id, bytes.part(entry.range.lowerBound, entry.range.upperBound))
+            }
+        }
     }
 }
 
 extension EventBatch {
     init(only event: ServerSentEvent) {
         var batch = Batch()
-        event.data.withBytes { batch.write(UnsafeRawBufferPointer($0)) }
-        batch.endEntry(.event, type: event.type, id: event.id)
-        self.init(batch: batch)
+        batch.append(event)
+        self.init(batch: batch, indices: 0..<1)
     }
 }

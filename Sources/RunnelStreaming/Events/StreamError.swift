@@ -6,16 +6,30 @@ public struct StreamError: RunnelError {
     public struct Kind: Hashable, Sendable {
         private let name: String
 
-        /// The reply is not an event stream.
+        /// The reply is not what was asked for: no event stream, or no JSON.
         public static let wrongContentType: Kind = Kind(name: "wrongContentType")
         /// The stream ended without a required ``EndMarker``.
         public static let missingEndMarker: Kind = Kind(name: "missingEndMarker")
         /// The server sent one of ``StreamOptions/failureEvents``.
         public static let failureEvent: Kind = Kind(name: "failureEvent")
-        /// The server reported an error inside the stream. Only ``Feed/checkingErrors()`` throws it.
+        /// The server reported an error inside the stream.
         public static let reportedError: Kind = Kind(name: "reportedError")
-        /// A model's answer stopped before its ending. Only ``Feed/checkingErrors()`` throws it.
+        /// An answer stopped before its ending, was cut short by the server, or never began.
         public static let unfinishedAnswer: Kind = Kind(name: "unfinishedAnswer")
+        /// An answer ended for a reason that is not known to be good, such as a content filter.
+        public static let abnormalFinish: Kind = Kind(name: "abnormalFinish")
+        /// A model refused to answer, or a tool reported a failure.
+        public static let refusal: Kind = Kind(name: "refusal")
+        /// An answer had text or a tool call, and nothing was taken from it.
+        public static let missedAnswer: Kind = Kind(name: "missedAnswer")
+        /// A message starts like a JSON object, and is not one.
+        public static let damagedMessage: Kind = Kind(name: "damagedMessage")
+        /// Messages were handled, and none had a position to resume from.
+        public static let noPosition: Kind = Kind(name: "noPosition")
+        /// More messages share one position than can be told from a replay.
+        public static let crowdedPosition: Kind = Kind(name: "crowdedPosition")
+        /// The saved position is that of another feed.
+        public static let otherFeed: Kind = Kind(name: "otherFeed")
     }
 
     /// What went wrong.
@@ -25,41 +39,33 @@ public struct StreamError: RunnelError {
     /// The server's own words, up to 4 KiB: the message of its error, or the start of a reply of the wrong type.
     public private(set) var serverMessage: String?
 
-    package private(set) var contentType: MediaType?
+    /// What the reply seems to be, for ``Kind/wrongContentType``.
+    public private(set) var contentType: MediaType?
     package let reason: String
 
-    static func wrongContentType(_ type: MediaType, from peer: String, body: Data) -> StreamError {
-        let name = String(excerptOf: type.essence.utf8)
-        return StreamError(
-            kind: .wrongContentType, serverMessage: body.isEmpty ? nil : String(excerptOf: body, limit: 1024),
-            contentType: type, reason: "The reply from \(peer) is \(name), not text/event-stream.")
+    init(_ kind: Kind, _ reason: String, serverMessage: String? = nil, event: ServerSentEvent? = nil) {
+        self.kind = kind
+        self.reason = reason
+        self.serverMessage = serverMessage
+        self.event = event
     }
 
-    static func missing(_ marker: EndMarker) -> StreamError {
-        StreamError(kind: .missingEndMarker, reason: "The stream ended without its end marker, \(marker.name).")
-    }
-
-    static let missingMatch: StreamError = StreamError(
-        kind: .missingEndMarker, reason: "The stream ended before any message matched the end condition.")
-
-    static func unfinishedAnswer(lacking ending: String) -> StreamError {
-        StreamError(kind: .unfinishedAnswer, reason: "The answer is unfinished: the stream ended without \(ending).")
+    /// `start` is that of the reply.
+    static func wrongContent(_ reason: String, type: MediaType?, start: String?) -> StreamError {
+        var error = StreamError(.wrongContentType, reason, serverMessage: start)
+        error.contentType = type
+        return error
     }
 
     static func reported(_ message: String, in event: ServerSentEvent?) -> StreamError {
-        StreamError(kind: .reportedError, event: event, serverMessage: message, reason: "The server reported an error.")
-    }
-
-    static func matchedFailure(_ event: ServerSentEvent) -> StreamError {
-        StreamError(kind: .failureEvent, event: event, reason: "A message matched the failure condition.")
+        StreamError(.reportedError, "The server reported an error.", serverMessage: message, event: event)
     }
 
     /// The error for a failure event, as a stand-in for a ``StreamingClient`` throws.
     public static func failure(_ event: ServerSentEvent) -> StreamError {
         StreamError(
-            kind: .failureEvent, event: event,
-            serverMessage: Data(event.data.utf8).withUnsafeBytes(ErrorForms.message(in:)),
-            reason: "The server sent the failure event \"\(event.type)\".")
+            .failureEvent, "The server sent the failure event \"\(event.type)\".",
+            serverMessage: Data(event.data.utf8).withUnsafeBytes(ErrorForms.message(in:)), event: event)
     }
 
     /// What the server said: all of a failure event's data, or else its message.

@@ -8,32 +8,14 @@ extension AsyncSequence where Self: Sendable, Element: ContiguousBytes {
     public var events: Feed<ServerSentEvent> { events(StreamOptions()) }
 
     /// The lines of these chunks, with the size limit and end markers of `options`.
-    public func lines(_ options: StreamOptions) -> Feed<String> {
-        Feed(source: { _ in SequenceSource(chunks: makeAsyncIterator(), reader: .lines(options)) })
-    }
+    public func lines(_ options: StreamOptions) -> Feed<String> { Feed(plan(.lines, options: options)) }
 
     /// The events of these chunks, with the first ID, size limit, end markers and failure events of `options`.
-    public func events(_ options: StreamOptions) -> Feed<ServerSentEvent> {
-        let reader = StreamReader.events(options, lastEventID: options.lastEventID)
-        return Feed(source: { _ in SequenceSource(chunks: makeAsyncIterator(), reader: reader) })
-    }
-}
+    public func events(_ options: StreamOptions) -> Feed<ServerSentEvent> { Feed(plan(.events, options: options)) }
 
-private struct SequenceSource<Chunks: AsyncIteratorProtocol>: BatchSource
-where Chunks.Element: ContiguousBytes {
-    var chunks: Chunks
-    var reader: StreamReader
-
-    mutating func next() async throws -> Batch? {
-        if let chunk = try await chunks.next() {
-            var batch = chunk.withUnsafeBytes { reader.read($0) }
-            reader.screen(&batch)
-            return batch
+    private func plan(_ format: StreamFormat, options: StreamOptions) -> FeedPlan {
+        FeedPlan(format, options: options) { _ in
+            ChunkedSource(makeAsyncIterator(), reader: StreamReader(format, options: options))
         }
-        // `AsyncStream` answers cancellation by ending, which must not pass for the stream's end.
-        try Task.checkCancellation()
-        var last = try reader.finish()
-        last.end = last.end ?? reader.endWithoutMarker
-        return last
     }
 }

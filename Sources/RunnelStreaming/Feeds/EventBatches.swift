@@ -6,33 +6,24 @@ public struct EventBatches: AsyncSequence, Sendable {
 
     /// Starts the stream.
     public func makeAsyncIterator() -> AsyncIterator {
-        let reading = feed.open(ConnectionControls())
-        let batches = Batches(reading.source)
-        if reading.isVerbatim { return AsyncIterator(source: .batches(batches)) }
-        return AsyncIterator(source: .events(.init(cursor: BatchCursor(batches), make: reading.make)))
+        let events = feed.makeAsyncIterator()
+        return AsyncIterator(events: events, lendsBytes: feed.isVerbatim && !events.run.resumes)
     }
 
     /// Reads what has arrived since the last call.
     public struct AsyncIterator: AsyncIteratorProtocol {
-        fileprivate enum Source {
-            case batches(Batches)
-            /// Each event has to pass a closure or a position first.
-            case events(Feed<ServerSentEvent>.AsyncIterator)
-        }
-
-        fileprivate let source: Source
+        fileprivate var events: Feed<ServerSentEvent>.AsyncIterator
+        /// Otherwise each event has to pass a closure or a position first.
+        fileprivate let lendsBytes: Bool
 
         /// The next batch, or `nil` once the stream is complete.
         public mutating func next() async throws -> EventBatch? {
-            switch source {
-            case .events(var events):
-                return try await events.next().map(EventBatch.init(only:))
-            case .batches(let batches):
-                while let batch = try await batches.next() {
-                    if !batch.entries.isEmpty { return EventBatch(batch: batch) }
-                }
-                return nil
+            guard lendsBytes else { return try await events.next().map(EventBatch.init(only:)) }
+            try events.run.markHandled()
+            while try await events.run.refill() {
+                if let batch = events.run.takeEvents() { return batch }
             }
+            return nil
         }
     }
 }

@@ -1,4 +1,5 @@
 import RunnelCore
+import RunnelQuery
 
 extension Feed where Element == ServerSentEvent {
     /// Decodes each event's data as JSON. Events with empty data are skipped, and with `eventTypes` so are other types.
@@ -28,7 +29,7 @@ extension Feed where Element == ServerSentEvent {
     public func decoding<Value: Sendable>(with decode: @escaping @Sendable (ServerSentEvent) throws -> Value?)
         -> Feed<Value>
     {
-        transformed { event in event.data.utf8.allSatisfy(\.isWhitespace) ? Value?.none : try decode(event) }
+        transformed { event, _ in event.data.utf8.allSatisfy(\.isWhitespace) ? Value?.none : try decode(event) }
     }
 }
 
@@ -39,7 +40,7 @@ extension Feed where Element == String {
     {
         transformingBytes(of: { ServerSentEvent(data: $0) }) { _, _, line, clientCoding in
             if line.allSatisfy(\.isBlank) { return Value?.none }
-            return .some(try (coding ?? clientCoding).decode(type, from: Data(line)))
+            return .some(try (coding ?? clientCoding).decode(type, from: Data(line.droppingRecordSeparator)))
         }
     }
 
@@ -47,6 +48,6 @@ extension Feed where Element == String {
     ///
     /// - Parameter decode: Returns a line's value, or `nil` to skip it. Blank lines are skipped before it.
     public func decoding<Value: Sendable>(with decode: @escaping @Sendable (String) throws -> Value?) -> Feed<Value> {
-        transformed { line in line.utf8.allSatisfy(\.isBlank) ? Value?.none : try decode(line) }
+        transformed { line, _ in line.utf8.allSatisfy(\.isBlank) ? Value?.none : try decode(line) }
     }
 }

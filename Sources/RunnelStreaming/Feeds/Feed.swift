@@ -1,53 +1,58 @@
 import RunnelCore
 
-/// The events, lines or values of a stream, pulled as you read.
+/// The events, lines, WebSocket messages or values of a stream, pulled as you read.
 ///
 /// Nothing happens until a loop starts, and each loop over a request's feed makes the request anew.
 /// Leaving the loop or cancelling closes the connection.
 public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
-    /// Makes the element of a batch's entry; `nil` skips it.
-    @usableFromInline typealias Maker = @Sendable (Batch.Entry, _ data: UnsafeRawBufferPointer) throws -> Element?
+    /// Makes a message's element, or `nil` to skip it, and says what position it states. It may be given a replay.
+    @usableFromInline package typealias Maker =
+        @Sendable (FeedMessage, _ position: inout String?, JSONCoding) throws -> Element?
 
-    /// One loop's way through the stream.
-    struct Reading {
-        var source: any BatchSource
-        /// The coding of the client that makes the request.
-        var coding: JSONCoding = .standard
-        /// Whether `make` only turns each entry into text, so that a reader may skip it and take the entry's bytes.
-        var isVerbatim: Bool = false
-        var make: Maker
+    var plan: FeedPlan
+    /// Whether `make` only copies each message, so that a reader may skip it and take the message's bytes.
+    let isVerbatim: Bool
+    let make: Maker
+
+    package init(_ plan: FeedPlan, isVerbatim: Bool, make: @escaping Maker) {
+        self.plan = plan
+        self.isVerbatim = isVerbatim
+        self.make = make
     }
-
-    let open: @Sendable (ConnectionControls) -> Reading
-
-    init(open: @escaping @Sendable (ConnectionControls) -> Reading) { self.open = open }
 
     /// A feed of given elements, which may end by throwing, as a stand-in for a ``StreamingClient`` returns.
     public init(_ elements: [Element], thenThrowing error: (any Error)? = nil) {
-        var batch = Batch()
-        for index in elements.indices { withUnsafeBytes(of: index) { batch.append(.line, data: $0) } }
-        batch.end = error.map(Result.failure) ?? .success(())
-        self.init { [batch] _ in
-            Reading(source: FixedSource(batch: batch)) { elements[$1.loadUnaligned(as: Int.self)] }
-        }
+        var batch = Batch(end: error.map(Batch.End.failed) ?? .clean)
+        for element in elements { batch.append(element as? ServerSentEvent ?? ServerSentEvent(data: "\(element)")) }
+        let plan = FeedPlan(.events, options: StreamOptions()) { [batch] _ in FixedSource(batch) }
+        self.init(plan, isVerbatim: false) { message, _, _ in elements.dropFirst(message.index).first }
     }
 
     /// Starts the stream.
-    public func makeAsyncIterator() -> AsyncIterator {
-        let reading = open(ConnectionControls())
-        return AsyncIterator(cursor: BatchCursor(Batches(reading.source)), make: reading.make)
+    public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(run: plan.makeRun(), make: make) }
+
+    /// This feed, with the failures that servers report inside a 200 response thrown as ``StreamError``.
+    ///
+    /// The reply to any request but a GET is checked without this call. An error is thrown at once, with the server's words
+    /// in ``StreamError/serverMessage``, and is not delivered. An answer in the format of OpenAI, Anthropic, Ollama or Gemini
+    /// must end for a reason that is known to be good, or the loop throws after its last element. The message `[DONE]` ends
+    /// the feed, and is not delivered.
+    ///
+    /// ```swift
+    /// for try await event in client.events(for: .get("/jobs/7/output")).checkingErrors() { print(event.data) }
+    /// ```
+    public func checkingErrors() -> Feed {
+        var feed = self
+        feed.plan.options.checksErrors = true
+        return feed
     }
 
-    /// Starts the stream, to be read a chunk's worth at a time. Between two batches the reader may have to wait.
-    package func makeBatches() -> Batches { Batches(open(ConnectionControls()).source) }
-
     /// - Parameter transform: Returns `nil` to skip an element.
-    func transformed<Output>(by transform: @escaping @Sendable (Element) throws -> Output?) -> Feed<Output> {
-        Feed<Output> { controls in
-            let reading = open(controls)
-            return .init(source: reading.source, coding: reading.coding) { [make = reading.make] in
-                try make($0, $1).flatMap(transform)
-            }
+    package func transformed<Output>(by transform: @escaping @Sendable (Element, JSONCoding) throws -> Output?) -> Feed<
+        Output
+    > {
+        Feed<Output>(plan, isVerbatim: false) { [make] message, position, coding in
+            try make(message, &position, coding).flatMap { try transform($0, coding) }
         }
     }
 
@@ -60,20 +65,18 @@ public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
         of asEvent: @escaping @Sendable (Element) -> ServerSentEvent,
         by transform: @escaping @Sendable (String, String, UnsafeRawBufferPointer, JSONCoding) throws -> Output?
     ) -> Feed<Output> {
-        Feed<Output> { controls in
-            let reading = open(controls)
-            return .init(source: reading.source, coding: reading.coding) {
-                [make = reading.make, coding = reading.coding, isVerbatim = reading.isVerbatim] entry, data in
-                if isVerbatim, UTF8Validator.isValid(data) { return try transform(entry.type, entry.id, data, coding) }
-                guard let event = try make(entry, data).map(asEvent) else { return nil }
-                return try event.data.withBytes { try transform(event.type, event.id, .init($0), coding) }
+        Feed<Output>(plan, isVerbatim: false) { [make, isVerbatim] message, position, coding in
+            if isVerbatim, UTF8Validator.isValid(message.data) {
+                return try transform(message.type, message.id, message.data, coding)
             }
+            guard let event = try make(message, &position, coding).map(asEvent) else { return nil }
+            return try event.data.withBytes { try transform(event.type, event.id, .init($0), coding) }
         }
     }
 
     /// Reads from the current chunk's elements, so that most calls do not suspend.
     public struct AsyncIterator: AsyncIteratorProtocol {
-        @usableFromInline let cursor: BatchCursor
+        @usableFromInline let run: FeedRun
         @usableFromInline let make: Maker
 
         /// The next element, or `nil` once the stream is complete.
@@ -85,35 +88,27 @@ public struct Feed<Element: Sendable>: AsyncSequence, Sendable {
         public mutating func next(isolation actor: isolated (any Actor)?) async throws -> Element? {
             repeat {
                 var element: Element?
-                while try cursor.lendNext(to: { element = try make($0, $1) }) {
-                    if element != nil { return element }
+                let isTaken = try run.takeNext { message, position, coding in
+                    element = try make(message, &position, coding)
+                    return element != nil
                 }
-            } while try await cursor.refill()
+                if isTaken { return element }
+            } while try await run.refill()
             return nil
         }
     }
 }
 
 extension Feed where Element == ServerSentEvent {
-    init(coding: JSONCoding = .standard, source: @escaping @Sendable (ConnectionControls) -> any BatchSource) {
-        self.init(open: {
-            Reading(source: source($0), coding: coding, isVerbatim: true) { entry, data in
-                var event = ServerSentEvent(entry, data: data)
-                event.coding = coding
-                return event
-            }
-        })
+    init(_ plan: FeedPlan) {
+        self.init(plan, isVerbatim: true) { message, _, coding in
+            var event = message.event
+            event.coding = coding
+            return event
+        }
     }
 }
 
 extension Feed where Element == String {
-    init(coding: JSONCoding = .standard, source: @escaping @Sendable (ConnectionControls) -> any BatchSource) {
-        self.init(open: { Reading(source: source($0), coding: coding, isVerbatim: true) { String(utf8: $1) } })
-    }
-}
-
-private struct FixedSource: BatchSource {
-    var batch: Batch?
-
-    mutating func next() -> Batch? { batch.moveOut() }
+    init(_ plan: FeedPlan) { self.init(plan, isVerbatim: true) { message, _, _ in String(utf8: message.data) } }
 }

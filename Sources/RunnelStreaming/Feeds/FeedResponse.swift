@@ -20,25 +20,11 @@ extension Feed {
     /// - Returns: The head and the elements. A feed that does not come from a request has the head of a plain 200.
     /// - Throws: What a loop over the feed would throw before its first element, such as a status that is not 2xx.
     public func response() async throws -> FeedResponse<Element> {
-        let reading = open(ConnectionControls())
-        let batches = Batches(reading.source)
-        let head = try await batches.head() ?? ResponseHead()
-        let unread = Locked<Batches?>(batches)
-        let body = Feed { [make = reading.make, coding = reading.coding, isVerbatim = reading.isVerbatim] controls in
-            guard controls.tracker == nil else {
-                return Reading(source: RefusingSource(reason: "Call resuming before response, not after."), make: make)
-            }
-            guard let batches = unread.replace(with: nil) else {
-                return Reading(source: RefusingSource(reason: "A reply's body can be read only once."), make: make)
-            }
-            return Reading(source: batches, coding: coding, isVerbatim: isVerbatim, make: make)
-        }
+        let run = plan.makeRun()
+        let head = try await run.open()
+        var body = self
+        body.plan.started = Locked(run)
+        body.plan.resumption = nil
         return FeedResponse(head: head, body: body)
     }
-}
-
-private struct RefusingSource: BatchSource {
-    let reason: String
-
-    func next() throws -> Batch? { throw HTTPError.invalidRequest(reason) }
 }

@@ -22,7 +22,7 @@ struct BareObject: Sendable {
     /// The server's message, if the object is JSON and has an error.
     var errorMessage: String? {
         text.withUnsafeBytes { bytes in
-            guard let object = JSONValue(bytes), ErrorForms.isError(member: object["error"]) else { return nil }
+            guard let object = JSONView(bytes), ErrorForms.isError(member: object["error"]) else { return nil }
             return ErrorForms.message(of: object)
         }
     }

@@ -9,7 +9,7 @@ protocol ChunkParser: Sendable {
     mutating func finish(into batch: inout Batch) throws
 
     /// The event that a clean end has cut off, as a batch of one, unless more of its data had begun to arrive.
-    var unfinishedEvent: (batch: Batch, isLastLineComplete: Bool)? { get }
+    var unfinishedEvent: Batch? { get }
 
     /// Where a later connection would carry on, in a format that has such a thing.
     var position: String? { get }
@@ -22,7 +22,7 @@ protocol ChunkParser: Sendable {
 }
 
 extension ChunkParser {
-    var unfinishedEvent: (batch: Batch, isLastLineComplete: Bool)? { nil }
+    var unfinishedEvent: Batch? { nil }
     var position: String? { nil }
     var reconnectionTime: Duration? { nil }
 }

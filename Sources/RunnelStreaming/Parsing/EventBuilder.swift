@@ -16,6 +16,8 @@ struct EventBuilder: Sendable {
     /// The data of an event that began in an earlier chunk. Any other goes straight into its batch.
     private var carried: [UInt8]?
     private(set) var hasData: Bool = false
+    private var hasHadField: Bool = false
+    private var linesBeforeField: ForeignLines?
 
     init(lastEventID: String, limit: Int) {
         self.lastEventID = lastEventID
@@ -23,9 +25,13 @@ struct EventBuilder: Sendable {
         id = lastEventID
     }
 
+    /// What the body has had in place of fields, if it has had none in time.
+    var foreignLines: ForeignLines? { hasHadField && linesBeforeField?.areConclusive != true ? nil : linesBeforeField }
+
     /// Takes a line that is not empty.
     @inline(__always)
     mutating func take(_ line: UnsafeRawBufferPointer, into batch: inout Batch) throws {
+        if !hasHadField { lookForField(in: line) }
         if let value = line.value(ofField: "data") {
             let size = (carried?.count ?? batch.openSize) + (hasData ? 1 : 0) + value.count
             guard size <= limit else { throw LineSplitter.TooLong() }
@@ -60,6 +66,7 @@ struct EventBuilder: Sendable {
 
     /// Takes the last bytes of a body that has ended cleanly between events.
     mutating func finish(lastLine: UnsafeRawBufferPointer, into batch: inout Batch) {
+        if !hasHadField { lookForField(in: lastLine) }
         takeUnknown(lastLine, into: &batch)
         if let message = bareObject.moveOut()?.cutErrorMessage { batch.appendStrayError(message) }
     }
@@ -81,6 +88,13 @@ struct EventBuilder: Sendable {
         if hasData, carried == nil { carried = Array(batch.openData) }
     }
 
+    private mutating func lookForField(in line: UnsafeRawBufferPointer) {
+        hasHadField = line.isEventField
+        guard !hasHadField, !line.trimmed.isEmpty else { return }
+        linesBeforeField?.count += 1
+        linesBeforeField = linesBeforeField ?? ForeignLines(start: String(excerptOf: line))
+    }
+
     @inline(__always)
     private mutating func write(_ data: UnsafeRawBufferPointer, into batch: inout Batch) {
         if carried == nil { batch.write(data) } else { carried?.append(contentsOf: data) }
@@ -88,6 +102,11 @@ struct EventBuilder: Sendable {
 }
 
 extension UnsafeRawBufferPointer {
+    /// Whether this line is a field of an event, or a comment.
+    var isEventField: Bool {
+        first == UInt8(ascii: ":") || ["data", "id", "event", "retry"].contains { value(ofField: $0) != nil }
+    }
+
     /// What follows `name`, its colon and one space, if the line is that field.
     @inline(__always)
     fileprivate func value(ofField name: StaticString) -> UnsafeRawBufferPointer? {

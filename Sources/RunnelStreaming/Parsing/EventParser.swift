@@ -40,6 +40,7 @@ public struct EventParser: Sendable, ChunkParser {
                 if line.isEmpty { builder.dispatch(into: &batch) } else { try builder.take(line, into: &batch) }
             }
             builder.carryOver(from: batch)
+            batch.foreignLines = builder.foreignLines
         } catch {
             throw HTTPError.tooLarge("An event", limit: builder.limit, cause: .maxEventSize)
         }
@@ -48,9 +49,10 @@ public struct EventParser: Sendable, ChunkParser {
     mutating func finish(into batch: inout Batch) throws {
         try finish()
         splitter.unfinished.withUnsafeBytes { builder.finish(lastLine: $0, into: &batch) }
+        batch.foreignLines = builder.foreignLines
     }
 
-    var unfinishedEvent: (batch: Batch, isLastLineComplete: Bool)? {
+    var unfinishedEvent: Batch? {
         var builder = builder
         var batch = Batch()
         let line = splitter.unfinished
@@ -59,7 +61,8 @@ public struct EventParser: Sendable, ChunkParser {
             guard (try? line.withUnsafeBytes { try builder.take($0, into: &batch) }) != nil else { return nil }
         }
         builder.dispatch(into: &batch)
-        return (batch, line.isEmpty)
+        batch.markLastEntry(as: line.isEmpty ? .allButBlankLine : .partOfLine)
+        return batch
     }
 
     var position: String? { lastEventID }

@@ -21,7 +21,7 @@ struct WholeBodyParser: ChunkParser {
     func finish(into batch: inout Batch) throws {
         guard !data.isEmpty else { return }
         // A body that ends with its connection has no other sign of being whole.
-        guard data.withUnsafeBytes({ JSONValue($0) != nil }) else {
+        guard data.withUnsafeBytes({ JSONView($0) != nil }) else {
             throw HTTPError.connectionLost("The reply is not complete JSON. It starts: \(String(excerptOf: data))")
         }
         data.withUnsafeBytes { batch.write($0) }

@@ -2,38 +2,26 @@ import RunnelCore
 
 /// The contents of a position file.
 struct PositionRecord: StoredRecord, Sendable {
-    /// The first bytes of a file: few enough that a write is not torn among them.
-    struct Opening: Codable, Sendable {
-        let count: Int64
-        let crc32: UInt32
-
-        init(of bytes: Data) {
-            count = Int64(bytes.prefix(256).count)
-            crc32 = RunnelCore.crc32(of: bytes.prefix(256))
-        }
-    }
-
-    /// How much of the output file belongs to the position, and how to know the file again.
+    /// How much of the output file the position accounts for, and how to know the file again.
     struct Output: Codable, Sendable {
         private static let tailSize: Int64 = 4096
 
         let length: Int64
         /// The CRC-32 of the last bytes before `length`.
         let tail: UInt32
-        /// While `length` is 0, the start of the first write, which is recorded before it is made.
-        let opening: Opening?
+        /// Whether what follows `length` is still being compared with the feed's messages.
+        var isCatchingUp: Bool?
+        var isMidLine: Bool?
+        var hasNUL: Bool?
 
-        init(of file: File, length: Int64, opening: Opening?) throws {
+        init(of file: File, length: Int64) throws {
             self.length = length
             tail = try Self.tail(of: file, before: length) ?? 0
-            self.opening = length == 0 ? opening : nil
         }
 
-        /// Whether `file` still starts with what was recorded. A rotated or different file must not be cut.
+        /// Whether `file` still starts with what was recorded, as any file does that was empty.
         func describes(_ file: File) throws -> Bool {
-            if length > 0 { return try Self.tail(of: file, before: length) == tail }
-            guard length == 0, let opening, opening.count > 0 else { return false }
-            return try file.checksum(of: 0..<opening.count) == opening.crc32
+            try length == 0 || (length > 0 && Self.tail(of: file, before: length) == tail)
         }
 
         private static func tail(of file: File, before length: Int64) throws -> UInt32? {
@@ -41,40 +29,64 @@ struct PositionRecord: StoredRecord, Sendable {
         }
     }
 
-    static let currentVersion: Int = 2
+    static let currentVersion: Int = 3
 
     var version: Int = currentVersion
     var lastEventID: String
-    /// Absent after an orderly end, when the output holds nothing of ours past the position.
     var output: Output?
-    /// Names the run, if others may append to its output. Its ``PositionDraft`` has the same name.
+    /// Names a run with an output, until it has ended in order. Its ``PositionDraft`` has the same name.
     var run: String?
-    /// The origin and path of the feed.
-    var feed: String?
+    /// How often the position has moved in that run, which tells whether the draft is later.
+    var moves: Int?
 
+    private var feed: String?
+    private var query: String?
     private var previous: String?
     private var isStated: Bool?
     private var sharesPositions: Bool?
+    private var count: Int?
+    private var previousCount: Int?
     private var delivered: Fingerprints?
     private var skipped: Fingerprints?
+    private var greeting: String?
+    private var unhandled: [FeedPlace.SavedMessage]?
 
-    init(_ place: FeedPlace) {
+    init(_ place: FeedPlace, of identity: FeedIdentity?) {
         lastEventID = place.position
+        feed = identity?.name
+        query = identity?.query
         previous = place.previous
         isStated = place.isStated
         sharesPositions = place.sharesPositions
+        count = place.count
+        previousCount = place.previousCount
         delivered = place.delivered
         skipped = place.skipped
+        greeting = place.greeting.map { String($0, radix: 16) }
+        unhandled = place.unhandled.isEmpty ? nil : place.unhandled
     }
 
-    /// Version 1 has only the position.
+    var identity: FeedIdentity? { feed.map { FeedIdentity(name: $0, query: query) } }
+
+    /// Whether a run that had an output has not ended in order. Before version 3, only such a run left `output` behind.
+    var hasCrashed: Bool { run != nil || hadOutputToItself }
+
+    /// Whether it is from a crash of an earlier release, in the mode in which nothing else wrote to the output.
+    var hadOutputToItself: Bool { version < 3 && run == nil && output != nil }
+
+    /// Version 1 has only the position. Version 2 has no counts, so any of its fingerprints may be at the latest position.
     var place: FeedPlace {
+        func bounded(_ count: Int) -> Int { min(max(count, 0), FeedPlace.sharingLimit) }
         var place = FeedPlace(position: lastEventID)
         place.previous = previous ?? lastEventID
         place.isStated = isStated ?? false
         place.sharesPositions = sharesPositions ?? false
         place.delivered = delivered ?? Fingerprints()
         place.skipped = skipped ?? Fingerprints()
+        place.count = bounded(count ?? min(place.delivered.values.count, place.sharesPositions ? .max : 1))
+        place.previousCount = bounded(previousCount ?? 0)
+        place.greeting = greeting.flatMap { UInt64($0, radix: 16) }
+        place.unhandled = unhandled ?? []
         return place
     }
 }

@@ -8,25 +8,26 @@ import RunnelCore
 ///
 /// A message whose position is `nil` or empty leaves the feed's position as it was.
 public struct FeedCursor<Message>: Sendable {
-    /// Told, with a sentence, when messages may repeat or be missed after all: no message has had a position, or the
-    /// saved position belongs to another URL.
-    public var onWarning: (@Sendable (String) -> Void)?
+    var usesEventIDs: Bool = false
+    var parameter: String?
+    var position: (@Sendable (Message) -> String?)?
+    var request: (@Sendable (Request, String) throws -> Request)?
 
-    let scheme: PositionTracker.Scheme
-    let position: @Sendable (Message) -> String?
+    /// The ID of each server-sent event. It is sent back as `Last-Event-ID`, or as ``StreamOptions/positionParameter``.
+    public static var eventID: FeedCursor { FeedCursor(usesEventIDs: true) }
 
-    /// The ID of each server-sent event, sent back as `Last-Event-ID`.
-    public static var eventID: FeedCursor {
-        FeedCursor(scheme: .init(usesEventIDs: true, resume: .lastEventIDHeader)) { _ in nil }
-    }
+    /// The ``Inspection/position`` of each message, for a feed that is processed as bytes. It is sent back as an ID is.
+    public static var inspected: FeedCursor { FeedCursor() }
+}
 
+extension FeedCursor {
     /// A cursor that sends the position as a query parameter, in the place of any that has that name.
     ///
     /// - Parameters:
     ///   - parameter: The name of the query parameter.
     ///   - position: Returns the position that a message states.
     public init(parameter: String, position: @escaping @Sendable (Message) -> String?) {
-        self.init(scheme: .init(usesEventIDs: false, resume: .parameter(parameter)), position: position)
+        self.init(usesEventIDs: false, parameter: parameter, position: position)
     }
 
     /// A cursor that sends the position in any other way, such as in a header or in the body.
@@ -38,11 +39,6 @@ public struct FeedCursor<Message>: Sendable {
         position: @escaping @Sendable (Message) -> String?,
         request: @escaping @Sendable (Request, String) throws -> Request
     ) {
-        self.init(scheme: .init(usesEventIDs: false, resume: .custom(request)), position: position)
-    }
-
-    private init(scheme: PositionTracker.Scheme, position: @escaping @Sendable (Message) -> String?) {
-        self.scheme = scheme
-        self.position = position
+        self.init(usesEventIDs: false, position: position, request: request)
     }
 }

@@ -1,38 +1,77 @@
+import RunnelCore
+
 /// How far a feed has been handled: all that a later connection or a later run needs to carry on.
 struct FeedPlace: Equatable, Sendable {
+    /// A message that is kept whole, since no position could fetch it again.
+    struct SavedMessage: Codable, Equatable, Sendable {
+        let kind: FeedMessage.Kind
+        let type: String
+        let id: String
+        let position: String
+        let data: Data
+    }
+
+    /// The most messages that may share a position.
+    static let sharingLimit: Int = 10_000
+    /// How many fingerprints are kept in any case, for a server that replays a backlog.
+    static let backlogLimit: Int = 1000
+
     /// The latest position; empty while there is none.
     var position: String
     /// The distinct position before that, or else the one that the feed was started from.
     var previous: String
     /// Whether a message that was handled has stated `position`.
     var isStated: Bool = false
-    /// Whether the feed has ever stated one position on two messages, as timestamps do.
+    /// Whether the feed has ever stated one position on two messages.
     var sharesPositions: Bool = false
+    /// How many messages were delivered at `position` and at `previous`. All their fingerprints are kept.
+    var count: Int = 0
+    var previousCount: Int = 0
     /// Kept apart from `skipped`, so that a night of keep-alives does not push them out.
     var delivered: Fingerprints = Fingerprints()
     var skipped: Fingerprints = Fingerprints()
+    /// The fingerprint of the latest connection's first message, if that was taken for a greeting.
+    var greeting: UInt64?
+    /// Messages before `position` that have yet to be handled.
+    var unhandled: [SavedMessage] = []
 
     init(position: String = "") {
         self.position = position
         previous = position
     }
 
-    /// Where to ask the server to carry on. With shared positions, more messages may have the latest one.
-    var resumePosition: String { sharesPositions ? previous : position }
-
-    /// Moves to a position that no message has stated.
-    mutating func move(to newPosition: String) {
-        guard !newPosition.utf8.elementsEqual(position.utf8) else { return }
-        // An empty ID is the server's way to say that no earlier one holds.
-        previous = newPosition.isEmpty ? "" : position
-        position = newPosition
-        isStated = false
+    /// Whether more messages may have the latest position. A time is taken to be shared without proof.
+    func isShared(now: Date) -> Bool {
+        sharesPositions || (isStated && OrderedPosition(position)?.isTime(now: now) == true)
     }
 
-    /// Moves to the position that a new message has stated.
-    mutating func advance(toStated newPosition: String) {
-        move(to: newPosition)
-        isStated = !newPosition.isEmpty
+    /// Where to ask the server to carry on, so that it sends all the messages of a shared position.
+    func resumePosition(now: Date) -> String {
+        guard isShared(now: now) else { return position }
+        guard let ordered = OrderedPosition(position) else { return previous }
+        // After a greeting, the position before a backlog's first is a later one.
+        return OrderedPosition(previous).map(ordered.follows) == true ? previous : ordered.predecessor
+    }
+
+    mutating func move(to newPosition: String, isStated: Bool) {
+        if !newPosition.utf8.elementsEqual(position.utf8) {
+            // An empty ID is the server's way to say that no earlier one holds.
+            previous = newPosition.isEmpty ? "" : position
+            position = newPosition
+            (previousCount, count) = (count, 0)
+            self.isStated = false
+        }
+        if isStated { self.isStated = !newPosition.isEmpty }
+    }
+
+    mutating func record(_ fingerprint: UInt64, wasDelivered: Bool, isAtPrevious: Bool) {
+        guard wasDelivered else { return skipped.append(fingerprint, keeping: Self.backlogLimit) }
+        if isAtPrevious {
+            previousCount = min(previousCount + 1, Self.sharingLimit)
+        } else if !position.isEmpty {
+            count = min(count + 1, Self.sharingLimit)
+        }
+        delivered.append(fingerprint, keeping: max(Self.backlogLimit, count + previousCount))
     }
 
     /// Takes note if a new message has the position of the last one. A server that just says the same twice proves nothing.

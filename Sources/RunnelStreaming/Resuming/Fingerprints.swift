@@ -2,11 +2,14 @@ import RunnelCore
 
 /// The fingerprints of the latest messages, by which a replay is known.
 struct Fingerprints: Equatable, Sendable {
-    static let capacity: Int = 1000
+    /// Old ones are dropped this many at a time, since that moves all the others.
+    private static let slack: Int = 64
 
-    /// A ring once it is full.
-    private(set) var values: [UInt64] = []
-    private var oldest: Int = 0
+    private var stored: [UInt64] = []
+    private var count: Int = 0
+
+    /// Oldest first.
+    var values: ArraySlice<UInt64> { stored.suffix(count) }
 
     /// FNV-1a of 64 bits. Fingerprints are stored, so this must never change. The separator is a byte that UTF-8 lacks.
     static func make(position: String, type: String, data: UnsafeRawBufferPointer) -> UInt64 {
@@ -20,10 +23,10 @@ struct Fingerprints: Equatable, Sendable {
         return hash
     }
 
-    mutating func append(_ fingerprint: UInt64) {
-        guard values.count == Self.capacity else { return values.append(fingerprint) }
-        values[oldest] = fingerprint
-        oldest = (oldest + 1) % Self.capacity
+    mutating func append(_ fingerprint: UInt64, keeping limit: Int) {
+        stored.append(fingerprint)
+        count = min(count + 1, limit)
+        if stored.count > count + Self.slack { stored.removeFirst(stored.count - count) }
     }
 }
 
@@ -33,15 +36,15 @@ extension Fingerprints: Codable {
         guard let data = Data(base64Encoded: try String(from: decoder)), data.count.isMultiple(of: 8) else {
             throw DecodingError.dataCorrupted(.init(codingPath: decoder.codingPath, debugDescription: "Not Base64."))
         }
-        values = data.suffix(Self.capacity * 8).withUnsafeBytes { bytes in
+        stored = data.withUnsafeBytes { bytes in
             stride(from: 0, to: bytes.count, by: 8).map {
                 UInt64(bigEndian: bytes.loadUnaligned(fromByteOffset: $0, as: UInt64.self))
             }
         }
+        count = stored.count
     }
 
     func encode(to encoder: any Encoder) throws {
-        let ordered = (values[oldest...] + values[..<oldest]).map(\.bigEndian)
-        try ordered.withUnsafeBytes { Data($0) }.base64EncodedString().encode(to: encoder)
+        try values.map(\.bigEndian).withUnsafeBytes { Data($0) }.base64EncodedString().encode(to: encoder)
     }
 }

@@ -1,6 +1,8 @@
-/// Decides which of a feed's messages are new, and how far the feed has been handled. It does no I/O and takes no lock.
+import RunnelCore
+
+/// The part of a ``FeedMachine`` that knows which messages are new, and where the feed stands.
 ///
-/// A new message is first admitted, and moves the place only when it is marked as handled.
+/// A new message is first admitted, and moves the place only if it is then accepted.
 struct PositionMachine {
     enum Admission {
         case new
@@ -12,68 +14,149 @@ struct PositionMachine {
 
     private struct Admitted {
         let fingerprint: UInt64
-        let statedPosition: String?
+        let stated: String?
+        /// Whether it has come first on the previous connection too.
+        let wasGreeting: Bool
     }
 
-    private(set) var place: FeedPlace
-    /// The position in force on this connection, which a message without its own inherits. It trails `place` in a replay.
-    private(set) var connectionPosition: String = ""
-    /// What became of this connection's latest message.
-    private(set) var lastAdmission: Admission = .new
+    /// The most bytes of a position. Servers commonly refuse a longer request line or header.
+    private static let sizeLimit: Int = 8192
 
-    private let dropsReplays: Bool
+    /// After all the messages that have been accepted.
+    private(set) var place: FeedPlace
+
+    private let rules: FeedRules
+    /// The place before the first pending message, while there is one.
+    private var settled: FeedPlace?
+    /// The pending messages, if `settled` has no position.
+    private var unhandled: [FeedPlace.SavedMessage] = []
+    /// The position in force on this connection, which a message without its own inherits. It trails `place` in a replay.
+    private var connectionPosition: String
+    private var connectedAt: Date = .distantPast
     private var window: ReplayWindow?
+    private var isReplaying: Bool = false
     private var admitted: Admitted?
 
-    init(place: FeedPlace, dropsReplays: Bool) {
+    init(at place: FeedPlace, rules: FeedRules) {
         self.place = place
-        self.dropsReplays = dropsReplays
+        self.rules = rules
+        connectionPosition = place.position
     }
 
-    /// The position of the message that was admitted, or else of the feed.
-    var currentPosition: String { admitted?.statedPosition ?? place.position }
+    /// What a later run needs in order to be given the pending messages again.
+    var handledPlace: FeedPlace {
+        guard var earlier = settled else { return place }
+        if !unhandled.isEmpty {
+            earlier = place
+            earlier.unhandled = unhandled
+        }
+        // A message's mere arrival may have shown this.
+        earlier.sharesPositions = place.sharesPositions
+        return earlier
+    }
+
+    /// The error if the message that was admitted is one too many for its position.
+    var overflow: StreamError? {
+        guard place.count >= FeedPlace.sharingLimit, admitted?.stated == place.position,
+            place.isShared(now: connectedAt)
+        else { return nil }
+        return StreamError(
+            .crowdedPosition,
+            "More than \(FeedPlace.sharingLimit) messages have the position \(String(excerptOf: place.position.utf8)), "
+                + "so a new one could not be told from a replay.")
+    }
 
     /// Returns the position to ask the server for; empty for none.
-    mutating func beginConnection() -> String {
-        connectionPosition = dropsReplays ? place.resumePosition : place.position
+    mutating func beginConnection(now: Date) -> String {
+        connectedAt = now
+        connectionPosition = rules.dropsReplays ? place.resumePosition(now: now) : place.position
         // Without a position the server cannot have replayed anything, so an equal message is another one.
-        window = dropsReplays && !place.position.isEmpty ? ReplayWindow(after: place) : nil
-        admitted = nil
-        lastAdmission = .new
+        let mayReplay = rules.dropsReplays && !place.position.isEmpty
+        window = mayReplay ? ReplayWindow(after: place, isShared: place.isShared(now: now)) : nil
+        isReplaying = false
         return connectionPosition
     }
 
-    mutating func admit(position: String?, type: String, data: UnsafeRawBufferPointer) -> Admission {
-        if let position { connectionPosition = position }
-        let fingerprint = dropsReplays ? Fingerprints.make(position: connectionPosition, type: type, data: data) : 0
-        if window?.drops(fingerprint, hasPosition: position != nil) == true {
-            admitted = nil
-            lastAdmission = position == nil ? .repetition : .replay
-        } else {
-            // Now and not when it is handled: if that fails, it must be asked for again.
-            if let position { place.noteSharing(of: position, by: fingerprint) }
-            admitted = Admitted(fingerprint: fingerprint, statedPosition: position)
-            lastAdmission = .new
-        }
-        return lastAdmission
+    /// `read` is the position that was read from the message's data, if any.
+    mutating func admit(_ message: FeedMessage, stating read: String?, isFirst: Bool) -> Admission {
+        admitted = nil
+        // Without replays to drop, only a greeting needs a look. `endBatch` takes the other IDs.
+        guard rules.dropsReplays || (isFirst && rules.positions != .none) else { return .new }
+        let stated = position(of: message, read: read)
+        if let stated { connectionPosition = stated }
+        let fingerprint = Fingerprints.make(position: connectionPosition, type: message.type, data: message.data)
+        let lastGreeting = isFirst ? place.greeting.moveOut() : nil
+        isReplaying = window?.drops(fingerprint, position: stated) == true
+        guard !isReplaying else { return stated == nil ? .repetition : .replay }
+        // Now and not when it is accepted: if that fails, it must be asked for again.
+        if let stated, rules.dropsReplays { place.noteSharing(of: stated, by: fingerprint) }
+        admitted = Admitted(fingerprint: fingerprint, stated: stated, wasGreeting: lastGreeting == fingerprint)
+        return .new
     }
 
-    /// Moves past the message that was admitted, which the reader has either been given or skipped.
-    mutating func markHandled(wasDelivered: Bool) {
-        guard let message = admitted.moveOut() else { return }
-        if let position = message.statedPosition { place.advance(toStated: position) }
-        if wasDelivered {
-            place.delivered.append(message.fingerprint)
-        } else {
-            place.skipped.append(message.fingerprint)
+    /// Moves past the message that was admitted, and returns its position, or else the feed's.
+    mutating func accept(_ message: FeedMessage, isHandedOut: Bool, mayBeGreeting: Bool) -> String {
+        guard let admitted = admitted.moveOut() else { return place.position }
+        // A server may greet with the present position, and then send older messages.
+        let hasStart = !place.position.isEmpty || rules.requestHasPosition
+        if mayBeGreeting, !isHandedOut, admitted.stated != nil, hasStart, !admitted.wasGreeting {
+            place.greeting = admitted.fingerprint
+            return place.position
         }
-        if window?.closes(afterDelivery: wasDelivered) == true { window = nil }
+        if isHandedOut, rules.savesPosition, settled == nil { settled = place }
+        // A latecomer to the position before must not make that the latest again.
+        let isAtPrevious =
+            window?.isShared == true && admitted.stated == place.previous && place.previous != place.position
+        if let stated = admitted.stated, !isAtPrevious { place.move(to: stated, isStated: true) }
+        // The feed has moved on, so the same greeting next time is no message that it is stuck at.
+        if admitted.stated != nil { place.greeting = nil }
+        if rules.dropsReplays {
+            place.record(admitted.fingerprint, wasDelivered: isHandedOut, isAtPrevious: isAtPrevious)
+        }
+        let position = admitted.stated ?? place.position
+        guard isHandedOut else { return position }
+        window?.noteDelivery()
+        if settled?.position.isEmpty == true, rules.isRemote {
+            unhandled.append(
+                .init(
+                    kind: message.kind, type: message.type, id: message.id, position: position, data: Data(message.data)
+                ))
+        }
+        return position
     }
 
-    /// Takes an ID that came in a block without data. During a replay it is an old one.
-    mutating func pass(eventID: String) {
-        guard lastAdmission == .new, eventID != connectionPosition else { return }
-        connectionPosition = eventID
-        place.move(to: eventID)
+    /// The same for the next of the messages that an earlier run has saved.
+    mutating func acceptSaved(isHandedOut: Bool) -> String {
+        if isHandedOut, settled == nil { settled = place }
+        return place.unhandled.isEmpty ? place.position : place.unhandled.removeFirst().position
+    }
+
+    mutating func markHandled() {
+        settled = nil
+        unhandled = []
+    }
+
+    /// Takes the last event ID, which a block without data moves too. During a replay it is an old one.
+    mutating func endBatch(_ batch: Batch) {
+        guard rules.positions == .eventIDs, !isReplaying, let last = batch.lastEventID else { return }
+        guard let id = canBeSent(last) ? last : batch.entries.last(where: { canBeSent($0.id) })?.id,
+            id != connectionPosition
+        else { return }
+        connectionPosition = id
+        place.move(to: id, isStated: false)
+    }
+
+    private func position(of message: FeedMessage, read: String?) -> String? {
+        guard rules.positions == .eventIDs else { return read.flatMap { !$0.isEmpty && canBeSent($0) ? $0 : nil } }
+        // A block without data may have changed the ID.
+        let isNew = message.kind == .event && (message.entry.pointee.statesID || message.id != connectionPosition)
+        return isNew && canBeSent(message.id) ? message.id : nil
+    }
+
+    /// Saving what no request can carry would fail every later run.
+    private func canBeSent(_ position: String) -> Bool {
+        position.withBytes {
+            $0.count <= Self.sizeLimit && !(rules.sendsPositionInHeader && $0.contains(where: \.isControl))
+        }
     }
 }

@@ -3,20 +3,29 @@
 /// It lasts until the first new message. Many servers send a greeting before they replay, so two kinds of new message leave
 /// it open: one that the reader skips, and one without a position that comes before any with a position. After those,
 /// only a message with a position of its own can show that a replay is under way.
+///
+/// The messages of a shared position were asked for again, and may come in any order. For them it never closes.
 struct ReplayWindow {
+    let isShared: Bool
+
+    private let sharedPositions: [String]
     /// How often each message may still be repeated.
     private var repeats: [UInt64: Int] = [:]
+    private var isOpen: Bool = true
     private var hasSeenPosition: Bool = false
     private var followsNewMessage: Bool = false
 
-    init(after place: FeedPlace) {
+    init(after place: FeedPlace, isShared: Bool) {
+        self.isShared = isShared
+        sharedPositions = isShared ? [place.position, place.previous] : []
         for fingerprint in place.delivered.values + place.skipped.values { repeats[fingerprint, default: 0] += 1 }
     }
 
-    /// Returns whether the message is a replay.
-    mutating func drops(_ fingerprint: UInt64, hasPosition: Bool) -> Bool {
-        if hasPosition { hasSeenPosition = true }
-        guard hasPosition || !followsNewMessage, let count = repeats[fingerprint], count > 0 else {
+    /// Returns whether the message is a replay. `position` is the one that it states itself.
+    mutating func drops(_ fingerprint: UInt64, position: String?) -> Bool {
+        guard isOpen || position.map(sharedPositions.contains) == true else { return false }
+        if position != nil { hasSeenPosition = true }
+        guard position != nil || !followsNewMessage, let count = repeats[fingerprint], count > 0 else {
             followsNewMessage = true
             return false
         }
@@ -25,6 +34,7 @@ struct ReplayWindow {
         return true
     }
 
-    /// Whether the new message that has just been handled ends the replay.
-    func closes(afterDelivery wasDelivered: Bool) -> Bool { wasDelivered && hasSeenPosition }
+    mutating func noteDelivery() {
+        if hasSeenPosition { isOpen = false }
+    }
 }

@@ -27,6 +27,8 @@ public final class WebSocketPeer {
     public private(set) var closeFrame: CloseFrame?
     /// How many pongs have come.
     package private(set) var pongCount: Int = 0
+    /// How many pings have been answered.
+    package private(set) var pingCount: Int = 0
 
     private let socket: Socket
     private var unread: Data
@@ -86,7 +88,9 @@ public final class WebSocketPeer {
         unread = unread.dropFirst(used)
         switch event {
         case .message(let message): return message
-        case .ping(let payload): try put(.pong(payload))
+        case .ping(let payload):
+            try put(.pong(payload))
+            pingCount += 1
         case .pong: pongCount += 1
         case .close(let theirs):
             closeFrame = theirs

@@ -1,13 +1,12 @@
 import RunnelCore
 
 /// An open client connection. Its reader holds only the driver, so releasing this closes the socket.
-final class Connection: WebSocket, BufferingWebSocket {
+final class Connection: WebSocket, OwnWebSocket {
     let subprotocol: String?
     let coding: JSONCoding
     let driver: ConnectionDriver
 
     private let reader: Task<Void, Never>
-    private let onUnsent: (@Sendable (Int) -> Void)?
     private let hasBeenClosed: Locked<Bool> = Locked(false)
 
     init(
@@ -19,7 +18,6 @@ final class Connection: WebSocket, BufferingWebSocket {
         self.driver = driver
         subprotocol = terms.subprotocol
         coding = response.head.coding
-        onUnsent = options.onUnsent
         driver.start()
         // Compression takes long, and a body that has been wrapped runs the app's code, which might block.
         let isQuick = terms.deflate == nil && response.body.isFromEngine
@@ -31,6 +29,9 @@ final class Connection: WebSocket, BufferingWebSocket {
 
     var closeFrame: CloseFrame? { driver.read(\.peerClose) }
     var hasGivenMessage: Bool { driver.inbox.hasBeenRead }
+    var unsentCount: Int { driver.read(\.unsentCount) }
+
+    func confirmDelivery() async -> Bool { await driver.confirmDelivery() }
 
     func send(_ message: WebSocketMessage) async throws { try await driver.send(message) }
 
@@ -50,7 +51,6 @@ final class Connection: WebSocket, BufferingWebSocket {
         reader.cancel()
         await reader.value
         guard isFirst else { return }
-        if case let count = driver.read(\.unsentCount), count > 0 { onUnsent?(count) }
         if let failure = driver.read(\.deliveryFailure) { throw failure }
     }
 }

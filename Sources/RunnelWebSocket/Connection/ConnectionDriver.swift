@@ -15,6 +15,8 @@ final class ConnectionDriver: ByteReceiver, Sendable {
 
     private let state: Locked<State>
     private let isDisconnected: Condition<Bool> = Condition(false)
+    /// The number of the latest ping that the server has answered.
+    private let answeredPing = Condition(0)
     private let writer: any ConnectionWriter
     private let clock: any Clock<Duration>
     private let stopwatch: Stopwatch
@@ -56,6 +58,14 @@ final class ConnectionDriver: ByteReceiver, Sendable {
         }
         handle { $0.appReachedEnd(at: stopwatch.elapsed) }
         return nil
+    }
+
+    /// Waits for the answer to a ping, until the task is cancelled.
+    func confirmDelivery() async -> Bool {
+        var number = 0
+        handle { $0.ping(number: &number) }
+        try? await answeredPing.wait { [number] in $0 >= number }
+        return answeredPing.read { $0 >= number }
     }
 
     /// Returns when the close handshake is over. Cancelling cuts it short.
@@ -159,6 +169,8 @@ final class ConnectionDriver: ByteReceiver, Sendable {
                     writer.write(bytes)
                 case .deliver(let messages):
                     inbox.send(messages)
+                case .pingAnswered(let number):
+                    answeredPing.update { $0 = max($0, number) }
                 case .endMessages(let result):
                     inbox.finish(with: result)
                 case .setTimer(let time):

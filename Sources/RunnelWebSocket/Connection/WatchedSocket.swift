@@ -33,20 +33,14 @@ final class WatchedSocket: WebSocket, BufferingWebSocket {
 
     func takeWaitingMessage() -> WebSocketMessage? { buffering?.takeWaitingMessage() }
 
-    func setTimeoutsPaused(_ isPaused: Bool) { buffering?.setTimeoutsPaused(isPaused) }
-
     func close(_ closeFrame: CloseFrame) async throws { try await base.close(closeFrame) }
 
     /// The handshake has its own deadline, and is owed to the peer even when the task has been cancelled.
     func closeUncancelled() async throws { try await Task { [base] in try await base.close() }.value }
 
-    /// `nil` if the error is the app's own, or if the server has said that it is done.
+    /// `nil` if the error is the app's own.
     func causeToReconnect(after error: any Error) -> (any Error)? {
-        guard seen.current.failure || sawEnd, closeFrame?.code != 1000 else { return nil }
-        let lost = HTTPError.connectionLost("\(error)")
-        if error is WebSocketError { return lost }
-        guard case .transport(let failure) = error as? HTTPError else { return nil }
-        return failure.kind == .protocolViolation ? lost : error
+        seen.current.failure || sawEnd ? error.asSocketFailure : nil
     }
 
     private func watching<Value>(_ work: () async throws -> Value) async throws -> Value {
@@ -65,6 +59,15 @@ package protocol BufferingWebSocket: AnyObject, Sendable {
     var hasGivenMessage: Bool { get }
 
     func takeWaitingMessage() -> WebSocketMessage?
+}
+
+/// A socket of Runnel's own, which can say more about its connection than the protocol asks.
+package protocol OwnWebSocket: BufferingWebSocket {
+    /// How many messages were not written while the server was listening.
+    var unsentCount: Int { get }
+
+    /// Pings, and returns whether the server has answered. It has then read all that was sent before.
+    func confirmDelivery() async -> Bool
 
     /// While paused, time counts toward neither the idle limit nor the ping limit.
     func setTimeoutsPaused(_ isPaused: Bool)

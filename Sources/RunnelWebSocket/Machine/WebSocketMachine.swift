@@ -20,6 +20,8 @@ struct WebSocketMachine {
     enum Action {
         case write([UInt8])
         case deliver([WebSocketMessage])
+        /// The server has read all that came before the ping with this number.
+        case pingAnswered(Int)
         /// No message follows. It comes exactly once.
         case endMessages(Result<Void, any Error>)
         /// Call `timerFired` at this time, and not at any that was set before.
@@ -53,6 +55,8 @@ struct WebSocketMachine {
     private var hasDelivered: Bool = false
     private var hasAppSeenEnding: Bool = false
     private var pongsBehindBacklog: Int = 0
+    /// How many pings the app has asked for. Later ones repeat that number, since a server may answer only the last.
+    private var pingCount: Int = 0
 
     init(peer: String, options: WebSocketOptions, deflate: DeflateParameters?) {
         self.peer = peer
@@ -76,6 +80,17 @@ struct WebSocketMachine {
         let frame = try encoder.encode(.message(message))
         sends.queueMessage(size: frame.count, mayBeAnswer: mayBeAnswer)
         return [.write(frame)]
+    }
+
+    /// Asks the server to confirm all that has been sent. `number` becomes the one that its answer will have.
+    mutating func ping(number: inout Int) -> [Action] {
+        guard case .open = state else {
+            number = .max
+            return []
+        }
+        pingCount += 1
+        number = pingCount
+        return writePing()
     }
 
     /// Why the connection takes no more messages, if it has ended. The app is about to be told.
@@ -142,7 +157,10 @@ struct WebSocketMachine {
                     cost += message.cost
                     messages.append(message)
                 case .ping(let payload): actions += answerPing(payload)
-                case .pong: break
+                case .pong(let payload):
+                    if let number = Int(String(utf8: payload)), number <= pingCount {
+                        actions.append(.pingAnswered(number))
+                    }
                 case .close(let frame): actions += receiveClose(frame, at: now)
                 }
             }
@@ -211,13 +229,15 @@ struct WebSocketMachine {
         case .wait:
             break
         case .ping:
-            actions = write(.ping(Data()))
+            actions = writePing()
         case .timeOut:
             let reason = "\(peer) did not answer a ping within \(options.pingTimeout.asText)."
             return disconnect(HTTPError.transport(TransportFailure(.timeout, reason, cause: .pingTimeout)))
         }
         return actions + start()
     }
+
+    private mutating func writePing() -> [Action] { write(.ping(pingCount == 0 ? Data() : Data("\(pingCount)".utf8))) }
 
     private mutating func answerPing(_ payload: Data) -> [Action] {
         guard case .open = state else { return [] }

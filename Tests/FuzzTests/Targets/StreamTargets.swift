@@ -70,7 +70,7 @@ extension FuzzTarget {
     ) { bytes in
         func select(_ expression: String, from json: [UInt8]) -> [[UInt8]]? {
             json.withUnsafeBytes { json in
-                guard let selection = try? JSONSelection(expression), let root = JSONValue(json) else { return nil }
+                guard let selection = try? JSONSelection(expression), let root = JSONView(json) else { return nil }
                 var results: [[UInt8]] = []
                 var scratch: [UInt8] = []
                 selection.forEachResult(in: root, scratch: &scratch) { results.append(Array($0)) }
@@ -98,7 +98,7 @@ extension FuzzTarget {
     ) { bytes in
         let (text, json) = firstLineAndRest(of: bytes)
         try json.withUnsafeBytes { json in
-            guard let condition = try? JSONCondition(text), let root = JSONValue(json),
+            guard let condition = try? JSONCondition(text), let root = JSONView(json),
                 let opposite = try? JSONCondition("(\(text)) <= false")
             else { return }
             try require(condition.matches(root) != opposite.matches(root), "only null and false fail a condition")

@@ -1,0 +1,58 @@
+import RunnelCore
+import RunnelQuery
+
+/// Lends the messages of one batch after another to a ``FeedMachine``.
+struct BatchReader {
+    private(set) var batch: Batch = Batch()
+    /// That of the next message.
+    private(set) var index: Int = 0
+    /// Whether the machine has still to see some of the batch.
+    private(set) var hasMore: Bool = false
+
+    private var strayIndex: Int = 0
+    private let json = JSONReader()
+
+    mutating func load(_ next: Batch) {
+        batch = next
+        index = 0
+        strayIndex = 0
+        hasMore = true
+    }
+
+    /// How the connection has ended, if it has after this batch. The batch is let go.
+    mutating func takeEnd() -> Batch.End? {
+        defer { batch = Batch() }
+        return batch.end
+    }
+
+    /// Feeds `machine` until it hands out a message. Returns `false` at the end of the batch or of the run.
+    @inline(__always)
+    mutating func advance(_ machine: inout FeedMachine, inspect: (FeedMessage) throws -> Inspection) -> Bool {
+        while hasMore, !machine.isOver {
+            if strayIndex < batch.strayErrors.count, batch.strayErrors[strayIndex].index == index {
+                machine.receive(strayError: batch.strayErrors[strayIndex].message)
+                strayIndex += 1
+            } else if index == batch.entries.count {
+                machine.endBatch(batch)
+                hasMore = false
+            } else {
+                defer { index &+= 1 }
+                let isTaken = withMessage(readingJSON: machine.readsJSON) { machine.receive($0, inspect: inspect) }
+                if isTaken { return true }
+            }
+        }
+        return false
+    }
+
+    @inline(__always)
+    private func withMessage(readingJSON: Bool, _ body: (FeedMessage) -> Bool) -> Bool {
+        batch.entries.withUnsafeBufferPointer { entries in
+            batch.bytes.withUnsafeBytes { bytes in
+                guard let entry = entries.baseAddress?.advanced(by: index) else { return false }
+                let data = bytes.part(entry.pointee.range.lowerBound, entry.pointee.range.upperBound)
+                return body(
+                    FeedMessage(data: data, json: readingJSON ? json.value(of: data) : nil, entry: entry, index: index))
+            }
+        }
+    }
+}

@@ -1,0 +1,284 @@
+import RunnelCore
+
+/// Decides what becomes of each message of a feed, be it an event, a line or a WebSocket message, and when the run is over.
+///
+/// A message is admitted or dropped as a replay; checked for errors; filtered; tested for the end; and handed out. It
+/// counts as handled only when its reader says so. The machine does no I/O, takes no lock and reads no clock.
+struct FeedMachine {
+    /// What is known of the current connection.
+    struct Connection {
+        var contentType: MediaType?
+        var hasHadMessage: Bool = false
+        var foreignLines: ForeignLines?
+        /// A replayed end has ended an earlier run, and must not keep this one from what follows it. It still ends a
+        /// connection that brings nothing new, since then the server is only saying again that the stream is over.
+        var replayedEnd: FeedEnding?
+    }
+
+    var rules: FeedRules
+    private(set) var tally: FeedTally = FeedTally()
+    private(set) var ending: FeedEnding?
+    private(set) var isOver: Bool = false
+    /// The position of the latest message that was handed out; `nil` unless the feed is resumed.
+    private(set) var lastPosition: String?
+
+    // The rest of the evidence for the verdict.
+    private(set) var connection: Connection = Connection()
+    private(set) var answer: AnswerCheck
+    private(set) var content: ContentCheck = ContentCheck()
+    private(set) var serverError: StreamError?
+    private(set) var hasTakenSomething: Bool = false
+
+    private var positions: PositionMachine
+    /// How many of the next messages are those that an earlier run has saved.
+    private var savedCount: Int = 0
+    private var faults: [StreamError] = []
+    private var hasProgressed: Bool = false
+
+    init(_ rules: FeedRules) {
+        self.rules = rules
+        answer = AnswerCheck(expecting: rules.expectedAPI)
+        positions = PositionMachine(at: FeedPlace(position: rules.firstPosition), rules: rules)
+    }
+
+    /// The place after all the messages so far.
+    var place: FeedPlace { positions.place }
+
+    /// The place to save while messages are pending.
+    var handledPlace: FeedPlace { positions.handledPlace }
+
+    @inline(__always) var readsJSON: Bool { rules.checksAnswers || rules.expectsJSON }
+
+    /// Carries on from an earlier run. Returns the messages that it has left unhandled, which come first.
+    mutating func start(at saved: FeedPlace) -> Batch {
+        if !saved.position.isEmpty || rules.firstPosition.isEmpty {
+            positions = PositionMachine(at: saved, rules: rules)
+        }
+        if let count = rules.count, count <= 0 { end(.count) }
+        savedCount = place.unhandled.count
+        var batch = Batch()
+        for message in place.unhandled {
+            message.data.withUnsafeBytes { batch.append(message.kind, type: message.type, id: message.id, data: $0) }
+        }
+        return batch
+    }
+
+    /// Only the first ending counts.
+    mutating func end(_ reason: FeedEnding) {
+        ending = ending ?? reason
+        isOver = true
+    }
+
+    /// The source may have lost something that it sent.
+    mutating func noteUndelivered(_ error: any Error) { ending = .lost(error) }
+
+    /// The reader has dealt with all that was handed out.
+    @inline(__always)
+    mutating func markHandled() {
+        tally.handled &+= tally.pending
+        tally.pending = 0
+        if rules.savesPosition { positions.markHandled() }
+    }
+
+    /// The damaged messages and the server's errors since the last call.
+    mutating func takeFaults() -> [StreamError] {
+        defer { faults = [] }
+        return faults
+    }
+
+    // MARK: Connections
+
+    /// Returns the position to ask the server for; empty for none.
+    mutating func beginConnection(now: Date) -> String {
+        connection = Connection()
+        return positions.beginConnection(now: now)
+    }
+
+    mutating func connectionOpened(contentType: MediaType?) { connection.contentType = contentType }
+
+    /// Whether a new message has come since the last call.
+    mutating func takeProgress() -> Bool {
+        defer { hasProgressed = false }
+        return hasProgressed
+    }
+
+    /// Takes what follows a batch's last message.
+    mutating func endBatch(_ batch: Batch) {
+        positions.endBatch(batch)
+        if batch.lastEventID != nil || batch.foreignLines != nil { connection.foreignLines = batch.foreignLines }
+        if connection.foreignLines?.areConclusive == true { end(.ended) }
+    }
+
+    /// Ends the run too, unless another connection is to follow. `mayRetry` is the retry policy's word.
+    mutating func endConnection(_ how: Batch.End, mayRetry: Bool) {
+        let mayGoOn = !hasShownFailure
+        switch how {
+        case .final: end(connection.replayedEnd ?? .ended)
+        case .noContent: end(.noContent)
+        case .failed(let error) where !mayRetry || !mayGoOn: end(.lost(error))
+        case .failed: break
+        case .clean where connection.replayedEnd != nil || !rules.reconnects || !mayGoOn:
+            end(connection.replayedEnd ?? .ended)
+        case .clean where !mayRetry:
+            end(.lost(HTTPError.connectionLost("The server ended the stream, and no retries are left.")))
+        case .clean: break
+        }
+        // Another connection would start from the present, or repeat everything.
+        if !isOver, let error = missingPosition { end(.failed(error)) }
+    }
+
+    // MARK: Messages
+
+    /// Returns whether `message` is handed out. `inspect` is asked before that is known, since it reads the position.
+    @inline(__always)
+    mutating func receive(_ given: FeedMessage, inspect: (FeedMessage) throws -> Inspection) -> Bool {
+        var message = given
+        if message.data.count <= rules.endSizeLimit || rules.checksAnswers { message.role = role(of: message) }
+        guard !message.isBlankLine || !message.isOrdinary else { return passes(blankLine: message, inspect: inspect) }
+        guard message.entry.pointee.extent == .whole || mayBeUnfinished(message) else { return false }
+
+        let isDamaged = rules.expectsJSON && content.isDamaged(message)
+        var inspection = Inspection(.unwanted)
+        var failure: (any Error)?
+        do { if !isDamaged { inspection = try inspect(message) } } catch { failure = error }
+
+        let isRoutine =
+            connection.hasHadMessage && message.isOrdinary && !rules.dropsReplays && !rules.checksAnswers && !isDamaged
+            && failure == nil && inspection.use != .failure && !(rules.checksWatches && WatchError.mayBe(message))
+        guard isRoutine else { return decide(message, inspection, isDamaged: isDamaged, failure: failure) }
+        return count(inspection)
+    }
+
+    mutating func receive(strayError words: String) {
+        if rules.checksAnswers { report(.reported(words, in: nil)) }
+    }
+
+    /// The whole of the decision, of which a routine message needs only the last step.
+    @inline(never)
+    private mutating func decide(_ message: FeedMessage, _ given: Inspection, isDamaged: Bool, failure: (any Error)?)
+        -> Bool
+    {
+        var inspection = given
+        if !message.isOrdinary, message.role != .requiredMarker, inspection.isWanted { inspection.use = .unwanted }
+        let isSaved = savedCount > 0
+        let isFirst = !isSaved && !connection.hasHadMessage
+        if !isSaved { connection.hasHadMessage = true }
+        if isFirst, rules.expectsJSON, let error = content.mismatch(of: message, labelled: connection.contentType) {
+            return fail(error)
+        }
+        if rules.checksWatches, let words = WatchError.words(in: message) {
+            // Its position is a placeholder, and would make it a replay next time.
+            report(.reported(words, in: message.event))
+            end(.ended)
+            return rules.processing != nil && count(inspection)
+        }
+
+        let admission = isSaved ? .new : positions.admit(message, stating: inspection.position, isFirst: isFirst)
+        guard admission != .replay else {
+            connection.replayedEnd = ending(at: message) ?? connection.replayedEnd
+            tally.replayed += 1
+            return false
+        }
+        // An error or an ending without a position of its own may well be this connection's.
+        if rules.checksAnswers, message.role != .failureEvent, let words = answer.read(message) {
+            report(.reported(words, in: message.event))
+            if isOver { return false }
+        }
+        if let failure { return fail(failure) }
+        if inspection.use == .failure {
+            return fail(StreamError(.failureEvent, "A message matched the failure condition.", event: message.event))
+        }
+        if inspection.isWanted, isPartial(message) { return fail(HTTPError.endInsideEvent) }
+        if admission == .new, inspection.isWanted, !isSaved, let error = positions.overflow { return fail(error) }
+        ending(at: message).map { end($0) }
+        guard admission == .new else {
+            if inspection.isLast { end(.matched) }
+            tally.replayed += 1
+            return false
+        }
+
+        connection.replayedEnd = nil
+        let mayBeGreeting = isFirst && !isDamaged && !isOver && !inspection.isLast
+        let position =
+            isSaved
+            ? positions.acceptSaved(isHandedOut: inspection.isWanted)
+            : positions.accept(message, isHandedOut: inspection.isWanted, mayBeGreeting: mayBeGreeting)
+        if isSaved { savedCount -= 1 }
+        if inspection.isWanted, rules.dropsReplays { lastPosition = position }
+        guard isDamaged else { return count(inspection) }
+        hasProgressed = true
+        tally.damaged += 1
+        faults.append(content.noteDamage(of: message))
+        return false
+    }
+
+    /// Puts a new message in the tally. Returns whether it is handed out.
+    @inline(__always)
+    private mutating func count(_ inspection: Inspection) -> Bool {
+        hasProgressed = true
+        if inspection.isLast { complete() }
+        guard inspection.isWanted else {
+            tally.filtered &+= 1
+            return false
+        }
+        tally.pending &+= 1
+        if inspection.use == .wanted { hasTakenSomething = true }
+        if let limit = rules.count, tally.handled &+ tally.pending >= limit { end(.count) }
+        return true
+    }
+
+    /// A message that was awaited says more than an optional marker does.
+    private mutating func complete() {
+        if case .optionalMarker = ending { ending = nil }
+        end(.matched)
+    }
+
+    private func role(of message: FeedMessage) -> FeedMessage.Role {
+        guard message.kind != .binary else { return .ordinary }
+        let type = message.type
+        if rules.failureTypes.contains(type) { return .failureEvent }
+        if let marker = rules.markers.first(where: { $0.matches(type: type, data: message.data) }) {
+            return marker.isRequired ? .requiredMarker : .optionalMarker
+        }
+        // A loop that decodes could not read it.
+        let isDone =
+            rules.checksAnswers && rules.processing == nil && EndMarker.done.matches(type: type, data: message.data)
+        return isDone ? .optionalMarker : .ordinary
+    }
+
+    private func ending(at message: FeedMessage) -> FeedEnding? {
+        switch message.role {
+        case .ordinary: nil
+        case .requiredMarker: .matched
+        case .optionalMarker: .optionalMarker
+        case .failureEvent: .failed(StreamError.failure(message.event))
+        }
+    }
+
+    /// Many servers leave out the blank line after their end marker. Any other event that is cut off is dropped.
+    private func mayBeUnfinished(_ message: FeedMessage) -> Bool {
+        message.isEndMarker && (message.entry.pointee.extent == .allButBlankLine || !isPartial(message))
+    }
+
+    /// Whether an event was cut off, and is not known by its data to be whole.
+    private func isPartial(_ message: FeedMessage) -> Bool {
+        message.entry.pointee.extent != .whole
+            && !(rules.markers + [.done]).contains { $0.isData && $0.matches(type: "", data: message.data) }
+    }
+
+    /// A blank line is no message, but a loop over lines is given it.
+    @inline(never)
+    private mutating func passes(blankLine: FeedMessage, inspect: (FeedMessage) throws -> Inspection) -> Bool {
+        do { return try rules.processing == nil && inspect(blankLine).isWanted } catch { return fail(error) }
+    }
+
+    private mutating func report(_ error: StreamError) {
+        serverError = serverError ?? error
+        if rules.processing == nil { end(.failed(error)) } else { faults.append(error) }
+    }
+
+    private mutating func fail(_ error: any Error) -> Bool {
+        end(.failed(error))
+        return false
+    }
+}

@@ -1,0 +1,42 @@
+import RunnelCore
+
+/// The events or lines of one HTTP reply after another.
+final class ResponseSource: MessageSource {
+    private let client: Client
+    private let format: StreamFormat
+    /// Whether a line that was cut off can be fetched again.
+    private let resumes: Bool
+    private var reader: StreamReader
+    /// `nil` without a body to read.
+    private var chunks: ResponseBody.AsyncIterator?
+
+    init(by client: Client, options: StreamOptions, rules: FeedRules) {
+        self.client = client
+        format = rules.format
+        resumes = rules.dropsReplays
+        reader = StreamReader(format, options: options)
+    }
+
+    var coding: JSONCoding { client.coding }
+    var reconnectionTime: Duration? { reader.parser.reconnectionTime }
+
+    func open(_ request: Request, eventID: String?) async throws -> ResponseHead {
+        chunks = nil
+        reader.parser = reader.parser.restarted(from: eventID)
+        // A task keeps its deepest stack for life, so the pipeline runs on one that ends.
+        let (client, expectsEvents) = (client, format == .events)
+        async let pending = Opening(request, by: client, expectsEvents: expectsEvents)
+        let opening = try await pending
+        if opening.content == .json { reader.expectWholeBody() }
+        if opening.content != .none { chunks = opening.body.makeAsyncIterator() }
+        return opening.head
+    }
+
+    func next() async throws -> Batch {
+        guard chunks != nil else { return Batch(end: .noContent) }
+        guard let chunk = try await chunks?.next() else { return reader.finish(refusingCutJSON: resumes) }
+        return chunk.withUnsafeBytes { reader.read($0) }
+    }
+
+    func close(after ending: FeedEnding?) { chunks = nil }
+}
