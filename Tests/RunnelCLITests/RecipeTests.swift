@@ -132,19 +132,20 @@ struct RecipeTests {
         #expect(server.requests.last?.target.hasSuffix("&cursor=1790000000123456781") == true)
     }
 
-    /// ntfy greets each connection with an ID that it does not know later, and then answers with all that it has.
+    /// ntfy greets each connection with the present time, and then sends its cache from `since` on.
     @Test func ntfy() async throws {
+        let start = 1_700_000_000
         let server = try LoopbackServer { request in
-            let alerts = (0...request.index).map {
-                #"{"id":"m\#($0)","event":"message","priority":4,"message":"\#($0)"}"#
+            let now = start + 10 * request.index
+            // The first 2,000 are from before the first run, and two more are published with each connection.
+            let times = (0..<2000).map { _ in start - 60 } + (0...request.index).flatMap { [start + $0, start + $0] }
+            let alerts = times.enumerated().filter { $0.element >= request.since ?? now }.map {
+                #"{"id":"m\#($0)","time":\#($1),"event":"message","priority":4,"message":"\#($0 - 2000)"}"#
             }
-            let open = #"{"id":"open\#(request.index)","event":"open"}"#
-            let keepAlive = #"{"id":"alive\#(request.index)","event":"keepalive"}"#
-            return MessageCommandKind.lines.reply(to: request, [open] + alerts + [keepAlive])
+            return MessageCommandKind.lines.reply(to: request, [#"{"id":"o\#(now)","time":\#(now),"event":"open"}"#] + alerts)
         }
         try await shell.run(script: "printf '#!/bin/sh\\ncat\\n' >page-me && chmod +x page-me")
-        #expect(try await run("ntfy", against: server, adding: "--retry-delay 1ms --count 2").prints("0\n1\n"))
-        #expect(try await run("ntfy", against: server, adding: "--count 1").prints("2\n"))
-        #expect(server.requests.map { $0.target.cut(at: "=").after } == ["all", "alive0", "m1"])
+        #expect(try await run("ntfy", against: server, adding: "--retry-delay 1ms --count 3").prints("0\n1\n2\n"))
+        #expect(try await run("ntfy", against: server, adding: "--count 3").prints("3\n4\n5\n"))
     }
 }
