@@ -142,7 +142,8 @@ struct RecipeTests {
             let alerts = times.enumerated().filter { $0.element >= request.since ?? now }.map {
                 #"{"id":"m\#($0)","time":\#($1),"event":"message","priority":4,"message":"\#($0 - 2000)"}"#
             }
-            return MessageCommandKind.lines.reply(to: request, [#"{"id":"o\#(now)","time":\#(now),"event":"open"}"#] + alerts)
+            return MessageCommandKind.lines.reply(
+                to: request, [#"{"id":"o\#(now)","time":\#(now),"event":"open"}"#] + alerts)
         }
         try await shell.run(script: "printf '#!/bin/sh\\ncat\\n' >page-me && chmod +x page-me")
         #expect(try await run("ntfy", against: server, adding: "--retry-delay 1ms --count 3").prints("0\n1\n2\n"))

@@ -6,7 +6,7 @@ import Testing
 /// The reasons for which an answer may end, and what a request is owed.
 struct FinishTests {
     private enum API: CaseIterable {
-        case chat, responses, anthropic, ollama, gemini
+        case chat, responses, anthropic, ollama, gemini, llamaCpp
 
         func answer(text: String, reason: String) -> [String] {
             switch self {
@@ -27,6 +27,11 @@ struct FinishTests {
                 ]
             case .ollama:
                 [#"{"model":"m","response":"\#(text)","done":false}"#, #"{"done":true,"done_reason":"\#(reason)"}"#]
+            case .llamaCpp:
+                [
+                    #"{"content":"\#(text)","stop":false,"tokens_predicted":1}"#,
+                    #"{"stop":true,"stop_type":"\#(reason)","tokens_predicted":1}"#,
+                ]
             case .gemini:
                 [#"{"candidates":[{"content":{"parts":[{"text":"\#(text)"}]},"finishReason":"\#(reason)"}]}"#]
             }
@@ -64,7 +69,7 @@ struct FinishTests {
         }
     }
 
-    @Test(arguments: API.allCases, ["length", "MAX_TOKENS", "max_output_tokens", "model_length"])
+    @Test(arguments: API.allCases, ["length", "MAX_TOKENS", "max_output_tokens", "model_length", "limit"])
     private func aLimitIsGoodOnlyIfItWasAskedForAndSomethingCame(api: API, reason: String) async {
         let answer = api.answer(text: "a", reason: reason)
         let limits = [
@@ -76,6 +81,12 @@ struct FinishTests {
             #expect(await failure(of: answer, asking: json) == .unfinishedAnswer, "\(json)")
         }
         #expect(await failure(of: api.answer(text: "", reason: reason), asking: limits[0]) == .unfinishedAnswer)
+    }
+
+    @Test func aFullContextIsNotTheRequestsLimit() async {
+        let answer = API.chat.answer(text: "a", reason: "length") + [#"{"choices":[],"timings":{"predicted_n":12}}"#]
+        #expect(await failure(of: answer, asking: #"{"max_tokens":12}"#) == nil)
+        #expect(await failure(of: answer, asking: #"{"max_tokens":400}"#) == .unfinishedAnswer)
     }
 
     @Test func anEmptyReasonIsNone() async {

@@ -6,7 +6,7 @@ import RunnelQuery
 /// This is the one place that knows how the APIs of model servers, and JSON-RPC, fail and end.
 package struct AnswerCheck: Sendable {
     package enum API: UInt8, CaseIterable, Sendable {
-        case openAIChat, openAIResponses, anthropic, ollama, gemini
+        case openAIChat, openAIResponses, anthropic, ollama, gemini, llamaCpp
 
         fileprivate var ending: String {
             switch self {
@@ -15,6 +15,7 @@ package struct AnswerCheck: Sendable {
             case .anthropic: "message_stop"
             case .ollama: "\"done\": true"
             case .gemini: "a finishReason"
+            case .llamaCpp: "\"stop\": true"
             }
         }
     }
@@ -29,7 +30,9 @@ package struct AnswerCheck: Sendable {
     }
 
     /// These are good only if the request has asked for a limit.
-    package static let limitReasons: Set<String> = ["length", "max_tokens", "max_output_tokens", "model_length"]
+    package static let limitReasons: Set<String> = [
+        "length", "max_tokens", "max_output_tokens", "model_length", "limit",
+    ]
     private static let goodReasons: Set<String> = [
         "stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "tool_use", "function_call",
         "pause_turn",
@@ -48,6 +51,8 @@ package struct AnswerCheck: Sendable {
     /// Those that are not known to be good, as the server spelled them.
     private var reasons: [String] = []
     private var isIncomplete: Bool = false
+    /// The most tokens that llama.cpp has counted for a choice. It gives the reason "length" for a full context too.
+    private var tokenCount: Double?
     private var refusal: StreamError?
     private var answeredCalls: Set<CallID> = []
 
@@ -66,6 +71,7 @@ package struct AnswerCheck: Sendable {
         let members = AnswerMembers(of: json)
         let hasFailedChoice = readChoices(in: members)
         readOtherAPIs(json, members: members)
+        readLlamaCpp(json, members: members)
         if members.jsonrpc.kind != .null || json.kind == .array { readResponses(in: json) }
         content.read(json, members: members)
         return hasFailedChoice || Self.isError(members) ? ErrorForms.message(of: json) : nil
@@ -80,8 +86,7 @@ package struct AnswerCheck: Sendable {
         if let reason = doubtful.first(where: { !Self.limitReasons.contains($0.asciiLowercased) }) {
             throw StreamError(.abnormalFinish, "The answer ended for the reason \"\(reason)\".")
         }
-        if let reason = doubtful.first, !question.setsLimit || content.name == nil {
-            let problem = question.setsLimit ? "before any text or tool call" : "though the request set no limit"
+        if let reason = doubtful.first, let problem = problem(withLimitOf: question) {
             throw StreamError(
                 .unfinishedAnswer, "The server cut the answer short for the reason \"\(reason)\", \(problem).")
         }
@@ -99,6 +104,13 @@ package struct AnswerCheck: Sendable {
     func checkResponses(to question: Question) throws {
         guard !question.callIDs.isSubset(of: answeredCalls) else { return }
         throw StreamError(.unfinishedAnswer, "The stream ended without the JSON-RPC response to the request's id.")
+    }
+
+    /// Why an answer that has ended at a limit is no success; `nil` if it is one.
+    private func problem(withLimitOf question: Question) -> String? {
+        guard let limit = question.limit else { return "though the request set no limit" }
+        guard content.name != nil else { return "before any text or tool call" }
+        return tokenCount ?? limit < limit ? "before the request's limit" : nil
     }
 
     // MARK: Reading
@@ -156,6 +168,16 @@ package struct AnswerCheck: Sendable {
             note(reason: json["done_reason"])
             ended.insert(.ollama)
         }
+    }
+
+    private mutating func readLlamaCpp(_ json: JSONView, members: AnswerMembers) {
+        if let count = members.timings["predicted_n"].number { tokenCount = max(count, tokenCount ?? 0) }
+        guard members.tokensPredicted.kind == .number else { return }
+        if json["stop"].kind == .false { start(.llamaCpp) }
+        guard json["stop"].kind == .true else { return }
+        ended.insert(.llamaCpp)
+        // "word" is its name for a stop sequence.
+        if !json["stop_type"].isString("word") { note(reason: json["stop_type"]) }
     }
 
     /// A server's own calls have IDs too, and a method.

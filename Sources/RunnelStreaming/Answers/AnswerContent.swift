@@ -27,6 +27,7 @@ struct AnswerContent: Sendable {
         case "response.output_item.added", "response.output_item.done": read(block: json["item"])
         default: break
         }
+        if members.tokensPredicted.kind == .number { note(text: json["content"]) }
         guard members.done.kind != .null else { return }
         note(text: json["response"])
         read(chat: json["message"])

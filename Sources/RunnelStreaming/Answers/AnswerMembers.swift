@@ -12,6 +12,8 @@ struct AnswerMembers {
     var candidates: JSONView = .null
     var promptFeedback: JSONView = .null
     var jsonrpc: JSONView = .null
+    var tokensPredicted: JSONView = .null
+    var timings: JSONView = .null
 
     init(of json: JSONView) {
         for (name, value) in json.members {
@@ -26,6 +28,8 @@ struct AnswerMembers {
             case "candidates": candidates = value
             case "promptFeedback": promptFeedback = value
             case "jsonrpc": jsonrpc = value
+            case "tokens_predicted": tokensPredicted = value
+            case "timings": timings = value
             default: break
             }
         }

@@ -6,8 +6,8 @@ struct Question: Sendable {
     /// A larger body is not read.
     private static let sizeLimit: Int = 64 << 20
 
-    /// Whether it limits the tokens of the answer, so that reaching a limit is no surprise.
-    var setsLimit: Bool = false
+    /// Its limit on the tokens of the answer, so that reaching that is no surprise.
+    var limit: Double?
     /// The JSON-RPC calls that need a response.
     var callIDs: Set<CallID> = []
 
@@ -19,7 +19,7 @@ struct Question: Sendable {
             json["options"]["num_predict"], json["generationConfig"]["maxOutputTokens"],
             json["generation_config"]["max_output_tokens"],
         ]
-        setsLimit = limits.contains { $0.number ?? 0 > 0 }
+        limit = limits.compactMap(\.number).filter { $0 > 0 }.min()
         let calls = json.rpcMessages.filter { $0["jsonrpc"].kind == .string && $0["method"].kind == .string }
         callIDs = Set(calls.compactMap { CallID($0["id"]) })
     }
