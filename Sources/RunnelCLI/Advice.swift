@@ -65,7 +65,7 @@ enum Advice {
     private static func after(_ error: StreamError) -> String? {
         switch error.kind {
         case .unfinishedAnswer:
-            "Discard the output, and send the request again; a long answer may need a larger limit or context."
+            "Discard the output, and send the request again. A model's long answer may need a larger limit or context."
         case .missingEndMarker: "The output may be incomplete; if it is not, check the end marker or condition."
         case .wrongContentType where error.contentType?.essence == "text/html": "Check the URL and your credentials."
         default: nil

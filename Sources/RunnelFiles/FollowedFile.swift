@@ -43,7 +43,12 @@ package struct FollowedFile: Sendable {
     package func needsLineFeed(at size: Int64) -> Bool {
         guard !isMidLine, size > 0, size != end || !hasWritten else { return false }
         // A file that may not be read is taken to be in order.
-        return (try? File(file.path, .read).read(upTo: 1, at: size - 1).first) ?? .lineFeed != .lineFeed
+        guard let last = try? File(file.path, .read).read(upTo: 1, at: size - 1).first, last != .lineFeed else {
+            return false
+        }
+        // The file grows a page at a time during another program's write, which then ends its line by itself.
+        usleep(20_000)
+        return (try? file.status().size) == size
     }
 
     package mutating func write(_ bytes: some ContiguousBytes & BidirectionalCollection<UInt8>) throws {

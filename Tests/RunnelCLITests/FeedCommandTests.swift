@@ -141,5 +141,6 @@ struct FeedCommandTests {
         #expect(try await shell.run(script: script, server.url("/"), "").prints("0\n"))
         let result = try await shell.run(script: script, server.url("/"), "--state state")
         #expect(result.output.text == "23\n" && result.errors.includes("--exec"))
+        #expect(try await shell.run(script: script, server.url("/"), "--state other --exec cat").output.text == "23\n")
     }
 }

@@ -12,12 +12,12 @@ struct FeedMachineTests {
         var reader = BatchReader()
         var givenCount: Int = 0
 
-        init(at place: FeedPlace = FeedPlace()) throws {
+        init(at place: FeedPlace = FeedPlace(), target: String = "/?since=0") throws {
             var options = StreamOptions()
             options.positionParameter = "since"
             var processing = ProcessingOptions()
             processing.expectsJSON = true
-            var rules = FeedRules(.lines, options: options, answering: .get("/?since=0"), processing: processing)
+            var rules = FeedRules(.lines, options: options, answering: .get(target), processing: processing)
             rules.positions = .inspected
             (rules.dropsReplays, rules.savesPosition, rules.reconnects) = (true, true, true)
             machine = FeedMachine(rules)
@@ -168,8 +168,9 @@ struct FeedMachineTests {
         ("1700000000", "1699999999"), ("1700000000000", "1699999999999"), ("1700000000000000", "1699999999999999"),
         ("1700000000.25", "1699999999.25"), ("2024-03-01T00:00:00Z", "2024-02-29T23:59:59Z"),
         ("2025-01-01T00:00:00.5+01:00", "2024-12-31T23:59:59.5+01:00"),
-        // These are no times: too early, too late, and without a zone.
-        ("978307199", "978307199"), ("1900000000", "1900000000"), ("2024-03-01T00:00:00", "2024-03-01T00:00:00"),
+        ("2024-03-01 00:00:00", "2024-02-29 23:59:59"),
+        // These are no times: too early, too late, and only a day.
+        ("978307199", "978307199"), ("1900000000", "1900000000"), ("2024-03-01", "2024-03-01"),
     ])
     func aFirstTimeIsResumedFromJustBeforeIt(position: String, asked: String) throws {
         var run = try Run()
@@ -192,6 +193,42 @@ struct FeedMachineTests {
         for (lines, position) in [([greeting, Self.line(6)], "6"), ([greeting], "6"), ([greeting], "100")] {
             run.handle(lines)
             #expect(run.machine.place.position == position)
+        }
+    }
+
+    @Test func aBacklogBehindTheFirstGreetingIsKeptIfItsHandlerFails() throws {
+        var run = try Run(target: "/")
+        _ = run.connect()
+        run.load([Self.line(6, isWanted: false), Self.line(1), Self.line(2)])
+        #expect(run.take() == Self.line(1))
+        run = try Run(at: run.machine.handledPlace, target: "/")
+        #expect(run.take() == Self.line(1) && run.connect() == "1")
+    }
+
+    @Test func greetingsAndKeepAlivesThatRepeatAnIDDoNotShareIt() throws {
+        var run = try Run(target: "/")
+        for number in 0..<3 {
+            run.handle([Self.line("k", number, isWanted: false), Self.line("k", number + 10, isWanted: false)])
+            #expect(run.connect() == "k")
+        }
+    }
+
+    @Test(arguments: [false, true])
+    func aSharedFirstIDNeedsAServerThatStartsOver(startsOver: Bool) throws {
+        var run = try Run(target: "/")
+        let first = [Self.line("a", 1), Self.line("a", 2)]
+        run.handle(first)
+        #expect(run.connect() == "" && run.handle((startsOver ? first : []) + [Self.line("b")]) == (startsOver ? 1 : 0))
+        #expect(run.machine.isOver == !startsOver)
+    }
+
+    @Test func anInclusiveServerDoesNotWalkATimeBackwards() throws {
+        let start = 1_700_000_000
+        var run = try Run(target: "/")
+        run.handle([Self.line(start)])
+        for count in [1, 0, 0] {
+            let since = try #require(Int(run.connect()))
+            #expect(since == start - 1 && run.handle((since...start).map { Self.line($0) }) == count)
         }
     }
 }

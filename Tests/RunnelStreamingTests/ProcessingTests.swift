@@ -85,7 +85,8 @@ struct ProcessingTests {
     }
 
     @Test func aPageOrAnEventStreamIsNoJSONLines() async {
-        #expect(await process(lines(" <html>\n{\"t\":\"a\"}\n", type: "text/html")).error?.contentType == "text/html")
+        #expect(
+            await process(lines(" \n <html>\n{\"t\":\"a\"}\n", type: "text/html")).error?.contentType == "text/html")
         #expect(
             await process(lines("data: {}\n{\"t\":\"a\"}\n", type: "text/event-stream")).error?.contentType
                 == .eventStream)
@@ -101,6 +102,8 @@ struct ProcessingTests {
         let error = await server.client().events(for: .get("/")).outcome().error as? StreamError
         #expect(error?.kind == .wrongContentType && error?.serverMessage?.hasPrefix("{\"t\"") == true)
         #expect(server.requests.count == 1)
+        let late = chunks([Data(String(repeating: "noise\n", count: 100) + "data: END\n\n")])
+        #expect(await late.events(StreamOptions(until: [.data("END")])).outcome().error is StreamError)
         #expect(try await chunks([Data("noise\n: a comment\n")]).events.all().isEmpty)
     }
 

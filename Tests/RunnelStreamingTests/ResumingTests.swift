@@ -175,6 +175,21 @@ struct ResumingTests {
         #expect(server.requests.map { $0.headers[.lastEventID] } == [nil, "1", "1"])
     }
 
+    @Test func aBacklogBehindAGreetingMovesAnUnsavedPositionToo() async throws {
+        let server = try inTurn(
+            "id: 1\ndata: a\n\n", "id: 3\nevent: hello\ndata: 0\n\nid: 2\ndata: b\n\nid: 3\ndata: c\n\n")
+        let feed = server.client().events(for: .get("/"), options: options).decoding {
+            $0.type == "hello" ? nil : $0.data
+        }
+        #expect(try await feed.all() == ["a", "b", "c"] && server.requests.last?.headers[.lastEventID] == "3")
+    }
+
+    @Test func anAnswerThatHasBegunIsNotAskedForAgain() async throws {
+        let server = try LoopbackServer(.events([#"data: {"choices":[{"text":"a"}]}"# + "\n\n"]).fault(.cut, at: .end))
+        let feed = server.client().events(for: .post("/"), options: StreamOptions(reconnects: true, retry: .quick(3)))
+        #expect(await feed.outcome().error?.kind == .connectionLost && server.requests.count == 1)
+    }
+
     @Test func aWebSocketIsFollowedTheSameWay() async throws {
         let server = try LoopbackServer { request in
             .webSocket(for: request) { peer in

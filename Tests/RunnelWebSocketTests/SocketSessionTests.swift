@@ -56,6 +56,48 @@ struct SocketSessionTests {
         #expect(await error == nil && end.current ?? .zero >= .seconds(seconds))
     }
 
+    @Test func noMessageIsDroppedWhileOurCloseIsAnswered() async throws {
+        let hasSent = Locked(false)
+        let server = try server { peer, _ in
+            _ = try peer.receive()
+            try peer.skipToClose()
+            for number in 0..<60 { try peer.send(.text("\(number)" + String(repeating: " ", count: 100_000))) }
+            hasSent.replace(with: true)
+            try peer.send(raw: Data([0x88, 2, 0x03, 0xE8]))
+        }
+        var session = SocketSession(input: SocketInput([.text("a")]))
+        session.linger = .zero
+        session.options.closeTimeout = .seconds(120)
+        var numbers: [Int] = []
+        for try await case .text(let text) in server.client().messages(for: .get("/"), session: session) {
+            // A slow reader, which lets the socket's buffer fill if the kernel's leave room for that.
+            if numbers.isEmpty { try? await waitUntil("all is sent", timeout: .seconds(1)) { hasSent.current } }
+            numbers.append(Int(text.trimmed) ?? -1)
+        }
+        #expect(numbers == Array(0..<60))
+    }
+
+    @Test(arguments: [(4001, true), (1001, false)])
+    func aDurationFailsIfEveryConnectionWasRefused(code: Int, fails: Bool) async throws {
+        let clock = ManualClock()
+        let server = try server { peer, _ in try peer.close(CloseFrame(code: code)) }
+        let waits = Locked(0)
+        let stopwatch = Stopwatch(clock)
+        async let error = read(server, opening: ["subscribe"], clock: clock) { options, _ in
+            (options.reconnects, options.duration) = (true, .seconds(199))
+            options.retry.backoff = Backoff(initial: .seconds(100), maximum: .seconds(100), jitter: { 0 })
+            options.onStateChange = { if case .waiting = $0 { waits.withLock { $0 += 1 } } }
+        }.error
+        try await waitUntil("it waits for a second connection") { waits.current == 1 }
+        try await waitUntil("it waits for a third") {
+            if server.requests.count == 1, stopwatch.elapsed < .seconds(190) { clock.advance(by: .seconds(1)) }
+            return waits.current == 2
+        }
+        clock.advance(by: .seconds(199) - stopwatch.elapsed)
+        #expect(await (error is WebSocketError) == fails)
+        #expect(await (error != nil) == fails)
+    }
+
     @Test func aCloseBeforeTheCountIsAFailureOnlyAfterSending() async throws {
         let brief = try server { peer, index in
             if index > 0 { _ = try peer.receive() }
@@ -64,7 +106,7 @@ struct SocketSessionTests {
         }
         #expect(await read(brief) { options, _ in options.count = 2 }.error == nil)
         let asked = await read(brief, opening: ["question"]) { options, _ in options.count = 2 }
-        #expect(asked.texts == ["a"] && asked.error?.text.includes("before 2 messages") == true)
+        #expect(asked.texts == ["a"] && asked.error?.text.includes("sent 2 messages") == true)
     }
 
     @Test(arguments: [false, true])

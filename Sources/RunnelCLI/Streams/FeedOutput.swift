@@ -18,17 +18,16 @@ enum FeedOutput {
         let position = try settings.statePath.map {
             try StreamPosition(path: $0, output: log, adoptsOtherFeed: settings.adoptsState)
         }
+        if position != nil, log == nil {
+            let sentence = "The reader of the output has gone, and may not have taken the last messages."
+            let advice = "With --exec and no pipe, the position moves only past messages that a program has handled."
+            context.interrupts.failIfReaderGoes(Failure(exitCode: .cannotWrite, sentence: sentence, advice: advice))
+        }
         if let command = settings.command { return (.command(command, position), position) }
         if let log { return (try position.map(positionsLog) ?? .log(FollowedFile(path: log)), position) }
         let output = try await context.output(path: settings.outputPath, mode: .append)
-        if position == nil {
-            output.enlargePipe(to: 512 << 10)
-        } else {
-            // The position counts what waits in a pipe as handled, so that pipe stays small.
-            let sentence = "The reader of the output has gone, and may not have taken the last messages."
-            let advice = "With --exec, the position moves only past messages that a program has handled."
-            context.interrupts.failIfReaderGoes(Failure(exitCode: .cannotWrite, sentence: sentence, advice: advice))
-        }
+        // A position counts what waits in a pipe as handled, so that pipe stays small.
+        if position == nil { output.enlargePipe(to: 512 << 10) }
         return (.stream(output, prompt: hasPrompt && settings.outputPath == nil ? context.console : nil), position)
     }
 

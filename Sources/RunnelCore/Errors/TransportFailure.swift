@@ -76,8 +76,6 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
         package static let feedDuration: Cause = Cause(description: "feedDuration")
         /// A list has credentials, and it is not clear which origin they are for.
         package static let severalOrigins: Cause = Cause(description: "severalOrigins")
-        /// A WebSocket ended with messages unsent, which the reason counts.
-        package static let unsentMessages: Cause = Cause(description: "unsentMessages")
 
         private static func limit(_ setting: String) -> Cause {
             Cause(description: setting, remedy: "Raise `\(setting)` to allow more.")

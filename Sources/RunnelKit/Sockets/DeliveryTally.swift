@@ -16,7 +16,7 @@ struct DeliveryTally {
     private(set) var unsent: Int = 0
     private(set) var unconfirmed: Int = 0
     /// The opening goes out again on each connection, so only the latest one's matters.
-    private(set) var unsentOpening: Int = 0
+    var unsentOpening: Int = 0
 
     mutating func beginConnection(sentOpening: Int, of total: Int) {
         (sent, confirmed, unsentOpening) = (0, 0, total - sentOpening)

@@ -5,8 +5,8 @@ final class SessionConnection: Sendable {
         var quietSince: Duration? = .zero
         /// The close handshake, once it has begun. Its value is its failure.
         var closing: Task<(any Error)?, Never>?
-        /// Whether it began before the server's close frame came.
-        var isClosingByUs: Bool = false
+        /// Whether our close frame went out before the server's came; `nil` until one has.
+        var isClosingByUs: Bool?
     }
 
     /// About as much as one chunk of a stream brings.
@@ -30,7 +30,7 @@ final class SessionConnection: Sendable {
         stopwatch = Stopwatch(clock)
     }
 
-    var isClosingByUs: Bool { state.current.isClosingByUs }
+    var isClosingByUs: Bool { state.current.isClosingByUs == true }
     var unwrittenCount: Int { own?.unsentCount ?? 0 }
 
     /// The next message with those that have arrived behind it; `nil` after a normal close.
@@ -65,22 +65,30 @@ final class SessionConnection: Sendable {
             guard lingers, hasSentInput else { return }
             try await waitForQuiet()
         }
-        beginClosing()
+        guard let own else { return _ = beginClosing() }
+        // The reader goes on to the server's close frame.
+        noteClosing()
+        own.sendClose()
     }
 
     /// Makes the close handshake, unless that has begun. It has its own deadline, and is owed even by a cancelled task.
     @discardableResult
     func beginClosing() -> Task<(any Error)?, Never> {
-        outbox.detach()
+        noteClosing()
         return state.withLock { state in
             if let closing = state.closing { return closing }
             let closing = Task { [socket] () -> (any Error)? in
                 do { try await socket.close() } catch { return error }
                 return nil
             }
-            (state.closing, state.isClosingByUs) = (closing, socket.closeFrame == nil)
+            state.closing = closing
             return closing
         }
+    }
+
+    private func noteClosing() {
+        outbox.detach()
+        state.withLock { $0.isClosingByUs = $0.isClosingByUs ?? (socket.closeFrame == nil) }
     }
 
     private func waitForQuiet() async throws {

@@ -14,7 +14,9 @@ final class SocketSource: MessageSource {
     private var lingering: Task<Void, any Error>?
     private var isFirst: Bool = true
     /// How the latest connection has ended, if it had opened. `allowsAnother` is false if either side has had enough.
-    private var last: (allowsAnother: Bool, closeFailure: (any Error)?)?
+    private var last: (allowsAnother: Bool, isClosedByUs: Bool, closeFailure: (any Error)?)?
+    /// The server's failure codes, for as long as each connection has ended with one and brought nothing.
+    private var refusals: (count: Int, last: WebSocketError?)? = (0, nil)
 
     init(by client: any WebSocketClient, session: SocketSession, rules: FeedRules) {
         self.client = client
@@ -57,11 +59,15 @@ final class SocketSource: MessageSource {
         guard let connection else { return Batch(end: .final) }
         var failure: (any Error)?
         do {
-            if let batch = try await connection.receive() { return batch }
+            if let batch = try await connection.receive() {
+                refusals = nil
+                return batch
+            }
         } catch {
             try Task.checkCancellation()
             failure = error
         }
+        refusals = (failure as? WebSocketError).flatMap { error in refusals.map { ($0.count + 1, error) } }
         let isOurs = connection.isClosingByUs
         let allowsAnother = !isOurs && session.options.invitesReconnection(after: connection.socket.closeFrame)
         await endConnection(
@@ -80,10 +86,12 @@ final class SocketSource: MessageSource {
     func close(after ending: FeedEnding?) async throws {
         var isTimeUp = false
         if case .duration = ending { isTimeUp = true }
-        let earlier = outbox.state.read { $0.tally }
-        await endConnection(allowsAnother: false, needsEvidence: rules.reconnects || isTimeUp)
+        // A server that refuses every subscription has not been listened to.
+        if isTimeUp, connection == nil, let refusals, refusals.count > 1, let error = refusals.last { throw error }
+        let earlier = outbox.state.read { $0 }
+        await endConnection(allowsAnother: false, needsEvidence: rules.reconnects || (isTimeUp && !earlier.hasReply))
         await outbox.stop()
-        let tally = outbox.state.read { $0.tally }
+        var tally = outbox.state.read { $0.tally }
         switch ending {
         case nil, .failed:
             return
@@ -92,18 +100,21 @@ final class SocketSource: MessageSource {
             throw error.adding(" It left \(loss).")
         case .count, .matched, .optionalMarker:
             // The reader has what it asked for, so input that never had its turn is no loss.
-            let count = earlier.unsent + tally.unconfirmed
+            let count = earlier.tally.unsent + tally.unconfirmed
             if count > 0 {
                 throw HTTPError.connectionLost(
                     "A lost connection may not have delivered \(Self.messages(count)) of the input.")
             }
         case .duration:
+            if case .failure(let error) = earlier.end { throw error }
+            // It would go out on the next connection.
+            tally.unsentOpening = 0
             if let loss = await loss(in: tally) { throw HTTPError.connectionLost("The time was up with \(loss).") }
         case .ended, .noContent:
             if let loss = await loss(in: tally) { throw HTTPError.connectionLost("The connection ended with \(loss).") }
             if let failure = last?.closeFailure { throw failure }
-            guard tally.hasSentAnything, let count = rules.count else { return }
-            throw HTTPError.connectionLost("The server closed before \(Self.messages(count)) had come.")
+            guard tally.hasSentAnything, last?.isClosedByUs != true, let count = rules.count else { return }
+            throw HTTPError.connectionLost("The server closed before it had sent \(Self.messages(count)).")
         }
     }
 
@@ -120,7 +131,7 @@ final class SocketSource: MessageSource {
         let isDone = frame?.isNormal == true && !allowsAnother
         let evidence: DeliveryTally.Evidence = needsEvidence && !isAnswered && !isDone ? .none : .enough
         outbox.state.update { $0.tally.endConnection(unwritten: connection.unwrittenCount, evidence: evidence) }
-        last = (allowsAnother, closeFailure)
+        last = (allowsAnother, connection.isClosingByUs, closeFailure)
         if let frame { session.onClose?(frame) }
     }
 

@@ -47,8 +47,7 @@ package struct FeedPlan: Sendable {
             rules.savesPosition = resumption.position != nil
         }
         rules.sendsPositionInHeader = options.positionParameter == nil && resumption?.request == nil
-        rules.reconnects =
-            request != nil && options.reconnects ?? (request?.method == .get && rules.positions != .none)
+        if let request { rules.reconnects = options.reconnects ?? (request.method == .get && rules.positions != .none) }
         return rules
     }
 

@@ -14,7 +14,8 @@ struct BatchReader {
 
     mutating func load(_ next: Batch) {
         batch = next
-        index = 0
+        // What follows that many foreign lines is no part of an event stream.
+        index = next.foreignLines?.areConclusive == true ? next.count : 0
         strayIndex = 0
         hasMore = true
     }

@@ -111,7 +111,8 @@ struct FeedMachine {
 
     /// Ends the run too, unless another connection is to follow. `mayRetry` is the retry policy's word.
     mutating func endConnection(_ how: Batch.End, mayRetry: Bool) {
-        let mayGoOn = !hasShownFailure
+        // Without a position the request would be answered anew, and two answers would be joined.
+        let mayGoOn = !hasShownFailure && !(answer.content.name != nil && place.position.isEmpty)
         switch how {
         case .final: end(connection.replayedEnd ?? .ended)
         case .noContent: end(.noContent)
@@ -144,7 +145,8 @@ struct FeedMachine {
 
         let isRoutine =
             connection.hasHadMessage && message.isOrdinary && !rules.dropsReplays && !rules.checksAnswers && !isDamaged
-            && failure == nil && inspection.use != .failure && !(rules.checksWatches && WatchError.mayBe(message))
+            && failure == nil && inspection.use != .failure && !positions.followsGreeting
+            && !(rules.checksWatches && WatchError.mayBe(message))
         guard isRoutine else { return decide(message, inspection, isDamaged: isDamaged, failure: failure) }
         return count(inspection)
     }
@@ -160,10 +162,10 @@ struct FeedMachine {
     {
         var inspection = given
         if !message.isOrdinary, message.role != .requiredMarker, inspection.isWanted { inspection.use = .unwanted }
-        let isSaved = savedCount > 0
-        let isFirst = !isSaved && !connection.hasHadMessage
-        if !isSaved { connection.hasHadMessage = true }
-        if isFirst, rules.expectsJSON, let error = content.mismatch(of: message, labelled: connection.contentType) {
+        let turn = takeTurn(for: message)
+        if turn == .first, rules.expectsJSON,
+            let error = content.mismatch(of: message, labelled: connection.contentType)
+        {
             return fail(error)
         }
         if rules.checksWatches, let words = WatchError.words(in: message) {
@@ -173,13 +175,34 @@ struct FeedMachine {
             return rules.processing != nil && count(inspection)
         }
 
-        let admission = isSaved ? .new : positions.admit(message, stating: inspection.position, isFirst: isFirst)
+        let admission = positions.admit(message, as: turn, inspection)
         guard admission != .replay else {
             connection.replayedEnd = ending(at: message) ?? connection.replayedEnd
-            tally.replayed += 1
-            return false
+            return drop()
         }
         // An error or an ending without a position of its own may well be this connection's.
+        guard check(message, inspection, failure: failure) else { return false }
+        if let error = positions.obstacle { return fail(error) }
+        ending(at: message).map { end($0) }
+        guard admission == .new else {
+            if inspection.isLast { end(.matched) }
+            return drop()
+        }
+        return accept(message, as: turn, inspection, isDamaged: isDamaged)
+    }
+
+    private mutating func takeTurn(for message: FeedMessage) -> PositionMachine.Turn {
+        guard savedCount == 0 else {
+            savedCount -= 1
+            return .saved
+        }
+        guard !connection.hasHadMessage, message.kind != .line || !message.data.trimmed.isEmpty else { return .later }
+        connection.hasHadMessage = true
+        return .first
+    }
+
+    /// Returns `false` if the message has ended the run with a failure.
+    private mutating func check(_ message: FeedMessage, _ inspection: Inspection, failure: (any Error)?) -> Bool {
         if rules.checksAnswers, message.role != .failureEvent, let words = answer.read(message) {
             report(.reported(words, in: message.event))
             if isOver { return false }
@@ -188,27 +211,29 @@ struct FeedMachine {
         if inspection.use == .failure {
             return fail(StreamError(.failureEvent, "A message matched the failure condition.", event: message.event))
         }
-        if inspection.isWanted, isPartial(message) { return fail(HTTPError.endInsideEvent) }
-        if admission == .new, inspection.isWanted, !isSaved, let error = positions.overflow { return fail(error) }
-        ending(at: message).map { end($0) }
-        guard admission == .new else {
-            if inspection.isLast { end(.matched) }
-            tally.replayed += 1
-            return false
-        }
+        return inspection.isWanted && isPartial(message) ? fail(HTTPError.endInsideEvent) : true
+    }
 
+    /// Moves the position past a new message. Returns whether it is handed out.
+    private mutating func accept(
+        _ message: FeedMessage, as turn: PositionMachine.Turn, _ inspection: Inspection, isDamaged: Bool
+    ) -> Bool {
         connection.replayedEnd = nil
-        let mayBeGreeting = isFirst && !isDamaged && !isOver && !inspection.isLast
+        let mayBeGreeting = turn == .first && !isDamaged && !isOver && !inspection.isLast
         let position =
-            isSaved
+            turn == .saved
             ? positions.acceptSaved(isHandedOut: inspection.isWanted)
             : positions.accept(message, isHandedOut: inspection.isWanted, mayBeGreeting: mayBeGreeting)
-        if isSaved { savedCount -= 1 }
         if inspection.isWanted, rules.dropsReplays { lastPosition = position }
         guard isDamaged else { return count(inspection) }
         hasProgressed = true
         tally.damaged += 1
         faults.append(content.noteDamage(of: message))
+        return false
+    }
+
+    private mutating func drop() -> Bool {
+        tally.replayed += 1
         return false
     }
 

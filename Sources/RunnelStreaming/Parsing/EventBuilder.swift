@@ -28,6 +28,12 @@ struct EventBuilder: Sendable {
     /// What the body has had in place of fields, if it has had none in time.
     var foreignLines: ForeignLines? { hasHadField && linesBeforeField?.areConclusive != true ? nil : linesBeforeField }
 
+    /// The same, counting a first line that has not ended but is too long for the start of a field's name.
+    func foreignLines(before line: UnsafeRawBufferPointer) -> ForeignLines? {
+        guard !hasHadField, line.trimmed.count > "retry".utf8.count, !line.isEventField else { return foreignLines }
+        return foreignLines ?? ForeignLines(start: String(excerptOf: line))
+    }
+
     /// Takes a line that is not empty.
     @inline(__always)
     mutating func take(_ line: UnsafeRawBufferPointer, into batch: inout Batch) throws {

@@ -40,7 +40,7 @@ public struct EventParser: Sendable, ChunkParser {
                 if line.isEmpty { builder.dispatch(into: &batch) } else { try builder.take(line, into: &batch) }
             }
             builder.carryOver(from: batch)
-            batch.foreignLines = builder.foreignLines
+            batch.foreignLines = splitter.unfinished.withUnsafeBytes(builder.foreignLines(before:))
         } catch {
             throw HTTPError.tooLarge("An event", limit: builder.limit, cause: .maxEventSize)
         }

@@ -27,8 +27,11 @@ struct LogRepair {
             hole += Int64(count)
         }
         guard isFound else { return }
-        let kept = try wholeLines(in: hole..<size)
-        try writer.truncate(to: end(ofLast: { $0 == .lineFeed }, before: hole))
+        let start = try end(ofLast: { $0 == .lineFeed }, before: hole)
+        var kept = try wholeLines(in: hole..<size)
+        // Another program may have appended while that was read.
+        kept += try reader.read(upTo: Int(max(0, reader.status().size - size)), at: size)
+        try writer.truncate(to: start)
         try writer.write(kept)
     }
 

@@ -39,7 +39,8 @@ struct FeedIdentity: Sendable {
         let isSamePlace =
             Target(saved.name).scheme == nil
             ? name.hasSuffix(saved.name) : Target(saved.name).overHTTP == Target(name).overHTTP
-        guard !isSamePlace || saved.query ?? query != query else { return }
+        let isSameQuery = saved.query == nil || saved.query == query
+        guard !isSamePlace || !isSameQuery else { return }
         let other = isSamePlace ? "\(name) with another query" : "\(saved.name), not for \(name)"
         throw StreamError(.otherFeed, "The position in \(path) was saved for \(other).")
     }

@@ -50,7 +50,7 @@ struct FeedPlace: Equatable, Sendable {
         guard isShared(now: now) else { return position }
         guard let ordered = OrderedPosition(position) else { return previous }
         // After a greeting, the position before a backlog's first is a later one.
-        return OrderedPosition(previous).map(ordered.follows) == true ? previous : ordered.predecessor
+        return OrderedPosition.isAfter(position, previous) ? previous : ordered.predecessor
     }
 
     mutating func move(to newPosition: String, isStated: Bool) {
@@ -64,9 +64,9 @@ struct FeedPlace: Equatable, Sendable {
         if isStated { self.isStated = !newPosition.isEmpty }
     }
 
-    mutating func record(_ fingerprint: UInt64, wasDelivered: Bool, isAtPrevious: Bool) {
+    mutating func record(_ fingerprint: UInt64, wasDelivered: Bool, isLate: Bool) {
         guard wasDelivered else { return skipped.append(fingerprint, keeping: Self.backlogLimit) }
-        if isAtPrevious {
+        if isLate {
             previousCount = min(previousCount + 1, Self.sharingLimit)
         } else if !position.isEmpty {
             count = min(count + 1, Self.sharingLimit)
@@ -75,8 +75,10 @@ struct FeedPlace: Equatable, Sendable {
     }
 
     /// Takes note if a new message has the position of the last one. A server that just says the same twice proves nothing.
-    mutating func noteSharing(of stated: String, by fingerprint: UInt64) {
+    mutating func noteSharing(of stated: String, by fingerprint: UInt64, isFiltered: Bool) {
         guard !sharesPositions, isStated, stated.utf8.elementsEqual(position.utf8) else { return }
+        // Without an earlier position to go back to, a keep-alive that repeats the ID is too little reason.
+        guard !previous.isEmpty || (count > 0 && !isFiltered) else { return }
         sharesPositions = !delivered.values.contains(fingerprint) && !skipped.values.contains(fingerprint)
     }
 }

@@ -34,8 +34,10 @@ struct OrderedPosition {
             || [1, 1000, 1_000_000].contains { whole / $0 >= Self.year2001 && Double(whole / $0) <= tomorrow }
     }
 
-    func follows(_ other: OrderedPosition) -> Bool {
-        isDate == other.isDate && (whole, fraction) > (other.whole, other.fraction)
+    /// Whether both positions are ordered, and the first is the later one.
+    static func isAfter(_ position: String, _ other: String) -> Bool {
+        guard let later = OrderedPosition(position), let earlier = OrderedPosition(other) else { return false }
+        return later.isDate == earlier.isDate && (later.whole, later.fraction) > (earlier.whole, earlier.fraction)
     }
 
     private init(_ whole: Int64, fraction digits: String?, predecessor: String, isDate: Bool) {
@@ -45,7 +47,7 @@ struct OrderedPosition {
         fraction = Double("0." + (digits ?? "0")) ?? 0
     }
 
-    /// Reads `2026-03-01T12:00:00`, any fraction, and `Z` or an offset such as `+01:00`.
+    /// Reads `2026-03-01T12:00:00`, any fraction, and any `Z` or offset such as `+01:00`.
     private init?(date bytes: [UInt8]) {
         func shape(of bytes: ArraySlice<UInt8>) -> String {
             String(utf8: bytes.map { $0.isDigit ? UInt8(ascii: "0") : $0 }).asciiLowercased
@@ -57,7 +59,7 @@ struct OrderedPosition {
         let rest = bytes[19...]
         let decimals = rest.first == UInt8(ascii: ".") ? rest.dropFirst().prefix(while: \.isDigit) : nil
         let zone = rest[(decimals?.endIndex ?? rest.startIndex)...]
-        guard ["z", "+00:00", "-00:00"].contains(shape(of: zone)) else { return nil }
+        guard ["", "z", "+00:00", "-00:00"].contains(shape(of: zone)) else { return nil }
 
         let fields = numbers(in: bytes.prefix(19))
         var parts = tm()

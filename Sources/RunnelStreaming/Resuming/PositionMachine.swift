@@ -12,9 +12,19 @@ struct PositionMachine {
         case repetition
     }
 
+    /// Where a message stands among those of a run.
+    enum Turn {
+        /// An earlier run has saved it.
+        case saved
+        /// The first of its connection.
+        case first
+        case later
+    }
+
     private struct Admitted {
         let fingerprint: UInt64
         let stated: String?
+        let isWanted: Bool
         /// Whether it has come first on the previous connection too.
         let wasGreeting: Bool
     }
@@ -28,8 +38,12 @@ struct PositionMachine {
     private let rules: FeedRules
     /// The place before the first pending message, while there is one.
     private var settled: FeedPlace?
-    /// The pending messages, if `settled` has no position.
+    /// The pending messages, if the server could not be asked for them again from `settled`.
     private var unhandled: [FeedPlace.SavedMessage] = []
+    /// Whether the position is that of a possible greeting, which older messages may follow.
+    private var isAtGreeting: Bool = false
+    /// Whether the server was given no position although there is one, and has yet to show that it starts over.
+    private var awaitsReplay: Bool = false
     /// The position in force on this connection, which a message without its own inherits. It trails `place` in a replay.
     private var connectionPosition: String
     private var connectedAt: Date = .distantPast
@@ -55,15 +69,25 @@ struct PositionMachine {
         return earlier
     }
 
-    /// The error if the message that was admitted is one too many for its position.
-    var overflow: StreamError? {
-        guard place.count >= FeedPlace.sharingLimit, admitted?.stated == place.position,
-            place.isShared(now: connectedAt)
-        else { return nil }
+    /// Whether a greeting has been passed over, and no position has come since.
+    @inline(__always) var followsGreeting: Bool { place.greeting != nil }
+
+    /// The error if the message that was admitted cannot be handed out without risking a loss or a repeat.
+    var obstacle: StreamError? {
+        guard let admitted, admitted.isWanted, let stated = admitted.stated else { return nil }
+        var position: String { String(excerptOf: place.position.utf8) }
+        if awaitsReplay {
+            return StreamError(
+                .noPosition,
+                "Several messages share the feed's only position, \(position), and the server has not sent them again.")
+        }
+        guard place.count >= FeedPlace.sharingLimit, stated == place.position, place.isShared(now: connectedAt) else {
+            return nil
+        }
         return StreamError(
             .crowdedPosition,
-            "More than \(FeedPlace.sharingLimit) messages have the position \(String(excerptOf: place.position.utf8)), "
-                + "so a new one could not be told from a replay.")
+            "More than \(FeedPlace.sharingLimit) messages have the position \(position), so a new one could not be told from a replay."
+        )
     }
 
     /// Returns the position to ask the server for; empty for none.
@@ -73,24 +97,31 @@ struct PositionMachine {
         // Without a position the server cannot have replayed anything, so an equal message is another one.
         let mayReplay = rules.dropsReplays && !place.position.isEmpty
         window = mayReplay ? ReplayWindow(after: place, isShared: place.isShared(now: now)) : nil
+        awaitsReplay = mayReplay && connectionPosition.isEmpty && !rules.requestHasPosition
         isReplaying = false
         return connectionPosition
     }
 
-    /// `read` is the position that was read from the message's data, if any.
-    mutating func admit(_ message: FeedMessage, stating read: String?, isFirst: Bool) -> Admission {
+    mutating func admit(_ message: FeedMessage, as turn: Turn, _ inspection: Inspection) -> Admission {
         admitted = nil
-        // Without replays to drop, only a greeting needs a look. `endBatch` takes the other IDs.
-        guard rules.dropsReplays || (isFirst && rules.positions != .none) else { return .new }
-        let stated = position(of: message, read: read)
+        // Without replays to drop, only a greeting and what follows it need a look. `endBatch` takes the other IDs.
+        let needsLook = rules.dropsReplays || followsGreeting || (turn == .first && rules.positions != .none)
+        guard needsLook, turn != .saved else { return .new }
+        let stated = position(of: message, read: inspection.position)
         if let stated { connectionPosition = stated }
         let fingerprint = Fingerprints.make(position: connectionPosition, type: message.type, data: message.data)
-        let lastGreeting = isFirst ? place.greeting.moveOut() : nil
+        let lastGreeting = turn == .first ? place.greeting.moveOut() : nil
         isReplaying = window?.drops(fingerprint, position: stated) == true
+        if isReplaying, stated != nil { awaitsReplay = false }
         guard !isReplaying else { return stated == nil ? .repetition : .replay }
-        // Now and not when it is accepted: if that fails, it must be asked for again.
-        if let stated, rules.dropsReplays { place.noteSharing(of: stated, by: fingerprint) }
-        admitted = Admitted(fingerprint: fingerprint, stated: stated, wasGreeting: lastGreeting == fingerprint)
+        // Now and not when it is accepted: if that fails, it must be asked for again. A greeting only repeats a position.
+        let isFiltered = inspection.use == .unwanted
+        if let stated, rules.dropsReplays, turn != .first || !isFiltered {
+            place.noteSharing(of: stated, by: fingerprint, isFiltered: isFiltered)
+        }
+        admitted = Admitted(
+            fingerprint: fingerprint, stated: stated, isWanted: inspection.isWanted,
+            wasGreeting: lastGreeting == fingerprint)
         return .new
     }
 
@@ -98,31 +129,33 @@ struct PositionMachine {
     mutating func accept(_ message: FeedMessage, isHandedOut: Bool, mayBeGreeting: Bool) -> String {
         guard let admitted = admitted.moveOut() else { return place.position }
         // A server may greet with the present position, and then send older messages.
-        let hasStart = !place.position.isEmpty || rules.requestHasPosition
-        if mayBeGreeting, !isHandedOut, admitted.stated != nil, hasStart, !admitted.wasGreeting {
+        let isGreeting = mayBeGreeting && !isHandedOut && admitted.stated != nil
+        if isGreeting, !place.position.isEmpty || rules.requestHasPosition, !admitted.wasGreeting {
             place.greeting = admitted.fingerprint
             return place.position
         }
-        if isHandedOut, rules.savesPosition, settled == nil { settled = place }
-        // A latecomer to the position before must not make that the latest again.
-        let isAtPrevious =
-            window?.isShared == true && admitted.stated == place.previous && place.previous != place.position
-        if let stated = admitted.stated, !isAtPrevious { place.move(to: stated, isStated: true) }
-        // The feed has moved on, so the same greeting next time is no message that it is stuck at.
-        if admitted.stated != nil { place.greeting = nil }
-        if rules.dropsReplays {
-            place.record(admitted.fingerprint, wasDelivered: isHandedOut, isAtPrevious: isAtPrevious)
+        if isHandedOut, rules.savesPosition { hold(message, at: admitted.stated) }
+        let isLate = admitted.stated.map { window?.isLate($0, for: place) == true } ?? false
+        if let stated = admitted.stated {
+            if !isLate { place.move(to: stated, isStated: true) }
+            // The feed has moved on, so the same greeting next time is no message that it is stuck at.
+            place.greeting = nil
+            isAtGreeting = isGreeting
         }
-        let position = admitted.stated ?? place.position
-        guard isHandedOut else { return position }
-        window?.noteDelivery()
-        if settled?.position.isEmpty == true, rules.isRemote {
-            unhandled.append(
-                .init(
-                    kind: message.kind, type: message.type, id: message.id, position: position, data: Data(message.data)
-                ))
-        }
-        return position
+        if rules.dropsReplays { place.record(admitted.fingerprint, wasDelivered: isHandedOut, isLate: isLate) }
+        if isHandedOut { window?.noteDelivery() }
+        return admitted.stated ?? place.position
+    }
+
+    /// Sees to it that a later run gets `message` if this one does not handle it.
+    private mutating func hold(_ message: FeedMessage, at stated: String?) {
+        let isBacklog = isAtGreeting && stated.map { !OrderedPosition.isAfter($0, place.position) } ?? false
+        let needsCopy = settled == nil ? place.position.isEmpty || isBacklog : !unhandled.isEmpty
+        settled = settled ?? place
+        guard needsCopy, rules.isRemote else { return }
+        let position = stated ?? place.position
+        unhandled.append(
+            .init(kind: message.kind, type: message.type, id: message.id, position: position, data: Data(message.data)))
     }
 
     /// The same for the next of the messages that an earlier run has saved.

@@ -76,6 +76,12 @@ public final class WebSocketPeer {
         while try receive() != nil {}
     }
 
+    /// Reads up to the client's close, and leaves that unanswered.
+    package func skipToClose() throws {
+        hasSentClose = true
+        while try receive() != nil {}
+    }
+
     /// Neither reads nor writes until `gate` opens, or without one until the client has gone.
     public func stall(until gate: Gate? = nil) throws { try socket.idle { gate?.isOpen ?? false } }
 

@@ -33,6 +33,8 @@ final class Connection: WebSocket, OwnWebSocket {
 
     func confirmDelivery() async -> Bool { await driver.confirmDelivery() }
 
+    func sendClose() { driver.sendClose(CloseFrame()) }
+
     func send(_ message: WebSocketMessage) async throws { try await driver.send(message) }
 
     func receive() async throws -> WebSocketMessage? { try await driver.receive() }

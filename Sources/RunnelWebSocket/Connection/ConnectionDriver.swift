@@ -68,11 +68,13 @@ final class ConnectionDriver: ByteReceiver, Sendable {
         return answeredPing.read { $0 >= number }
     }
 
+    func sendClose(_ frame: CloseFrame) { handle { $0.close(frame, at: stopwatch.elapsed) } }
+
     /// Returns when the close handshake is over. Cancelling cuts it short.
     func close(_ frame: CloseFrame) async {
         // The server's close may be behind more messages than the inbox holds.
         inbox.dropOverflow()
-        handle { $0.close(frame, at: stopwatch.elapsed) }
+        sendClose(frame)
         try? await isDisconnected.wait { $0 }
         abort()
     }

@@ -69,6 +69,9 @@ package protocol OwnWebSocket: BufferingWebSocket {
     /// Pings, and returns whether the server has answered. It has then read all that was sent before.
     func confirmDelivery() async -> Bool
 
+    /// Sends our close frame. Unlike with `close`, no message that comes before the server's is dropped.
+    func sendClose()
+
     /// While paused, time counts toward neither the idle limit nor the ping limit.
     func setTimeoutsPaused(_ isPaused: Bool)
 }

@@ -218,7 +218,7 @@ struct WebSocketMachine {
         guard unsentCount > 0, !(failure is WebSocketError) else { return failure }
         let messages = unsentCount == 1 ? "1 message" : "\(unsentCount) messages"
         return HTTPError.connectionLost(
-            "The connection to \(peer) ended with \(messages) unsent.", cause: .unsentMessages)
+            "The connection to \(peer) ended with \(messages) unsent.")
     }
 
     // MARK: Transitions
