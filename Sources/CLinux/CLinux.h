@@ -1,4 +1,5 @@
 // The system headers that Swift's Glibc module lacks.
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/memfd.h>
 #include <malloc.h>
@@ -19,3 +20,11 @@ static inline void runnel_start_writeback(int descriptor) { sync_file_range(desc
 // And for these two. The first is O_TMPFILE, and the second came with glibc 2.34.
 static const int RUNNEL_UNNAMED_FILE = __O_TMPFILE;
 int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *actions, int first);
+
+// A lock of the whole file. The command 37 is F_OFD_SETLK, and a kernel that lacks it has no such locks.
+static inline int runnel_set_record_lock(int descriptor, int type) {
+    struct flock lock = {.l_type = (short)type};
+    int result = fcntl(descriptor, 37, &lock);
+    if (result < 0 && errno == EINVAL) errno = ENOLCK;
+    return result;
+}

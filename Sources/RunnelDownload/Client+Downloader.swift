@@ -7,7 +7,10 @@ extension Client: Downloader {
         progress: @escaping @Sendable (TransferProgress) -> Void
     ) async throws -> DownloadedFile {
         let item = DownloadItem(request, to: destination, checksum: options.checksum, mirrors: options.mirrors)
-        return try await download(item, options: options, progress: progress)
+        let naming = naming(for: item, options: options)
+        let resolved = naming.isGiven ? try await Blocking.run { naming.resolved() } : naming
+        let sources = try Sources(request, naming: resolved, options: options, client: self)
+        return try await DownloadJob.download(from: sources, progress: progress)
     }
 
     /// A file's bytes, in order, over as many connections as it takes. Nothing is written to disk.
@@ -15,7 +18,7 @@ extension Client: Downloader {
         for request: Request, options: DownloadOptions = DownloadOptions(),
         progress: @escaping @Sendable (TransferProgress) -> Void = { _ in }
     ) throws -> ResponseBody {
-        let naming = naming(for: DownloadItem(request, to: .folder("")), options: options)
+        let naming = naming(for: DownloadItem(request, to: .folder("")), options: options).piped
         let sources = try Sources(request, naming: naming, options: options, client: self)
         let checksum = try naming.checksum(for: naming.guess, in: options)
         let reports = ProgressQueue()
@@ -42,11 +45,24 @@ extension Client: Downloader {
         ).run(items, completion: completion)
     }
 
-    package func download(
-        _ item: DownloadItem, options: DownloadOptions, progress: @escaping @Sendable (TransferProgress) -> Void
-    ) async throws -> DownloadedFile {
-        let naming = naming(for: item, options: options)
-        let sources = try Sources(item.request, naming: naming, options: options.applying(item), client: self)
-        return try await DownloadJob.run(from: sources, claim: nil, progress: progress)
+    /// Makes the plan that a download would make for each item, and changes nothing on disk.
+    public func preview(
+        _ items: some Sequence<DownloadItem> & Sendable, jobs: Int, options: DownloadOptions,
+        completion: @escaping @Sendable (_ index: Int, Result<DownloadPreview, any Error>) throws -> Void
+    ) async throws {
+        try await WorkerPool(jobs: jobs) { naming(for: $0, options: options) }.run(items) { entry in
+            defer { entry.claim.release() }
+            let result: Result<DownloadPreview, any Error>
+            do {
+                let options = options.applying(entry.item)
+                let sources = try Sources(
+                    entry.item.request, naming: entry.naming, options: options, entry: entry, client: self)
+                result = .success(try await DownloadJob.preview(from: sources))
+            } catch {
+                try Task.checkCancellation()
+                result = .failure(error)
+            }
+            try completion(entry.index, result)
+        }
     }
 }

@@ -14,17 +14,19 @@ public struct DownloadOptions: Sendable {
     /// Whether a different file of the same name is replaced, once the new one is whole.
     public var overwrites: Bool
     /// Whether to finish a partial `NAME` that curl or wget left, and to resume without a validator.
-    /// Either way, the last 64 KiB are compared with the server's first.
+    /// The last 64 KiB are compared with the server's first, or all of a `NAME` that may be of an older version.
     public var resumesByOverlap: Bool = false
     /// The tries, for each source. Progress means holding more of the file than ever before.
     public var retry: RetryPolicy
     /// Supplies the request for each try and range after the first, as a signed link that expires needs.
     public var renewRequest: (@Sendable () async throws -> Request)?
-    /// Whether a web page is saved even though the file's name, or the partial file, says that it is something else.
+    /// Whether a web page is saved even though neither the file's name nor the checksum asks for it.
     /// Otherwise such a reply is taken for a sign-in or quota page, and is an error.
     public var allowsHTML: Bool = false
     /// Whether a file in a folder is named after the last URL of a redirect, if there is no `Content-Disposition`.
     public var trustsServerNames: Bool = false
+    /// Whether a file in a folder is named by `Content-Disposition`. Without that, the URL names it.
+    public var usesContentDisposition: Bool = true
 
     package var tuning: DownloadTuning = DownloadTuning()
 

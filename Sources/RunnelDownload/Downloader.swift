@@ -63,6 +63,21 @@ public protocol Downloader: Sendable {
         itemProgress: @escaping @Sendable (Int, TransferProgress) -> Void,
         completion: ([DownloadOutcome]) async throws -> Void
     ) async throws
+
+    /// Finds what downloading a list would do, with only GET and HEAD, and without changing anything on disk.
+    ///
+    /// Only a `Client` can do that, so a wrapper must pass this call on. By default it throws.
+    ///
+    /// - Parameters:
+    ///   - items: The files.
+    ///   - jobs: The most files at once.
+    ///   - options: Those of the download.
+    ///   - completion: Gets each item's preview, or the error that its download would start with, from several tasks.
+    /// - Throws: What `completion` throws.
+    func preview(
+        _ items: some Sequence<DownloadItem> & Sendable, jobs: Int, options: DownloadOptions,
+        completion: @escaping @Sendable (_ index: Int, Result<DownloadPreview, any Error>) throws -> Void
+    ) async throws
 }
 
 extension Downloader {
@@ -74,6 +89,28 @@ extension Downloader {
             source: TemporaryDownload {
                 try await download(request, to: .folder($0), options: options, progress: progress)
             })
+    }
+
+    /// Throws, since a download cannot be tried without making it.
+    public func preview(
+        _ items: some Sequence<DownloadItem> & Sendable, jobs: Int, options: DownloadOptions,
+        completion: @escaping @Sendable (_ index: Int, Result<DownloadPreview, any Error>) throws -> Void
+    ) async throws {
+        throw HTTPError.unsupported("\(Self.self) has no dry run. If it wraps a Client, pass `preview` on to that.")
+    }
+
+    /// Downloads one item of a list, with its own checksum and mirrors.
+    @discardableResult
+    public func download(
+        _ item: DownloadItem, options: DownloadOptions = DownloadOptions(),
+        progress: @escaping @Sendable (TransferProgress) -> Void = { _ in }
+    ) async throws -> DownloadedFile {
+        var options = options.applying(item)
+        if item.listedPath != nil {
+            let naming = FileNaming(item, at: item.request.target, options: options)
+            options.checksum = try naming.checksum(for: naming.guess, in: options)
+        }
+        return try await download(item.request, to: item.destination, options: options, progress: progress)
     }
 
     /// A file's bytes in order, without reports of progress.

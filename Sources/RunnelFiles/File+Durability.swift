@@ -17,13 +17,27 @@ extension File {
         throw FileError(.locked, path, because: "it keeps being replaced")
     }
 
+    /// Some network file systems have no `flock`, and some have no locks at all. Those are used without.
     package func lock() throws {
-        do {
-            try Self.call(.unwritable, path) { flock(descriptor, LOCK_EX | LOCK_NB) }
-        } catch let error as FileError where error.code == EWOULDBLOCK {
-            let guarded: Substring = path.dropLast(path.hasSuffix(Self.lockSuffix) ? Self.lockSuffix.count : 0)
-            throw FileError(.locked, String(guarded), because: "another process or task holds it")
+        let unsupported = [ENOLCK, ENOSYS, EOPNOTSUPP]
+        for attempt in [{ flock(self.descriptor, LOCK_EX | LOCK_NB) }, { self.setRecordLock(F_WRLCK) }] {
+            do {
+                try Self.call(.unwritable, path, attempt)
+                return
+            } catch let error as FileError where error.code == EWOULDBLOCK || error.code == EACCES {
+                let guarded: Substring = path.dropLast(path.hasSuffix(Self.lockSuffix) ? Self.lockSuffix.count : 0)
+                throw FileError(.locked, String(guarded), because: "another process or task holds it")
+            } catch let error as FileError where unsupported.contains(error.code ?? 0) {}
         }
+    }
+
+    /// A lock of the whole file that belongs to this open file, as that of `flock` does.
+    private func setRecordLock(_ type: Int32) -> Int32 {
+        #if canImport(Glibc)
+        runnel_set_record_lock(descriptor, type)
+        #else
+        0
+        #endif
     }
 
     /// Whether the path still leads to this file.
@@ -55,7 +69,9 @@ extension File {
     }
 
     /// Lets go of the lock now, however long others still refer to this object.
-    package func unlock() { flock(descriptor, LOCK_UN) }
+    package func unlock() {
+        if flock(descriptor, LOCK_UN) != 0 { _ = setRecordLock(F_UNLCK) }
+    }
 
     /// Gives `path` new contents in one step: after any crash it has the old ones or the new ones.
     /// The caller holds a lock that covers `path`.
@@ -124,6 +140,15 @@ extension File {
                 throw FileError(.unwritable, path, code: code == EEXIST ? ENOTDIR : code)
             }
         }
+    }
+
+    /// Throws if no file could be made in `folder`, even after making that. It changes nothing.
+    package static func checkWritable(folder: String) throws {
+        var nearest = folder
+        while nearest != ".", FileStatus(linkAt: String(nearest.dropLast())) == nil, nearest != "/" {
+            nearest = Self.folder(of: String(nearest.dropLast()))
+        }
+        try call(.unwritable, folder) { access(nearest, W_OK) }
     }
 
     package func setModified(_ date: Date) throws {

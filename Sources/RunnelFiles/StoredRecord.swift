@@ -10,6 +10,8 @@ package enum Stored<Record: StoredRecord> {
     case missing
     case damaged
     case found(Record)
+
+    package var record: Record? { if case .found(let record) = self { record } else { nil } }
 }
 
 extension StoredRecord {

@@ -62,7 +62,7 @@ final class SessionTransfer: Sendable {
             return exchange.abort(
                 with: HTTPError.tooLarge(what, limit: request.options.headLimit, cause: .maxHeadSize))
         }
-        if !head.headers.contentCodings.isEmpty {
+        if !head.headers.contentCoding.isIdentity {
             guard request.options.decompresses != false else {
                 let reason =
                     "URLSession cannot leave the compressed reply from \(request.target.peer) as it is."

@@ -10,10 +10,6 @@ private let other: Data = DownloadFixture.other
 
 /// The ways in which servers and other programs could lead a download to a wrong file.
 struct IntegrityTests {
-    private static let page: Reply = .text(
-        "<!-- sso -->\n<!DOCTYPE html><TITLE>\n Sign  in</TITLE>",
-        headers: [.contentType: "text/html; charset=utf-8"])
-
     private let fixture: DownloadFixture
 
     private var scratch: Scratch { fixture.scratch }
@@ -128,65 +124,6 @@ struct IntegrityTests {
         #expect(try await file.size == 400_000 && fixture.holds())
     }
 
-    // MARK: Web pages
-
-    @Test(arguments: ["model.gguf", "a.tar.gz", "DATA.CSV"])
-    func aWebPageIsNotSavedAsAnotherKindOfFile(name: String) async throws {
-        let server = try LoopbackServer(Self.page)
-        let error = await thrown { try await server.client().download("/" + name, to: scratch.root + "/") }
-        #expect(error?.kind == .protocolViolation && error?.text.includes("titled \"Sign in\"") == true)
-        #expect(scratch.files.isEmpty && server.requests.count == 1)
-    }
-
-    @Test func aWebPageLeavesAPartialFileAsItIs() async throws {
-        let server = try LoopbackServer { request in
-            request.index == 1 ? Self.page : Reply.file(data, for: request).cut(after: 300_000)
-        }
-        #expect(await thrown { try await fixture.fetch(server) }?.kind == .protocolViolation)
-        try await fixture.fetch(server)
-        #expect(try fixture.holds() && fixture.restarts.isEmpty)
-    }
-
-    @Test func aWebPageIsRefusedBesideAPartialFileThatTheServerNamed() async throws {
-        let server = try LoopbackServer.cutOnce(
-            first: { .file(data, for: $0, headers: [.contentDisposition: "attachment; filename=model.gguf"]) },
-            later: { _ in Self.page })
-        func fetch(_ target: String) async -> TransportFailure.Kind? {
-            await thrown {
-                try await server.client().download(
-                    target, to: scratch.root + "/", options: DownloadOptions(retry: .quick(0)))
-            }?.kind
-        }
-        #expect(await fetch("/get?id=1") == .connectionLost)
-        #expect(
-            await fetch("/get?id=1") == .protocolViolation
-                && scratch.files == ["model.gguf.part", "model.gguf.part.json"])
-        #expect(await fetch("/get?id=2") == nil)
-    }
-
-    @Test func whatOnlyResemblesAWrongPageIsSaved() async throws {
-        let html: Headers = [.contentType: "text/html"]
-        let server = try LoopbackServer { request in
-            switch request.path {
-            case "/mislabelled.csv": .text("a,b\n", headers: html)
-            case "/feed.xml": .text("<?xml version=\"1.0\"?><feed/>", headers: html)
-            case "/attached.zip":
-                .text("<html>", headers: [.contentType: "text/html", .contentDisposition: "attachment"])
-            case "/plain.txt": .text("<html>", headers: [.contentType: "text/plain"])
-            default: Self.page
-            }
-        }
-        let client = server.client()
-        for name in ["mislabelled.csv", "feed.xml", "attached.zip", "plain.txt", "index.html", "about"] {
-            try await client.download("/" + name, to: scratch[name])
-        }
-        try await client.download("/listing.zip", to: scratch["listing.html"])
-        var options = DownloadOptions()
-        options.allowsHTML = true
-        try await client.download("/allowed.zip", to: scratch["allowed.zip"], options: options)
-        #expect(scratch.files.count == 8)
-    }
-
     // MARK: Other programs
 
     @Test(arguments: ["truncate -s 1000 f.part", "rm f.part", "cp f.part copy && mv copy f.part"], [true, false])
@@ -235,17 +172,41 @@ struct IntegrityTests {
         let values = [
             "Repr-Digest": "sha-256=:\(sha256.base64EncodedString()):", "X-Checksum-Sha256": Array(sha256).hex,
             "x-amz-checksum-sha256": sha256.base64EncodedString(), "X-Linked-Etag": "\"\(Array(sha256).hex)\"",
+            "Content-Digest": "sha-256=:\(sha256.base64EncodedString()):",
+            "Content-MD5": Data(try Digest.hash(bytes, by: .md5)).base64EncodedString(),
             "x-goog-hash": "crc32c=AAAAAA==, md5=\(Data(try Digest.hash(bytes, by: .md5)).base64EncodedString())",
         ]
         return Headers(values.filter { $0.key == header })
     }
 
-    @Test(arguments: ["Repr-Digest", "X-Checksum-Sha256", "x-amz-checksum-sha256", "x-goog-hash", "X-Linked-Etag"])
+    @Test(arguments: [
+        "Repr-Digest", "X-Checksum-Sha256", "x-amz-checksum-sha256", "x-goog-hash", "X-Linked-Etag", "Content-Digest",
+        "Content-MD5",
+    ])
     func anOfferedHashIsCheckedAndNamed(header: String) async throws {
         let headers = try offer(header, of: data)
         let error = await thrown { try await fixture.fetch(LoopbackServer(.data(other, headers: headers))) }
         #expect(error is ChecksumError && error?.text.includes(header) == true && scratch.files.isEmpty)
         try await fixture.fetch(LoopbackServer(.data(data, headers: headers)))
+        #expect(try fixture.holds())
+    }
+
+    @Test(arguments: ["X-Checksum-Sha256", "Content-Digest", "Content-MD5"], ["/f", "/f?signed"])
+    func anOfferedHashDecidesWhetherAFileIsCurrent(header: String, target: String) async throws {
+        // The last two describe each reply's own body.
+        let server = try LoopbackServer { request in
+            let body =
+                request.method == .head && header == "Content-Digest"
+                ? Data() : data[request.range(inFileOfSize: data.count) ?? 0..<data.count]
+            return .file(
+                data, for: request, headers: (try? offer(header, of: header.hasPrefix("X") ? data : body)) ?? [:])
+        }
+        try File(scratch.write("f", other), .read).setModified(Date(timeIntervalSince1970: 1_600_000_000))
+        #expect(await thrown { try await fixture.fetch(server, target) }?.file?.kind == .exists)
+        try scratch.write("f", data)
+        #expect(try await fixture.fetch(server, target).wasCurrent)
+        try scratch.write("f", data.prefix(100_000))
+        try await fixture.fetch(server, target) { $0.resumesByOverlap = true }
         #expect(try fixture.holds())
     }
 
@@ -276,14 +237,7 @@ struct IntegrityTests {
         #expect(await thrown { try await fixture.fetch(server) }?.text.includes("X-Checksum-Sha256") == true)
     }
 
-    // MARK: Encodings and methods
-
-    @Test(arguments: ["rows.csv", "rows.csv.gz", "rows.TGZ"])
-    func aGzipBodyIsRemarkedOnUnlessItsNameSaysSo(name: String) async throws {
-        let server = try LoopbackServer(.data(Data("a,b").compressed(), headers: [.contentEncoding: "gzip"]))
-        let reports = try await server.client().downloading(.get("/"), to: .file(scratch[name])).all()
-        #expect((reports.last?.reason?.includes("gzip") == true) == (name == "rows.csv"))
-    }
+    // MARK: Methods
 
     @Test(arguments: [true, false])
     func aPOSTIsNeverSplitAndIsRepeatedOnlyIfThatIsAllowed(isAllowed: Bool) async throws {
@@ -300,28 +254,43 @@ struct IntegrityTests {
 
     // MARK: Running again
 
-    /// A server that honours `If-Modified-Since`, and answers HEAD with `head` if that is given.
-    private func conditionalServer(head: Reply?, repeatsDate: Bool = true) throws -> LoopbackServer {
-        let date = HTTPDate.format(Date(timeIntervalSince1970: 1_600_000_000))
-        return try LoopbackServer { request in
+    /// A server that answers HEAD with `head`, if that is given.
+    private func server(head: Reply?) throws -> LoopbackServer {
+        try LoopbackServer { request in
             if request.method == .head, let head { return head }
-            guard request.headers["If-Modified-Since"] == date else {
-                return .file(request.path == "/longer" ? data + other : data, for: request)
-            }
-            return .text(status: .notModified, headers: repeatsDate ? [.lastModified: date] : [:])
+            return .file(request.path == "/longer" ? data + other : data, for: request)
         }
     }
 
-    @Test(arguments: [nil, Reply.text(status: 403), .text()], [true, false])
-    func aRerunOverACurrentFileTransfersNoBody(head: Reply?, repeatsDate: Bool) async throws {
-        let server = try conditionalServer(head: head, repeatsDate: repeatsDate)
-        try await fixture.fetch(server)
-        #expect(try await fixture.fetch(server).wasCurrent && server.bodyBytesSent == data.count)
+    @Test(arguments: [nil, Reply.text(status: 403), .text()], ["/f", "/f?signed"])
+    func aRerunOverACurrentFileTransfersAtMostOneByte(head: Reply?, target: String) async throws {
+        let server = try server(head: head)
+        try await fixture.fetch(server, target)
+        #expect(try await fixture.fetch(server, target).wasCurrent)
+        #expect(server.bodyBytesSent == data.count + (target == "/f" ? 0 : 1))
+    }
+
+    @Test(arguments: [false, true])
+    func anEqualCopyIsCurrentAndGetsTheServersTime(overwrites: Bool) async throws {
+        let inode = FileStatus(path: try scratch.write("f", data))?.inode
+        #expect(try await fixture.fetch(server(head: nil)) { $0.overwrites = overwrites }.wasCurrent && fixture.holds())
+        let status = FileStatus(path: scratch["f"])
+        #expect(status?.inode == inode && status?.modified == Date(timeIntervalSince1970: 1_600_000_000))
+    }
+
+    @Test(arguments: ["f.part", "f.part.json", "f.runnel-new"])
+    func aSuccessLeavesNoFileOfAKilledRun(name: String) async throws {
+        let server = try server(head: nil)
+        for _ in 0..<2 {
+            try scratch.write(name, "")
+            try await fixture.fetch(server)
+            #expect(try fixture.holds())
+        }
     }
 
     /// Builds often give every release the same time.
     @Test func aFileOfTheSameTimeAndAnotherSizeIsNotCurrent() async throws {
-        let server = try conditionalServer(head: .text(status: 403))
+        let server = try server(head: .text(status: 403))
         try await fixture.fetch(server)
         try await fixture.fetch(server, "/longer") { $0.overwrites = true }
         #expect(try fixture.holds(data + other))
@@ -345,11 +314,7 @@ struct IntegrityTests {
     }
 
     @Test func aLocalFileThatIsMerelyNewerIsNotCurrent() async throws {
-        let server = try LoopbackServer { request in
-            if request.method == .head { return .text(status: 405) }
-            return request.headers.contains("If-Modified-Since")
-                ? .text(status: .notModified) : .file(data, for: request)
-        }
+        let server = try server(head: .text(status: 405))
         try File(scratch.write("f", other), .update).setModified(Date(timeIntervalSince1970: 1_700_000_000))
         #expect(try await thrown { try await fixture.fetch(server) }?.file?.kind == .exists && fixture.holds(other))
     }

@@ -8,12 +8,12 @@ struct ListFileTests {
     private static let sha256: String = String(repeating: "b", count: 64)
 
     private func list(base: String? = nil, keepsPaths: Bool = false, cutFolders: Int = 0) throws -> DownloadList {
-        DownloadList(layout: try .init(folder: "out", base: base, keepsPaths: keepsPaths, cutFolders: cutFolders))
+        try DownloadList(folder: "out", base: base, keepsPaths: keepsPaths, cutFolders: cutFolders)
     }
 
     private func manifest(_ text: String, cutFolders: Int = 0) throws -> DownloadList {
-        var list = try list(cutFolders: cutFolders)
-        try list.add(manifest: Data(text), name: "SUMS", url: Target("https://a.test/v1/SUMS"))
+        var list = try list(base: "https://a.test/v1", cutFolders: cutFolders)
+        try list.add(manifest: Data(text), name: "SUMS")
         return list
     }
 

@@ -1,3 +1,4 @@
+import Glibc
 import RunnelKit
 import RunnelTesting
 import TestSupport
@@ -183,24 +184,78 @@ struct ListTests {
         #expect(stalled.bytesPerSecond == 0 && stalled.timeLeft == nil)
     }
 
-    // MARK: Dry runs
+    // MARK: Names and origins
 
-    @Test func aDryRunTellsEachStateAndChangesNothing() async throws {
-        let server = try LoopbackServer { $0.path == "/gone" ? .text(status: 404) : .file(data, for: $0) }
-        let client = server.client()
-        try await client.download("/current", to: scratch["current"])
-        try scratch.write("different", "x")
-        try scratch.write("partial.part", data.prefix(10))
-        let before = scratch.files
-        let states = Locked<[Int: DownloadPreview]>([:])
-        let list = items(["new/missing", "partial", "current", "different", "gone"])
-        try await client.preview(list, jobs: 2, options: DownloadOptions()) { index, result in
-            states.withLock { $0[index] = try? result.get() }
+    @Test(arguments: [100, 300_000], [false, true])
+    func filesMayBeNamedLikeEachOthersWorkingFiles(size: Int, isReversed: Bool) async throws {
+        let names = ["x", "x.part", "x.part.json", "x.part.json.runnel-new", "x.runnel-new"]
+        @Sendable func bytes(_ name: String) -> Data { .noise(size, seed: name.count) }
+        let server = try LoopbackServer { .file(bytes($0.path.lastComponent), for: $0) }
+        let list = items(isReversed ? names.reversed() : names)
+        for fetched in [5, 0, 1] {
+            if fetched == 1 { try File.remove(scratch["x"]) }
+            let files = try await server.client().downloading(list).all().map { try $0.result.get() }
+            #expect(files.count { !$0.wasCurrent } == fetched)
+            #expect(try scratch.files == names && names.allSatisfy { try scratch.data($0) == bytes($0) })
         }
-        #expect((0..<5).map { states.current[$0]?.state } == [.missing, .partial, .current, .different, nil])
-        #expect(states.current.values.allSatisfy { $0.size == 400_000 })
+    }
+
+    @Test func aFileWaitsForAWorkingFileOfItsName() async throws {
+        let gate = Gate()
+        let server = try LoopbackServer { [scratch] request in
+            guard request.path == "/named" else {
+                return Reply.file(data, for: request).fault(.wait(gate), at: .body(after: 300_000))
+            }
+            for _ in 0..<3000 where FileStatus(path: scratch["x.part"]) == nil { usleep(10_000) }
+            defer { gate.open() }
+            return .text("mine", headers: [.contentDisposition: "attachment; filename=x.part"])
+        }
+        let outcomes = try await server.client().download([.get("/x"), .get("/named")], into: scratch.root)
         #expect(
-            scratch.files == before && FileStatus(path: scratch["new"]) == nil && server.bodyBytesSent == data.count)
+            try outcomes.map { try $0.get().size } == [400_000, 4] && scratch.data("x") == data
+                && scratch.text("x.part") == "mine")
+    }
+
+    @Test func aDeadOriginsOtherEntriesGetOneTryUntilOneConnects() async throws {
+        let refusal = HTTPError.transport(TransportFailure(.cannotConnect, "Refused.", mayHaveBeenSent: false))
+        let stub = StubTransport { request in
+            guard request.target.path.hasPrefix("/up") else { throw refusal }
+            return Response(headers: [.contentLength: "1"], body: Data("x"))
+        }
+        let urls = ["a.test/1", "a.test/2", "b.test/3", "a.test/up", "a.test/4", "a.test/5"].map {
+            Request.get("http://" + $0)
+        }
+        _ = try await stub.client().download(
+            urls, into: scratch.root, jobs: 1, options: DownloadOptions(retry: .quick(2)))
+        #expect(
+            stub.requests.map(\.target.path.lastComponent) == [
+                "1", "1", "1", "2", "3", "3", "3", "up", "4", "4", "4", "5",
+            ])
+    }
+
+    @Test func anEntrysHeadersGoOnlyToItsOwnOrigin() async throws {
+        let elsewhere = try LoopbackServer(.text("b"))
+        let server = try LoopbackServer { $0.path == "/b" ? .redirect(to: elsewhere.url("/b")) : .text("a") }
+        var list = try DownloadList(folder: scratch.root)
+        let text = "\(server.url("/a"))\n# next\n\(server.url("/b"))\n  header=X-Key: a=b: c\n"
+        try list.add(inputFile: Data(text), name: "urls")
+        try list.apply(.get(server.url("/"), headers: ["X-Key": "shared"]), hasCredentials: true)
+        let outcomes = try await server.client().downloading(list, jobs: 1).all()
+        #expect(
+            outcomes.compactMap(\.item.place).sorted() == ["line 1 of urls", "line 3 of urls"]
+                && scratch.files == ["a", "b"])
+        #expect((server.requests + elsewhere.requests).map { $0.headers["X-Key"] } == ["shared", "a=b: c", nil])
+    }
+
+    @Test func aManifestIsFetchedAndMayHaveSeveralSignedBlocks() async throws {
+        let blocks = try ["a", "b"].map { name in
+            "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n\(try Data("/pub/" + name).checksum.hex)  \(name)\n"
+                + "-----BEGIN PGP SIGNATURE-----\n\nAbCd\n=EfGh\n-----END PGP SIGNATURE-----\n"
+        }
+        let server = try LoopbackServer { .text($0.path == "/pub/SUMS" ? blocks.joined() : $0.path) }
+        var list = try DownloadList(folder: scratch.root)
+        try await list.add(manifestAt: .get("/pub/SUMS"), by: server.client())
+        #expect(try await server.client().downloading(list).all().count == 2 && scratch.files == ["a", "b"])
     }
 }
 

@@ -27,6 +27,8 @@ struct SeamTests {
         let results = try await wrapper.download([.get("/b"), .get("/gone")], into: scratch.root)
         #expect(results.map { (try? $0.get())?.size } == [2, nil])
         #expect(try scratch.text("b") == "/b")
+        let error = await thrown { try await wrapper.preview([], jobs: 1, options: DownloadOptions()) { _, _ in } }
+        #expect(error?.kind == .unsupported)
     }
 
     @Test func onlyAChecksumLetsADownloadLeaveHTTPS() async throws {

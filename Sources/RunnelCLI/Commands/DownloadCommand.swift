@@ -16,16 +16,15 @@ extension Command {
             OptionGroup(
                 title: "Saving and verifying",
                 options: [
-                    .downloadOutput, .folder, .outputFolder, .keepPath, .cutFolders, .trustServerNames, .overwrite,
-                    .continuePartial, .checksum,
-                    .checksums, .allowHTML, .dryRun, .progress,
+                    .downloadOutput, .folder, .outputFolder, .keepPath, .cutFolders, .remoteName, .remoteHeaderName,
+                    .trustServerNames, .overwrite,
+                    .continuePartial, .continueAt, .checksum, .checksums, .allowHTML, .dryRun, .progress,
                 ]),
             OptionGroup(
                 title: "What to download", options: [.inputFile, .manifest, .base, .jobs, .connections, .mirror]),
             OptionGroup(
                 title: "Accepted from curl, and already how downloads work",
                 options: [
-                    Option("remote-name", "O", help: ""), Option("remote-header-name", "J", help: ""), .continueAt,
                     Option("create-dirs", help: ""), Option("progress-bar", "#", help: ""),
                 ]),
         ] + OptionGroup.connecting.removing(.dumpHeader, .allowSignIn).freeing("c"),
@@ -52,15 +51,16 @@ private struct DownloadCommand {
             template, hasCredentials: arguments.hasCredentials(in: template) || context.netrc()?.hasDefault == true)
         var described = arguments.has(.printCurl) ? list.first { _ in true }?.request ?? template : template
         described.options.decompresses = false
-        try await context.connect(for: described, curlFlags: curlFlags) { client in
+        try await context.connect(for: described, curlFlags: curlFlags, keepsCookies: true) { client in
             if let place = arguments.text(.manifest), Target(place).scheme != nil {
-                let data = try await fetch("manifest", at: place, beside: template, by: client)
-                try list.add(manifest: data, name: Target(place).description, url: Target(place))
+                try await fetch("manifest", at: place, beside: template) {
+                    try await list.add(manifestAt: $0, by: client)
+                }
             }
             options.checksumList = try await checksumList(beside: template, by: client)
             let single = list.count == 1 && !arguments.has(.manifest) ? list.first { _ in true } : nil
             if let item = try single.map(arguments.applyingFlags) {
-                try await download(item, options: options.applying(item), by: client)
+                try await download(item, options: options, by: client)
             } else if arguments.has(.dryRun) {
                 try await preview(list, options: options, by: client)
             } else {
@@ -72,19 +72,22 @@ private struct DownloadCommand {
     // MARK: One file
 
     private func download(_ item: DownloadItem, options: DownloadOptions, by client: Client) async throws {
+        let isStandardOutput = arguments.text(.downloadOutput) == "-"
         if arguments.has(.dryRun) {
+            var item = item
+            if isStandardOutput { item.destination = .file("/dev/stdout") }
             return try await client.preview([item], jobs: 1, options: options) { _, result in try print(result.get()) }
         }
         let display = ProgressDisplay(style: arguments.progressStyle, console: console)
-        display.update(item.startingProgress)
+        var start = TransferProgress(phase: .starting, completed: 0, total: nil)
+        start.path = item.expectedPath
+        display.update(start)
         if case .file(let path) = item.destination {
-            switch arguments.text(.downloadOutput) == "-"
-                ? .descriptor(File.standardOutput.descriptor) : try PathTarget(path)
-            {
+            switch isStandardOutput ? .descriptor(File.standardOutput.descriptor) : try PathTarget(path) {
             case .file: break
             case let target:
                 return try await PipedDownload(context: context, display: display).run(
-                    item.request, to: target, as: path, options: options, by: client)
+                    item, to: target, options: options, by: client)
             }
         }
         try await showResumably(display) {
@@ -161,20 +164,20 @@ private struct DownloadCommand {
     private func checksumList(beside request: Request, by client: Client) async throws -> ChecksumList? {
         guard let place = arguments.text(.checksums) else { return nil }
         guard Target(place).scheme != nil else { return try ChecksumList(path: place) }
-        let data = try await fetch("checksum list", at: place, beside: request, by: client)
-        return try ChecksumList(data: data, name: Target(place).description)
+        return try await fetch("checksum list", at: place, beside: request) { try await ChecksumList($0, by: client) }
     }
 
     /// Credentials go along only if the list is on the files' origin.
-    private func fetch(_ kind: String, at url: String, beside request: Request, by client: Client) async throws -> Data
-    {
+    private func fetch<Result>(
+        _ kind: String, at url: String, beside request: Request, _ work: (Request) async throws -> Result
+    ) async throws -> Result {
         var request = try request.moved(to: Target(url))
         request.method = .get
         request.body = nil
         request.options.retry = arguments.retryPolicy(defaultLimit: 5)
         do {
-            return try await client.data(for: request).data
-        } catch let error as HTTPError {
+            return try await work(request)
+        } catch let error as HTTPError where !error.isInvalidRequest {
             let failure = Failure(error)
             throw Failure(
                 exitCode: failure.exitCode,
@@ -188,5 +191,12 @@ private struct DownloadCommand {
         guard output != "-" else { return [] }
         return ["--continue-at", "-"] + (output.map { ["--output", $0] } ?? ["--remote-name"])
             + (arguments.text(.folder).map { ["--create-dirs", "--output-dir", $0] } ?? [])
+    }
+}
+
+extension HTTPError {
+    /// A bad line of a list is one, and names the list by itself.
+    fileprivate var isInvalidRequest: Bool {
+        if case .transport(let failure) = self { failure.kind == .invalidRequest } else { false }
     }
 }

@@ -35,7 +35,8 @@ extension Arguments {
     func downloadOptions() -> DownloadOptions {
         var options = DownloadOptions(
             connections: number(.connections), overwrites: has(.overwrite), retry: retryPolicy(defaultLimit: 5))
-        options.resumesByOverlap = has(.continuePartial)
+        options.resumesByOverlap = has(.continuePartial) || has(.continueAt)
+        options.usesContentDisposition = !has(.remoteName) || has(.remoteHeaderName)
         options.allowsHTML = has(.allowHTML)
         options.trustsServerNames = has(.trustServerNames)
         return options
@@ -43,10 +44,10 @@ extension Arguments {
 
     /// All the files that can be known without a request, each checked.
     func downloadList(console: Console) async throws -> DownloadList {
-        var list = DownloadList(
-            layout: try .init(
-                folder: text(.folder) ?? "", base: text(.base).map(Self.absolute),
-                keepsPaths: has(.keepPath) || has(.cutFolders), cutFolders: number(.cutFolders) ?? 0))
+        var list = try DownloadList(
+            folder: text(.folder) ?? "", base: text(.base).map(Self.absolute),
+            keepsPaths: has(.keepPath) || has(.cutFolders),
+            cutFolders: number(.cutFolders) ?? 0)
         try list.add(urls: operands.map(Self.absolute))
         var ignored: Set<String> = []
         for path in values(.inputFile) {
@@ -62,7 +63,7 @@ extension Arguments {
                     "A manifest that is not an http or https URL needs --base, the URL of the files' folder.")
             }
             let file = try await Self.open("@" + path)
-            try list.add(manifest: await file.text(), name: file.path, url: nil)
+            try list.add(manifest: await file.text(), name: file.path)
         }
         if list.count > 1, let option = Self.singleFileOptions.first(where: has) {
             throw Failure.usage("\(option.flag) is for one URL, and there are \(list.count).")

@@ -41,7 +41,9 @@ final class FailureTally: Sendable {
         guard let code = failures.min(by: { $0.key < $1.key })?.value.exitCode else { return nil }
         console.report(Failure(exitCode: code, sentence: "\(failures.count) of \(list.count) \(words):"))
         for (index, item) in list.enumerated() {
-            if let cause = failures[index] { console.line("  \(item.request.target): \(cause.sentence)") }
+            guard let cause = failures[index] else { continue }
+            let place = item.place.map { ", \($0)" } ?? ""
+            console.line("  \(item.request.target) (\(item.expectedPath)\(place)): \(cause.sentence)")
         }
         return code
     }

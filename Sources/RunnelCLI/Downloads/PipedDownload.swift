@@ -12,9 +12,10 @@ struct PipedDownload {
         self.display = display
     }
 
-    func run(_ request: Request, to target: PathTarget, as path: String, options: DownloadOptions, by client: Client)
+    func run(_ item: DownloadItem, to target: PathTarget, options: DownloadOptions, by client: some Downloader)
         async throws
     {
+        let path = item.expectedPath
         let report: @Sendable (TransferProgress) -> Void = { [display, hasBytes] progress in
             var progress = progress
             progress.path = path
@@ -24,9 +25,12 @@ struct PipedDownload {
         do {
             try await display.show {
                 guard target == .descriptor(File.standardOutput.descriptor) else {
-                    return _ = try await client.download(request, to: .file(path), options: options, progress: report)
+                    return _ = try await client.download(item, options: options, progress: report)
                 }
-                try await print(client.resumingBytes(for: request, options: options, progress: report))
+                var options = options
+                (options.checksum, options.mirrors) = (item.checksum, item.mirrors)
+                let body = try client.resumingBytes(for: item.request, options: options, progress: report)
+                try await print(body, toItsEnd: options.checksum != nil || options.checksumList != nil)
             }
         } catch let error as FileError where error.isBrokenPipe {
             throw Failure.readerGone
@@ -35,8 +39,16 @@ struct PipedDownload {
         }
     }
 
-    private func print(_ body: ResponseBody) async throws {
-        let output = context.standardOutput()
-        for try await chunk in body { try await Blocking.runAbandoningIfCancelled { try output.write(chunk) } }
+    /// `tar` leaves before an archive's last bytes, which a checksum still needs.
+    private func print(_ body: ResponseBody, toItsEnd: Bool) async throws {
+        let output = toItsEnd ? Output() : context.standardOutput()
+        var hasReader = true
+        for try await chunk in body where hasReader {
+            do {
+                try await Blocking.runAbandoningIfCancelled { try output.write(chunk) }
+            } catch let failure as Failure where failure.exitCode == .success && toItsEnd {
+                hasReader = false
+            }
+        }
     }
 }

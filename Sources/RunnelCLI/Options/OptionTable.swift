@@ -332,7 +332,11 @@ extension Option {
         help: "Show progress in this style (default auto: a bar on a terminal, otherwise plain lines)")
     static let outputFolder: Option = Option("output-dir", takes: .path("DIR"), help: "The same as --dir")
     static let continueAt: Option = Option(
-        "continue-at", "C", takes: .choice(["-"]), help: "")
+        "continue-at", "C", takes: .choice(["-"]), help: "The same as --continue")
+    static let remoteName: Option = Option(
+        "remote-name", "O", help: "Take the name from the URL, not from Content-Disposition")
+    static let remoteHeaderName: Option = Option(
+        "remote-header-name", "J", help: "With -O, take the name from Content-Disposition after all")
 
     /// curl's names for options that have another name here. Parsing turns each key into its value.
     static let synonyms: [Option: Option] = [.dataASCII: .data, .oauth2Bearer: .bearer, .outputFolder: .folder]

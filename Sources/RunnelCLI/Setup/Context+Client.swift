@@ -3,14 +3,15 @@ import RunnelKit
 extension Context {
     /// Runs `work` with the client that the flags describe, and then saves its cookies.
     /// With `--print-curl` it prints `request` instead, followed by `curlFlags`.
+    /// With `keepsCookies`, those that servers set are sent back even without a file.
     func connect(
-        for request: Request, curlFlags: [String] = [], hintsAtRetryAll: Bool = true,
+        for request: Request, curlFlags: [String] = [], hintsAtRetryAll: Bool = true, keepsCookies: Bool = false,
         errorBody: ErrorBody? = nil,
         adjustingEngine adjust: (inout CurlTransport.Configuration) -> Void = { _ in },
         _ work: (Client) async throws -> Void
     ) async throws {
         guard !arguments.has(.printCurl) else { return try await printCurl(for: request, adding: curlFlags) }
-        let jar = try cookieJar()
+        let jar = try cookieJar() ?? (keepsCookies ? CookieJar() : nil)
         let netrc = try netrc()
         try arguments.requireSchemes(for: request) { url in
             jar?.hasCookies(for: url) == true || netrc?.hasCredentials(for: Request(url)) == true

@@ -4,12 +4,6 @@ package final class WebPage: Sendable {
     private static let openingLength: Int = 32 << 10
     /// How much is searched for a password field, which may follow a great deal of inline style.
     private static let formLength: Int = 4 << 20
-    /// The tags by which browsers know HTML (the WHATWG's MIME Sniffing standard), and others that pages start with.
-    private static let firstTags: Set<String> = [
-        "!doctype", "html", "head", "body", "title", "meta", "link", "script", "style", "iframe", "div", "table",
-        "form",
-        "font", "center", "h1", "h2", "a", "b", "br", "p",
-    ]
 
     package let peer: String
     private let title: String?
@@ -17,29 +11,22 @@ package final class WebPage: Sendable {
     /// Words to follow "a page", such as ` titled "Sign in"`; empty if it has no title.
     package var titled: String { title.map { " titled \"\($0)\"" } ?? "" }
 
-    /// Returns `nil` unless the reply's head and its first bytes both say so. The body can still be read whole.
+    /// Returns `nil` unless the reply is labelled as HTML, and starts with a tag. The body can still be read whole.
     package init?(peekingAt response: inout Response) async throws {
-        let headers = response.head.headers
-        guard response.head.status == .ok, headers.contentType == "text/html",
-            headers[.contentDisposition]?.cut(at: ";").before.trimmed.lowercased() != "attachment"
-        else { return nil }
+        guard response.head.headers.isLabelledHTML else { return nil }
         let opening = await response.peek(past: Self.openingLength)
-        let bytes = opening.bytes.prefix(Self.openingLength)
-        guard let tag = Self.firstTag(in: bytes) else {
-            // What was cut before its first tag may have been a page, and must not replace a partial file.
-            try opening.end?.get()
-            return nil
-        }
-        guard Self.isHTML(tag) else { return nil }
+        let bytes = Self.text(of: opening.bytes, coding: response.head.headers.contentCoding)
+        // What was cut before its first tag may have been a page, and must not replace a partial file.
+        if bytes.isEmpty { try opening.end?.get() }
+        guard bytes.first == UInt8(ascii: "<") || (bytes.isEmpty && opening.end == nil) else { return nil }
         peer = response.head.target.peer
-        title = Self.title(in: Array(bytes))
+        title = Self.title(in: bytes)
     }
 
     /// Returns `nil` unless the reply is a sign-in page: HTML with a password field, or any HTML if `isElsewhere`.
     /// The body can still be read whole.
     init?(signInAt response: inout Response, isElsewhere: Bool) async {
-        let type = response.head.headers.contentType
-        guard response.head.status.isSuccess, type == "text/html" || type == "application/xhtml+xml" else { return nil }
+        guard response.head.status.isSuccess, response.head.headers.isLabelledHTML else { return nil }
         // Many servers label all that they send as HTML, and a stream of JSON or text must not be waited for.
         let start = await response.peek(past: 0).bytes.droppingByteOrderMark.drop(while: \.isWhitespace)
         guard start.isEmpty || start.contains(UInt8(ascii: "<")), start.first?.isOne(of: "{[") != true else {
@@ -51,7 +38,20 @@ package final class WebPage: Sendable {
         title = Self.title(in: bytes)
     }
 
-    package static func startsLikeHTML(_ bytes: Data) -> Bool { firstTag(in: bytes).map(isHTML) ?? false }
+    /// The start of a body, decoded, and without a byte-order mark or white space. Of UTF-16, the ASCII is readable.
+    private static func text(of opening: Data, coding: ContentCoding) -> [UInt8] {
+        var bytes: [UInt8] = []
+        var decoder = try? coding.makeDecoder()
+        try? decoder?.decode(opening) { chunk in
+            bytes += chunk.prefix(openingLength)
+            if bytes.count >= openingLength { throw CancellationError() }
+        }
+        // Its coding may be as wrong as its type.
+        if bytes.isEmpty { bytes = Array(opening.prefix(openingLength)) }
+        let isUTF16 = bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF])
+        if isUTF16 { bytes = bytes.dropFirst(2).filter { $0 != 0 } }
+        return Array(bytes.droppingByteOrderMark.drop(while: \.isWhitespace))
+    }
 
     private static func hasPasswordField(in bytes: [UInt8]) -> Bool {
         var rest = bytes[...]
@@ -64,25 +64,6 @@ package final class WebPage: Sendable {
             rest = rest[tag.endIndex...]
         }
         return false
-    }
-
-    private static func isHTML(_ tag: String) -> Bool {
-        let (name, rest) = tag.cut(at: " ")
-        return name == "!doctype" ? rest?.trimmed.hasPrefix("html") == true : firstTags.contains(name)
-    }
-
-    /// What is inside the first tag after any comments, in lower case. It is empty if the bytes start with something else,
-    /// and `nil` if they end too soon to tell.
-    private static func firstTag(in bytes: Data) -> String? {
-        var rest = Array(bytes).droppingByteOrderMark.drop(while: \.isWhitespace)
-        while rest.starts(with: "<!--".utf8) || rest.starts(with: "<?".utf8) {
-            guard let end = index(after: rest.starts(with: "<?".utf8) ? ">" : "-->", in: rest) else { return nil }
-            rest = rest[end...].drop(while: \.isWhitespace)
-        }
-        guard let first = rest.popFirst() else { return nil }
-        guard first == UInt8(ascii: "<") else { return "" }
-        guard let end = rest.firstIndex(of: UInt8(ascii: ">")) else { return nil }
-        return String(utf8: rest[..<end].map { $0.isWhitespace || $0 == UInt8(ascii: "/") ? .space : $0 }).lowercased()
     }
 
     private static func title(in bytes: [UInt8]) -> String? {
@@ -100,4 +81,8 @@ package final class WebPage: Sendable {
         }
         return start.map { $0 + text.utf8.count }
     }
+}
+
+extension Headers {
+    package var isLabelledHTML: Bool { contentType.map { $0 == "text/html" || $0 == "application/xhtml+xml" } ?? false }
 }

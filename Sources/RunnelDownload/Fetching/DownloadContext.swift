@@ -4,16 +4,15 @@ import RunnelCore
 struct DownloadContext: Sendable {
     let options: DownloadOptions
     let clock: any Clock<Duration>
-    /// Keeps the downloads of one list from sharing a name.
-    let claim: NameClaims.Claim?
+    private let deadOrigins: DeadOrigins?
     /// Where all of the download's calls to the file system are made.
     let queue: DiskQueue = DiskQueue()
     let meter: Locked<ProgressMeter>
 
-    init(for sources: Sources, claim: NameClaims.Claim? = nil, report: @escaping @Sendable (TransferProgress) -> Void) {
+    init(for sources: Sources, report: @escaping @Sendable (TransferProgress) -> Void) {
         options = sources.options
         clock = sources.clock
-        self.claim = claim
+        deadOrigins = sources.entry?.deadOrigins
         meter = Locked(ProgressMeter(clock: clock, report: report))
     }
 
@@ -23,15 +22,12 @@ struct DownloadContext: Sendable {
         meter.withLock { $0.enter(phase, because: reason) }
     }
 
-    /// Makes the last report. `version` is what was fetched, if anything was, and `name` is what it is saved as.
-    func reportFinish(size: Int64, of version: FileVersion?, as name: String) {
-        let isCompressed = version?.encoding?.includes("gzip") == true
-        let isNamedSo = [".gz", ".tgz"].contains(where: name.lowercased().hasSuffix)
-        let remark = "\(name.lastComponent) came with Content-Encoding: gzip, and has not been decompressed."
+    /// Makes the last report.
+    func reportFinish(size: Int64) {
         meter.withLock { meter in
             meter.completed = size
             meter.total = size
-            meter.enter(.finished, because: isCompressed && !isNamedSo ? remark : nil)
+            meter.enter(.finished, because: nil)
         }
     }
 
@@ -42,6 +38,10 @@ struct DownloadContext: Sendable {
 
     /// Reports a failure and waits for the next attempt. Throws `error` if `call` allows no more.
     func waitToRetry(after error: any Error, from source: Source, call: inout Call) async throws {
+        if let deadOrigins, !source.hasAnswered {
+            try deadOrigins.note(
+                error, of: source.request, isLast: !call.allowsRetry(after: error, sending: source.request))
+        }
         try await call.waitToRetry(after: error, sending: source.request) { _ in
             enter(.waiting, because: (error as? HTTPError)?.reason)
         }

@@ -123,10 +123,10 @@ actor Fetch {
     private nonisolated func work(as id: Int, from source: Source, range: RangeRequest?) async {
         do {
             let reply = try await source.send(range)
-            defer { reply.response.body.discard() }
-            guard try await accept(reply, as: id) else { return }
+            defer { reply.body.discard() }
+            guard try await accept(reply.head, as: id) else { return }
             try await context.queue.keepingToThread {
-                for try await chunk in reply.response.body {
+                for try await chunk in reply.body {
                     guard let position = try await store(chunk, as: id) else { return }
                     try await sink.waitForRoom(at: position)
                 }
@@ -138,13 +138,10 @@ actor Fetch {
     }
 
     /// Returns whether the reply's body is wanted.
-    private func accept(_ reply: Source.Reply, as id: Int) throws -> Bool {
+    private func accept(_ head: ResponseHead, as id: Int) throws -> Bool {
         guard !hasEnded else { return false }
-        if let page = reply.page, !machine.contents.held.isEmpty, try !WebPage.startsLikeHTML(sink.opening()) {
-            throw page.error
-        }
-        if reply.response.head.status.isSuccess { try checkFirstHead.moveOut()?(reply.response.head) }
-        perform(machine.receive(reply.response.head, from: id, now: stopwatch.elapsed))
+        if head.status.isSuccess { try checkFirstHead.moveOut()?(head) }
+        perform(machine.receive(head, from: id, now: stopwatch.elapsed))
         return !hasEnded && machine.position(of: id) != nil
     }
 

@@ -3,32 +3,35 @@ import RunnelDigest
 
 /// One URL that has the file.
 final class Source: Sendable {
-    struct Reply: Sendable {
-        var response: Response
-        /// Set if the reply is a web page, and the file's name allows that.
-        var page: WebPage?
+    private struct State {
+        var hasAnswered: Bool = false
+        /// Whether the server has refused a request without a closed range, and taken one with it.
+        var needsClosedRanges: Bool = false
+        var unread: Result<Response, any Error>?
     }
 
     /// The answers to a request for a range that may say more about the range than about the file.
     private static let rangeRefusals: [HTTPStatus] = [400, 412, 416, 501]
+    /// How much is asked for at once where every range needs an end. CloudFront serves up to 50 GB.
+    private static let closedRangeLength: Int64 = 16 << 30
 
     let request: Request
 
     private let client: Client
-    private let naming: FileNaming
-    private let allowsHTML: Bool
+    private let replyCheck: ReplyCheck
+    private let deadOrigins: DeadOrigins?
     private let renew: (@Sendable () async throws -> Request)?
-    private let isUnused: Locked<Bool> = Locked(true)
-    private let unread: Locked<Result<Reply, any Error>?> = Locked(nil)
+    private let isUnused = Locked(true)
+    private let state = Locked(State())
 
     init(
-        _ request: Request, client: Client, naming: FileNaming, allowsHTML: Bool,
+        _ request: Request, client: Client, replyCheck: ReplyCheck, deadOrigins: DeadOrigins?,
         renew: (@Sendable () async throws -> Request)?
     ) {
+        self.deadOrigins = deadOrigins
         self.request = request
         self.client = client
-        self.naming = naming
-        self.allowsHTML = allowsHTML
+        self.replyCheck = replyCheck
         self.renew = renew
     }
 
@@ -38,9 +41,11 @@ final class Source: Sendable {
     /// Whether the request may be sent for parts of the file, and so more than once.
     var allowsRanges: Bool { request.method == .get && request.isReplayable }
 
-    var hasUnreadReply: Bool { unread.withLock { $0 != nil } }
+    /// Whether the link may be signed for GET only, or work only once.
+    var mayBeSigned: Bool { request.target.query != nil }
 
-    var unreadPage: WebPage? { unread.withLock { try? $0?.get().page } }
+    var hasAnswered: Bool { state.withLock { $0.hasAnswered } }
+    var hasUnreadReply: Bool { state.withLock { $0.unread != nil } }
 
     func info(at index: Int) throws -> DownloadMachine.SourceInfo {
         let hash = try request.target.query.map { try Digest.hash(Data($0.utf8), by: .sha256) }
@@ -50,53 +55,107 @@ final class Source: Sendable {
     }
 
     /// Keeps the outcome of a request for the whole file, whose head was needed first. The next such request gets it.
-    func putBack(_ outcome: Result<Reply, any Error>) { unread.replace(with: outcome) }
+    func putBack(_ outcome: Result<Response, any Error>) { state.withLock { $0.unread = outcome } }
 
-    func dropUnreadReply() { try? unread.replace(with: nil)?.get().response.body.discard() }
+    func dropUnreadReply() { try? state.withLock { $0.unread.moveOut() }?.get().body.discard() }
 
     /// Asks for the file, or for a range of it. Throws for a status that is a plain failure.
-    func send(_ range: RangeRequest? = nil) async throws -> Reply {
-        if range == nil, let outcome = unread.replace(with: nil) { return try outcome.get() }
+    func send(_ range: RangeRequest? = nil) async throws -> Response {
+        if range == nil, let outcome = state.withLock({ $0.unread.moveOut() }) { return try outcome.get() }
         dropUnreadReply()
+        let closesRange = state.withLock { $0.needsClosedRanges }
+        var response = try await exchange(closesRange ? Self.closed(range) : range)
+        if response.head.status == 400, allowsRanges, range?.end == nil, !closesRange {
+            response = try await tryClosedRange(for: range, after: response)
+        }
+        if range != nil, Self.rangeRefusals.contains(response.head.status) { return response }
+        response = try await response.successful(for: request)
+        response.head = response.head.dated()
+        if range == nil || response.head.status == .ok { try await replyCheck.check(&response) }
+        return response
+    }
+
+    /// Asks for the head alone. Returns `nil` unless that gives a size, since some servers give every HEAD the length 0.
+    func head() async throws -> ResponseHead? {
+        var outgoing = try await nextRequest()
+        outgoing.method = .head
+        outgoing.body = nil
+        let head = try await ignoringFailure { [outgoing] in
+            let response = try await client.sendUnchecked(outgoing)
+            // Reading to the end leaves the connection for the next request.
+            _ = try await response.body.collect(upTo: 0)
+            return response.head
+        }
+        return head?.status == .ok && head?.headers.contentLength ?? 0 > 0 ? head?.dated() : nil
+    }
+
+    /// Asks for what follows `size` bytes, if the file still has `date`. A refusal of that may tell all that a HEAD would.
+    func headOfRefusal(past size: Int64, if date: String) async throws -> ResponseHead? {
+        guard let response = try await ignoringFailure({ try await send(RangeRequest(start: size, ifRange: date)) })
+        else { return nil }
+        var head = response.head
+        if head.status == .ok { putBack(.success(response)) }
+        guard head.status == .rangeNotSatisfiable, head.headers.contains(.lastModified),
+            let total = head.headers[.contentRange].flatMap(ContentRange.init)?.total,
+            !ExpectedHash.isWithheld(by: head)
+        else { return nil }
+        // These describe the refusal's own body.
+        head.headers.remove { [.contentRange, .contentType, "Transfer-Encoding"].contains($0) }
+        head.headers[.contentLength] = "\(total)"
+        return head.dated()
+    }
+
+    /// Asks for a few bytes. Returns `nil` for any other outcome, and puts back one that has the whole file.
+    func sample(_ range: RangeRequest) async throws -> (head: ResponseHead, bytes: Data)? {
+        do {
+            let response = try await send(range)
+            guard response.head.status.isSuccess, let placement = ResumeDecision.Placement(response.head) else {
+                return nil
+            }
+            if !placement.isRange { putBack(.success(response)) }
+            guard placement.isRange, placement.start == range.start, let end = range.end, placement.end == end else {
+                return nil
+            }
+            return (response.head, try await response.body.collect(upTo: Int(end - range.start)))
+        } catch let error as HTTPError where !error.isTotalTimeout {
+            return nil
+        }
+    }
+
+    /// Some CDNs refuse a very large file unless a closed range is asked for. Returns `refusal` if that does not help.
+    private func tryClosedRange(for range: RangeRequest?, after refusal: Response) async throws -> Response {
+        var refusal = refusal
+        refusal.body = ResponseBody(try await refusal.errorBody(for: request))
+        let second = try await ignoringFailure { try await exchange(Self.closed(range)) }
+        guard let second, second.head.status.isSuccess else { return refusal }
+        state.withLock { $0.needsClosedRanges = true }
+        return second
+    }
+
+    private static func closed(_ range: RangeRequest?) -> RangeRequest {
+        var closed = range ?? RangeRequest(start: 0)
+        closed.end = (closed.start..<(closed.end ?? .max)).first(closedRangeLength).upperBound
+        return closed
+    }
+
+    private func exchange(_ range: RangeRequest?) async throws -> Response {
         var outgoing = try await nextRequest()
         if let range {
             outgoing.headers[.range] = "bytes=\(range.start)-\(range.end.map { String($0 - 1) } ?? "")"
             outgoing.headers[.ifRange] = range.ifRange
         }
         let response = try await client.sendUnchecked(outgoing)
-        if range != nil, Self.rangeRefusals.contains(response.head.status) { return Reply(response: response) }
-        return try await reply(from: response, to: outgoing)
+        state.withLock { $0.hasAnswered = true }
+        deadOrigins?.noteConnection(of: request)
+        return response
     }
 
-    /// Asks for the head alone. Returns `nil` unless that gives a size. A signed link is good only for GET, and some
-    /// servers give every HEAD the length 0.
-    func head() async throws -> ResponseHead? {
-        var outgoing = try await nextRequest()
-        outgoing.method = .head
-        outgoing.body = nil
+    private func ignoringFailure<Value>(_ work: () async throws -> Value) async throws -> Value? {
         do {
-            let response = try await client.sendUnchecked(outgoing)
-            // Reading to the end leaves the connection for the next request.
-            _ = try await response.body.collect(upTo: 0)
-            return response.head.status == .ok && response.head.headers.contentLength ?? 0 > 0
-                ? response.head.dated() : nil
+            return try await work()
         } catch let error as HTTPError where !error.isTotalTimeout {
             return nil
         }
-    }
-
-    /// Asks for the file unless it is no newer than `date`. Returns the head of a 304; any other outcome is put back.
-    func notModified(since date: Date) async throws -> ResponseHead? {
-        var outgoing = try await nextRequest()
-        outgoing.headers["If-Modified-Since"] = HTTPDate.format(date)
-        do {
-            let response = try await client.sendUnchecked(outgoing)
-            if response.head.status == .notModified { return response.head.dated() }
-            putBack(.success(try await reply(from: response, to: outgoing)))
-        } catch let error as HTTPError {
-            putBack(.failure(error))
-        }
-        return nil
     }
 
     private func nextRequest() async throws -> Request {
@@ -112,18 +171,6 @@ final class Source: Sendable {
         outgoing.options.decompresses = false
         return outgoing
     }
-
-    private func reply(from raw: Response, to request: Request) async throws -> Reply {
-        var response = try await raw.successful(for: request)
-        response.head = response.head.dated()
-        let page = allowsHTML ? nil : try await WebPage(peekingAt: &response)
-        if let page, naming.rulesOutHTML(given: response.head) { throw page.error }
-        return Reply(response: response, page: page)
-    }
-}
-
-extension WebPage {
-    var error: HTTPError { .protocolViolation("\(peer) sent a web page\(titled), not the file.", cause: .webPage) }
 }
 
 extension ResponseHead {

@@ -6,11 +6,15 @@ final class Sources: Sendable {
     /// With the retry policy that holds.
     let options: DownloadOptions
     let clock: any Clock<Duration>
+    /// The download's place in a list, if it is in one.
+    let entry: ListEntry?
 
     private let remaining: Locked<[Source]>
 
     /// Starts the download's deadline, which the mirrors share.
-    init(_ request: Request, naming: FileNaming, options: DownloadOptions, client: Client) throws {
+    init(_ request: Request, naming: FileNaming, options: DownloadOptions, entry: ListEntry? = nil, client: Client)
+        throws
+    {
         guard !request.headers.contains(.range), request.method != .head else {
             throw HTTPError.invalidRequest("A download fetches a whole file, so it takes no Range header and no HEAD.")
         }
@@ -20,9 +24,12 @@ final class Sources: Sendable {
         options.retry = request.startJob(retrying: options.retry, on: client.clock)
         request.options.redirects = Self.redirectPolicy(for: request, options: options)
         func source(_ request: Request, renew: (@Sendable () async throws -> Request)?) -> Source {
-            Source(request, client: client, naming: naming, allowsHTML: options.allowsHTML, renew: renew)
+            Source(
+                request, client: client, replyCheck: ReplyCheck(naming: naming, options: options),
+                deadOrigins: entry?.deadOrigins, renew: renew)
         }
         self.naming = naming
+        self.entry = entry
         self.options = options
         clock = client.clock
         let mirrors = try options.mirrors.map { source(try request.moved(to: Target($0)), renew: nil) }
@@ -52,7 +59,7 @@ final class Sources: Sendable {
             do {
                 let reply = try await context.retrying(source) { try await source.send() }
                 source.putBack(.success(reply))
-                return reply.response.head
+                return reply.head
             } catch let error as HTTPError {
                 guard !error.isTotalTimeout else { throw error }
                 guard all.count > 1, context.allowsMirror(after: error, from: source) else { throw failure ?? error }

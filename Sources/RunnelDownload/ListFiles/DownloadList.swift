@@ -9,9 +9,15 @@ protocol ItemReader: Sendable {
 ///
 /// Each part is checked whole when it is added, so a bad line is found before any file is fetched. Only its text is
 /// kept, and that is read again as the downloads need it.
-package struct DownloadList: Sequence, Sendable {
+///
+/// ```swift
+/// var list = try DownloadList(folder: "model")
+/// try await list.add(manifestAt: .get("https://example.com/model/SHA256SUMS"), by: api)
+/// for try await outcome in api.downloading(list) { print(try outcome.result.get().path) }
+/// ```
+public struct DownloadList: Sequence, Sendable {
     /// Where files come from and go to.
-    package struct Layout: Sendable {
+    struct Layout: Sendable {
         var folder: String
         /// What relative URLs are resolved against. Its path ends in a slash.
         var base: Target?
@@ -19,11 +25,11 @@ package struct DownloadList: Sequence, Sendable {
         var keepsPaths: Bool
         var cutFolders: Int
 
-        package init(folder: String, base: String? = nil, keepsPaths: Bool = false, cutFolders: Int = 0) throws {
+        init(folder: String, base: String?, keepsPaths: Bool, cutFolders: Int) throws {
             self.folder = folder
             self.base = base.map(Target.init)
             self.keepsPaths = keepsPaths
-            self.cutFolders = cutFolders
+            self.cutFolders = Swift.max(cutFolders, 0)
             try self.base?.validate()
             if self.base?.path.hasSuffix("/") == false { self.base?.path += "/" }
         }
@@ -39,11 +45,13 @@ package struct DownloadList: Sequence, Sendable {
         }
     }
 
-    package struct Iterator: IteratorProtocol {
+    /// Reads the items again.
+    public struct Iterator: IteratorProtocol {
         fileprivate var parts: ArraySlice<Part>
         fileprivate let template: Request?
 
-        package mutating func next() -> DownloadItem? {
+        /// The next item.
+        public mutating func next() -> DownloadItem? {
             while !parts.isEmpty {
                 // It has been read to its end once, without an error.
                 guard var item = try? parts[parts.startIndex].reader.next() else {
@@ -60,6 +68,11 @@ package struct DownloadList: Sequence, Sendable {
                 }
                 if !query.isEmpty, request.mayCarryCredentials {
                     request.target = request.target.adding(rawQuery: query.utf8)
+                }
+                // They are the entry's own, and so are bound to its origin.
+                if !item.request.headers.isEmpty {
+                    request.headers.remove(where: item.request.headers.contains)
+                    request.headers.fill(from: item.request.headers)
                 }
                 item.request = request
                 return item
@@ -85,7 +98,8 @@ package struct DownloadList: Sequence, Sendable {
         }
     }
 
-    package private(set) var count: Int = 0
+    /// The number of items.
+    public private(set) var count: Int = 0
 
     private let layout: Layout
     private var parts: [Part] = []
@@ -94,15 +108,26 @@ package struct DownloadList: Sequence, Sendable {
     /// The first two origins that list files name.
     private var listedOrigins: [Origin] = []
 
-    package init(layout: Layout) { self.layout = layout }
+    /// Makes an empty list.
+    ///
+    /// - Parameters:
+    ///   - folder: Where the files go.
+    ///   - base: The URL of the folder that relative URLs and a manifest's paths start from.
+    ///   - keepsPaths: Whether a file goes under its URL's path, and not only its name.
+    ///   - cutFolders: How many folders are left out from the start of such a path.
+    public init(folder: String = "", base: String? = nil, keepsPaths: Bool = false, cutFolders: Int = 0) throws {
+        layout = try Layout(folder: folder, base: base, keepsPaths: keepsPaths, cutFolders: cutFolders)
+    }
 
-    package mutating func add(urls: [String]) throws {
+    /// Adds absolute URLs.
+    public mutating func add(urls: [String]) throws {
         try add(URLReader(urls: urls[...], layout: layout), home: nil)
         typedOrigins += urls.compactMap { Target($0).origin }
     }
 
     /// Adds a list of URLs, which may be in aria2's format. Returns the names of the options in it that are ignored.
-    package mutating func add(inputFile data: Data, name: String) throws -> [String] {
+    @discardableResult
+    public mutating func add(inputFile data: Data, name: String) throws -> [String] {
         var origins = listedOrigins
         let reader = try add(InputFileReader(data, name: name, layout: layout), home: layout.base) { item in
             if origins.count < 2, let origin = item.request.target.origin, !origins.contains(origin) {
@@ -113,8 +138,17 @@ package struct DownloadList: Sequence, Sendable {
         return reader.ignoredOptions.sorted()
     }
 
-    /// Adds each file of a checksum list. Without a base in the layout, the files are beside the manifest's `url`.
-    package mutating func add(manifest data: Data, name: String, url: Target?) throws {
+    /// Adds each file of a checksum list, which needs the list's `base`.
+    public mutating func add(manifest data: Data, name: String) throws { try add(manifest: data, name: name, url: nil) }
+
+    /// Fetches a checksum list, and adds each of its files. Without a `base`, they are beside it.
+    public mutating func add(manifestAt request: Request, by client: some HTTPClient) async throws {
+        let (data, answeringURL) = try await client.send(Endpoint(request) { ($0, $1.target) })
+        let url = request.target.scheme == nil ? answeringURL : request.target
+        try add(manifest: data, name: request.target.description, url: url)
+    }
+
+    private mutating func add(manifest data: Data, name: String, url: Target?) throws {
         guard let base = layout.base ?? url?.resolving(Array("./".utf8)) else {
             throw HTTPError.invalidRequest("The manifest \(name) needs a base URL.")
         }
@@ -126,7 +160,7 @@ package struct DownloadList: Sequence, Sendable {
     /// Whoever wrote a list file must not choose where credentials go. So among its URLs only the base's origin gets them.
     ///
     /// - Throws: If there are credentials and no base, and more than one origin could be meant.
-    package mutating func apply(_ template: Request, hasCredentials: Bool) throws {
+    public mutating func apply(_ template: Request, hasCredentials: Bool) throws {
         self.template = template
         guard hasCredentials, layout.base == nil, template.options.trustsAllOrigins != true,
             let first = listedOrigins.first
@@ -140,7 +174,8 @@ package struct DownloadList: Sequence, Sendable {
                 cause: .severalOrigins, mayHaveBeenSent: false))
     }
 
-    package func makeIterator() -> Iterator { Iterator(parts: parts[...], template: template) }
+    /// Starts at the first item.
+    public func makeIterator() -> Iterator { Iterator(parts: parts[...], template: template) }
 
     /// Returns the reader as it is at its end.
     @discardableResult

@@ -42,6 +42,7 @@ struct InputFileReader: ItemReader {
         var layout = layout
         var path: String?
         var checksum: Checksum?
+        var headers = Headers()
         upcoming = lines.next()
         while let option = upcoming.flatMap(Option.init) {
             switch option.name {
@@ -50,6 +51,7 @@ struct InputFileReader: ItemReader {
             case "dir":
                 layout.folder = option.value.hasPrefix("/") ? option.value : option.value.inFolder(self.layout.folder)
             case "checksum": checksum = try self.checksum(in: option)
+            case "header": try add(option, to: &headers)
             default: ignoredOptions.insert(option.name)
             }
             upcoming = lines.next()
@@ -62,6 +64,8 @@ struct InputFileReader: ItemReader {
             item.listedPath = path
         }
         item.checksum = checksum
+        item.request.headers = headers
+        item.place = "line \(line.number) of \(name)"
         item.mirrors = targets.dropFirst().map(\.text)
         return item
     }
@@ -93,6 +97,15 @@ struct InputFileReader: ItemReader {
             throw fault("is not a checksum; write checksum=sha-256=HEX, or sha-512, sha-1 or md5", line: option.line)
         }
         return checksum
+    }
+
+    private func add(_ option: Option, to headers: inout Headers) throws {
+        let (name, value) = option.value.cut(at: ":")
+        headers.append(HeaderName(name), (value ?? "").trimmed)
+        // The text is not shown, since it may be a secret.
+        guard value != nil, (try? headers.validate()) != nil else {
+            throw fault("is not a header; write header=NAME: VALUE", line: option.line)
+        }
     }
 
     private func place(_ line: Int) -> String { "Line \(line) of \(name)" }

@@ -24,7 +24,9 @@ struct ManifestReader: ItemReader {
             var request = Request(base)
             request.target.path += PercentEncoding.encode(path.utf8) { $0.isUnreserved || $0 == UInt8(ascii: "/") }
             let saved = try layout.cutFolders == 0 ? path : self.path(of: entry, cutFolders: layout.cutFolders)
-            return DownloadItem(request, to: .file(saved.inFolder(layout.folder)), checksum: checksum)
+            var item = DownloadItem(request, to: .file(saved.inFolder(layout.folder)), checksum: checksum)
+            item.place = "line \(entry.line) of \(entries.name)"
+            return item
         }
         return nil
     }

@@ -11,6 +11,9 @@ public struct DownloadItem: Sendable {
     /// Other URLs of this file.
     public var mirrors: [String]
 
+    /// Where a list file names it, such as "line 7 of urls.txt".
+    public internal(set) var place: String?
+
     /// The file's path within a tree, by which a checksum list knows it.
     var listedPath: String?
 
@@ -32,8 +35,8 @@ public struct DownloadItem: Sendable {
 }
 
 extension DownloadItem {
-    /// What a display shows until the download's first report.
-    package var startingProgress: TransferProgress { FileNaming(self, at: request.target).startingProgress }
+    /// Where the file goes, unless the server's reply names it otherwise.
+    public var expectedPath: String { FileNaming(self, at: request.target, options: DownloadOptions()).guess }
 }
 
 /// How one download of a list has ended.
@@ -53,7 +56,7 @@ extension DownloadOutcome: ChannelElement {
 
 extension DownloadOptions {
     /// These options with the item's own checksum and mirrors in place of theirs.
-    package func applying(_ item: DownloadItem) -> DownloadOptions {
+    func applying(_ item: DownloadItem) -> DownloadOptions {
         var options = self
         options.checksum = item.checksum
         options.mirrors = item.mirrors

@@ -16,16 +16,16 @@ protocol EntryFetcher: Sendable {
 extension Client: EntryFetcher {
     func naming(for item: DownloadItem, options: DownloadOptions) -> FileNaming {
         let target = item.request.target.scheme == nil ? located(item.request).target : item.request.target
-        return FileNaming(item, at: target, trustsServerNames: options.trustsServerNames)
+        return FileNaming(item, at: target, options: options)
     }
 
     func fetch(
         _ request: Request, for entry: ListEntry, options: DownloadOptions, writer: SmallFileWriter,
         progress: @escaping @Sendable (TransferProgress) -> Void
     ) async throws -> DownloadedFile? {
-        let sources = try Sources(request, naming: entry.naming, options: options, client: self)
+        let sources = try Sources(request, naming: entry.naming, options: options, entry: entry, client: self)
         guard entry.isVacant, let file = try await SmallFile.fetch(entry, from: sources.first, options: options) else {
-            return try await DownloadJob.run(from: sources, claim: entry.claim, progress: progress)
+            return try await DownloadJob.download(from: sources, progress: progress)
         }
         try await writer.add(file)
         return nil
@@ -39,7 +39,7 @@ struct SingleCalls: EntryFetcher {
     var clock: any Clock<Duration> { ContinuousClock() }
 
     func naming(for item: DownloadItem, options: DownloadOptions) -> FileNaming {
-        FileNaming(item, at: item.request.target, trustsServerNames: options.trustsServerNames)
+        FileNaming(item, at: item.request.target, options: options)
     }
 
     func fetch(

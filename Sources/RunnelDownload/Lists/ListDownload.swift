@@ -101,6 +101,7 @@ final class ListDownload: Sendable {
             try Task.checkCancellation()
             result = .failure(error)
         }
+        entry.claim.release()
         try await deliver([DownloadOutcome(index: entry.index, item: entry.item, result: result)])
     }
 

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelDigest
 
 /// A file of a list that has arrived whole and right in its first reply, and so needs no journal.
 struct SmallFile: ChannelElement {
@@ -9,6 +8,7 @@ struct SmallFile: ChannelElement {
     let path: String
     let bytes: Data
     let modified: Date?
+    private(set) var working: WorkingFiles
 
     /// More than its bytes, so that empty files are limited too.
     var cost: Int { bytes.count + (8 << 10) }
@@ -18,19 +18,20 @@ struct SmallFile: ChannelElement {
     /// - Returns: `nil` for anything but the plainest success. The reply or the failure is then put back, for an ordinary
     ///   download to start from.
     static func fetch(_ entry: ListEntry, from source: Source, options: DownloadOptions) async throws -> SmallFile? {
-        var reply: Source.Reply
+        var reply: Response
         do {
             reply = try await source.send()
         } catch {
             source.putBack(.failure(error))
             return nil
         }
-        guard let file = await SmallFile(entry, peekingAt: &reply.response, options: options) else {
+        guard var file = await SmallFile(entry, peekingAt: &reply, options: options) else {
             source.putBack(.success(reply))
             return nil
         }
         try await entry.claim.waitForTurn(at: file.path)
         try entry.claim.take(file.path)
+        file.working = entry.claim.workingFiles(for: file.path)
         return file
     }
 
@@ -46,16 +47,18 @@ struct SmallFile: ChannelElement {
         let opening = await response.peek(past: Self.sizeLimit)
         guard case .success = opening.end, length == nil || length == Int64(opening.bytes.count) else { return nil }
         do {
-            try FileName.checkLength(of: path)
             let given = try entry.naming.checksum(for: path, in: options)
             if let expected = given.map({ ExpectedHash(checksum: $0) }) ?? ExpectedHash(offeredBy: head) {
-                try expected.check(Digest.hash(opening.bytes, by: expected.checksum.algorithm), of: path)
+                var hasher = try FileHasher(expected)
+                try hasher.update(opening.bytes)
+                try hasher.finish(of: path)
             }
         } catch {
             return nil
         }
         self.entry = entry
         self.path = path
+        working = WorkingFiles(for: path)
         bytes = opening.bytes
         modified = head.headers.values(for: .lastModified).first.flatMap(HTTPDate.parse)
     }

@@ -76,11 +76,12 @@ actor SmallFileWriter {
         let folders = Set(drafts.map { File.folder(of: $0.source.path) })
         drafts = []
         for folder in folders { try? File(folder, .read).sync() }
+        for file in batch { file.entry.claim.release() }
         return outcomes
     }
 
     private func openDraft(for source: SmallFile) throws -> Draft {
-        let path = File.draftPath(for: source.path)
+        let path = source.working.draft
         do {
             return Draft(source: source, file: try File.locked(path))
         } catch let error as FileError where error.isMissingFile {

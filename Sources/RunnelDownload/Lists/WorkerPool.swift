@@ -6,14 +6,16 @@ struct ListEntry: ChannelElement {
     let item: DownloadItem
     let naming: FileNaming
     let claim: NameClaims.Claim
-    /// Whether the path that its URL suggests had neither a file nor a partial file a moment ago.
+    let deadOrigins: DeadOrigins
+    /// Whether, a moment ago, the path that its URL suggests had nothing that a plan would have to weigh.
     let isVacant: Bool
 
     var cost: Int { 1 }
 
     /// Blocks while it asks the file system.
     static func isVacant(_ path: String) -> Bool {
-        FileStatus(linkAt: path) == nil && FileStatus(linkAt: FileSink.path(for: path)) == nil
+        let place = FilePlace(givenPath: path, path: path, working: WorkingFiles(for: path))
+        return (try? place.look()).map { (try? DownloadPlan($0)) == .fetch } ?? false
     }
 }
 
@@ -28,6 +30,7 @@ actor WorkerPool {
     private let naming: @Sendable (DownloadItem) -> FileNaming
     private let queue: DiskQueue = DiskQueue()
     private let names: NameClaims = NameClaims()
+    private let deadOrigins = DeadOrigins()
     private let entries: Channel<ListEntry> = Channel(limit: 2 * batchSize)
 
     nonisolated var unownedExecutor: UnownedSerialExecutor { queue.asUnownedSerialExecutor() }
@@ -42,6 +45,10 @@ actor WorkerPool {
         _ items: some Sequence<DownloadItem> & Sendable, didCount: (Int) -> Void = { _ in },
         work: @escaping @Sendable (ListEntry) async throws -> Void
     ) async throws {
+        // A file's working files must keep clear of the list's other files, even of those that come much later.
+        if items.knownCount != nil {
+            for item in items { names.reserve(naming(item).guess) }
+        }
         try await withThrowingDiscardingTaskGroup { group in
             var iterator = items.makeIterator()
             var count = 0
@@ -64,9 +71,11 @@ actor WorkerPool {
 
     private func entry(for item: DownloadItem, at index: Int) -> ListEntry {
         let naming = naming(item)
+        let isVacant = ListEntry.isVacant(naming.guess)
         return ListEntry(
-            index: index, item: item, naming: naming, claim: names.claim(for: index, guess: naming.guess),
-            isVacant: ListEntry.isVacant(naming.guess))
+            index: index, item: item, naming: isVacant ? naming : naming.resolved(),
+            claim: names.claim(for: index, guess: naming.guess),
+            deadOrigins: deadOrigins, isVacant: isVacant)
     }
 
     private static func serve(_ entries: Channel<ListEntry>, _ work: @Sendable (ListEntry) async throws -> Void)

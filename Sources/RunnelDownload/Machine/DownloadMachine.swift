@@ -132,18 +132,7 @@ struct DownloadMachine {
     /// Why nothing from `source` can be joined to the held bytes; `nil` if something can.
     private func reasonNotToResume(from source: SourceInfo) -> String? {
         if let staleness { return staleness }
-        guard let provenance = contents.provenance else { return nil }
-        guard source.allowsRanges || isOrdered else { return "Only a GET can be resumed." }
-        if settings.hasChecksum { return nil }
-        guard provenance.source == source.name else { return "The partial file is from another URL." }
-        if provenance.joining == .checksum || (provenance.joining == .overlap && !settings.resumesByOverlap) {
-            return
-                "The partial file can be resumed only with the checksum or the overlap check that it was started with."
-        }
-        guard provenance.version.validator != nil || settings.resumesByOverlap else {
-            return "The server gives no way to tell whether the file has changed."
-        }
-        return nil
+        return contents.provenance?.reasonNotToResume(from: source, settings)
     }
 
     private var trust: ResumeDecision.Trust {

@@ -19,6 +19,10 @@ struct FileVersion: Codable, Equatable, Sendable {
     /// What goes in `If-Range`, which takes no weak ETag (RFC 9110, section 13.1.5).
     var validator: String? { strongETag ?? (hasSettledDate ? lastModified : nil) }
 
+    var coding: ContentCoding {
+        ContentCoding((encoding ?? "").pieces(between: ",").map(\.trimmed).filter { !$0.isEmpty })
+    }
+
     var modificationDate: Date? { lastModified.flatMap(HTTPDate.parse) }
 
     /// Whether the file may have changed again within the second of its date, and so have kept its ETag too.
@@ -69,6 +73,6 @@ extension FileVersion {
         eTag = head.headers.values(for: .eTag).first { !$0.isEmpty }
         lastModified = head.headers.values(for: .lastModified).first
         if let modificationDate, let date = head.date { hasSettledDate = date.timeIntervalSince(modificationDate) > 1 }
-        encoding = head.headers.contentCodings.joined(separator: ", ")
+        encoding = head.headers.contentCoding.names.joined(separator: ", ")
     }
 }

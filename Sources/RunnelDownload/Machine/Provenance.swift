@@ -11,6 +11,21 @@ struct Provenance: Equatable, Sendable {
     var query: String?
     var version: FileVersion
     var joining: Joining?
+
+    /// Why nothing from `other` can be joined to these bytes; `nil` if something can.
+    func reasonNotToResume(from other: DownloadMachine.SourceInfo, _ settings: DownloadMachine.Settings) -> String? {
+        guard other.allowsRanges || settings.window != nil else { return "Only a GET can be resumed." }
+        if settings.hasChecksum { return nil }
+        guard source == other.name else { return "The partial file is from another URL." }
+        if joining == .checksum || (joining == .overlap && !settings.resumesByOverlap) {
+            return
+                "The partial file can be resumed only with the checksum or the overlap check that it was started with."
+        }
+        guard version.validator != nil || settings.resumesByOverlap else {
+            return "The server gives no way to tell whether the file has changed."
+        }
+        return nil
+    }
 }
 
 /// What a sink holds.

@@ -52,17 +52,11 @@ enum ResumeDecision: Equatable {
             self = isAtEnd ? .complete : .startOver(reason: "The server refused the range that is missing.")
             return
         }
-        guard [200, 203, 206].contains(head.status.code) else {
-            throw HTTPError.protocolViolation("The reply from \(head.target.peer) was \(head.status), not a file.")
-        }
         guard let asked else {
-            guard let placement = Placement(head), placement.start == 0 else {
-                throw HTTPError.protocolViolation(
-                    "The Content-Range from \(head.target.peer) does not fit the request.")
-            }
-            self = .begin(placement, reason: nil)
+            self = .begin(try Placement(startOf: head), reason: nil)
             return
         }
+        try Placement.checkStatus(of: head)
         guard let placement = Placement(head), placement.start <= asked.offset else {
             self = .startOver(reason: "The server sent a range that does not fit.")
             return
@@ -90,6 +84,20 @@ enum ResumeDecision: Equatable {
 }
 
 extension ResumeDecision.Placement {
+    static func checkStatus(of head: ResponseHead) throws {
+        guard ![200, 203, 206].contains(head.status.code) else { return }
+        throw HTTPError.protocolViolation("The reply from \(head.target.peer) was \(head.status), not a file.")
+    }
+
+    /// Throws unless the reply has a file from its first byte.
+    init(startOf head: ResponseHead) throws {
+        try Self.checkStatus(of: head)
+        guard let placement = Self(head), placement.start == 0 else {
+            throw HTTPError.protocolViolation("The Content-Range from \(head.target.peer) does not fit the request.")
+        }
+        self = placement
+    }
+
     /// `Content-Range` places the bytes, even on a 200. Returns `nil` if the headers contradict each other.
     init?(_ head: ResponseHead) {
         let isChunked = head.headers.isChunked

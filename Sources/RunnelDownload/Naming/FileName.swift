@@ -3,7 +3,7 @@ import RunnelCore
 /// The name of a file that the server names: one safe, visible path component.
 enum FileName {
     /// File systems allow 255 bytes, and the journal's name must fit too.
-    static let byteLimit: Int = 255 - FileSink.suffixLength
+    static let byteLimit: Int = 255 - (WorkingFiles.suffixes.map(\.utf8.count).max() ?? 0)
     /// What a URL without a name is saved as.
     static let fallback: String = "index.html"
 

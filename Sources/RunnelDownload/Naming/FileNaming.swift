@@ -2,19 +2,6 @@ import RunnelCore
 
 /// Where one download goes, which may depend on its reply.
 struct FileNaming: Sendable {
-    /// Kinds of file that people download, and that are never web pages.
-    private static let extensionsThatAreNotHTML: Set<Substring> = Set(
-        """
-        7z br bz2 cab gz lz lz4 lzma rar tar tbz tbz2 tgz txz xz z zip zst \
-        apk appimage crate deb dll dmg egg exe gem img iso jar msi nupkg ova pkg qcow2 rpm snap so vdi vhd vhdx vmdk war wasm whl \
-        bin ckpt ggml gguf h5 hdf5 mlmodel model msgpack npy npz onnx pb pickle pkl pt pth safetensors tflite \
-        arrow avro csv dat db feather geojson json jsonl mat nc ndjson orc parquet pbf sql sqlite tfrecord toml tsv txt xml yaml yml \
-        bam bed cram fa fasta fastq fits vcf \
-        doc docx epub odp ods odt pdf ppt pptx xls xlsx \
-        avi avif bmp flac gif heic jpeg jpg m4a mkv mov mp3 mp4 ogg opus png svg tif tiff wav webm webp \
-        asc md5 sh sha1 sha256 sha512 sig torrent
-        """.split(separator: " "))
-
     let destination: DownloadDestination
     /// The path, as far as it can be known without a reply.
     let guess: String
@@ -25,13 +12,17 @@ struct FileNaming: Sendable {
     /// The file's path within a tree, by which a checksum list knows it.
     private let listedPath: String?
     private let trustsServerNames: Bool
+    private let usesContentDisposition: Bool
+    /// Whether the bytes go to a pipe or a device.
+    private(set) var isPipe: Bool = false
 
     /// `target` is the item's, after any base URL has been applied.
-    init(_ item: DownloadItem, at target: Target, trustsServerNames: Bool = false) {
+    init(_ item: DownloadItem, at target: Target, options: DownloadOptions) {
         destination = item.destination
         listedPath = item.listedPath
         self.target = target
-        self.trustsServerNames = trustsServerNames
+        trustsServerNames = options.trustsServerNames
+        usesContentDisposition = options.usesContentDisposition
         urlName = FileName.fromURL(target)
         switch destination {
         case .file(let path): guess = path
@@ -39,7 +30,23 @@ struct FileNaming: Sendable {
         }
     }
 
-    var dependsOnReply: Bool { if case .folder = destination { true } else { false } }
+    /// Whether the path is the caller's own, and not one that a server or a URL has suggested.
+    var isGiven: Bool { if case .file = destination { true } else { false } }
+
+    var dependsOnReply: Bool { !isGiven && (usesContentDisposition || trustsServerNames || urlName == nil) }
+
+    /// This naming, after a look at whether the caller's path is a pipe or a device. It blocks while it asks.
+    func resolved() -> FileNaming {
+        guard isGiven, let target = try? PathTarget(guess) else { return self }
+        if case .file = target { return self }
+        return piped
+    }
+
+    var piped: FileNaming {
+        var naming = self
+        naming.isPipe = true
+        return naming
+    }
 
     var startingProgress: TransferProgress {
         var progress = TransferProgress(phase: .starting, completed: 0, total: nil)
@@ -50,18 +57,19 @@ struct FileNaming: Sendable {
     /// In a folder, the name is that in `Content-Disposition`, or else in the URL asked for, or else in the one that answered.
     func path(given head: ResponseHead) -> String {
         guard case .folder(let folder) = destination else { return guess }
-        if let name = FileName.fromHeader(of: head) { return name.inFolder(folder) }
+        if usesContentDisposition, let name = FileName.fromHeader(of: head) { return name.inFolder(folder) }
         guard trustsServerNames || urlName == nil else { return guess }
         return FileName.fromURL(head.target)?.inFolder(folder) ?? guess
     }
 
-    /// Whether the file's name, or that in its URL, says that it is no web page. A caller's own `.html` overrules the URL.
-    func rulesOutHTML(given head: ResponseHead) -> Bool {
-        let path = path(given: head)
-        if !dependsOnReply, Self.fileExtension(of: path).hasPrefix("htm") { return false }
-        return [path, urlName ?? ""].contains {
-            Self.extensionsThatAreNotHTML.contains(Self.fileExtension(of: $0)[...])
-        }
+    /// What the name says of the contents. A pipe has only the URL's name.
+    func kind(given head: ResponseHead) -> FileKind { isPipe ? pipeKind : FileKind(name: path(given: head)) }
+
+    var pipeKind: FileKind { FileKind(name: urlName ?? FileName.fallback) }
+
+    /// The caller's checksum of the file that a reply starts.
+    func checksum(given head: ResponseHead, in options: DownloadOptions) -> Checksum? {
+        try? checksum(for: isPipe ? guess : path(given: head), in: options)
     }
 
     /// The checksum that `options` give for the file at `path`. Throws if they have a list, and that lacks the file.
@@ -78,9 +86,5 @@ struct FileNaming: Sendable {
         let found = list[key] ?? list[urlPath] ?? urlName.flatMap { list[$0] }
         guard let found else { throw ChecksumError(path: path, expected: nil, actual: nil) }
         return found
-    }
-
-    private static func fileExtension(of path: String) -> String {
-        path.lastComponent.pieces(between: ".").dropFirst().last?.lowercased() ?? ""
     }
 }

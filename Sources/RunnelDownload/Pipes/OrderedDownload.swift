@@ -5,14 +5,16 @@ struct OrderedDownload: Sendable {
     private let sources: Sources
     private let checksum: Checksum?
     private let context: DownloadContext
-    private let name: String
+    /// By default the URL's name decides.
+    private let form: FileForm?
     private let sink: OrderedSink
 
-    init(from sources: Sources, checksum: Checksum?, context: DownloadContext) {
+    init(from sources: Sources, checksum: Checksum?, form: FileForm? = nil, context: DownloadContext) {
         self.sources = sources
         self.checksum = checksum
         self.context = context
-        name = sources.naming.urlName ?? sources.naming.guess
+        self.form = form
+        let name = sources.naming.urlName ?? sources.naming.guess
         sink = OrderedSink(name: name, checksum: checksum, window: context.options.window)
     }
 
@@ -21,7 +23,13 @@ struct OrderedDownload: Sendable {
 
     /// The same, for a caller that has more to do around `fill`. The body ends when `work` does.
     func body(filledBy work: @escaping @Sendable () async throws -> Void) -> ResponseBody {
-        ResponseBody(source: Reader(sink: sink, work: work))
+        let source = DecodingSource(base: Reader(sink: sink, work: work)) {
+            [sink, form, kind = sources.naming.pipeKind] in
+            let coding = sink.contents.provenance?.version.coding ?? ContentCoding()
+            // Only a checksum lets a coding through that cannot be decoded.
+            return (form ?? kind.form(of: coding)) == .decoded && coding.isDecodable ? coding : ContentCoding()
+        }
+        return ResponseBody(source: source)
     }
 
     /// Returns once the whole file has been verified and read.
@@ -30,12 +38,19 @@ struct OrderedDownload: Sendable {
         try await sink.waitUntilRead()
     }
 
-    /// Makes the last report of progress, and returns the size.
-    @discardableResult
-    func reportFinish() -> Int64 {
-        let contents = sink.contents
-        context.reportFinish(size: contents.held.count, of: contents.provenance?.version, as: name)
-        return contents.held.count
+    func reportFinish() { context.reportFinish(size: sink.contents.held.count) }
+
+    /// Decodes bytes whose coding is known only once the first have come.
+    private struct DecodingSource: ChunkSource {
+        var base: any ChunkSource
+        var coding: (() -> ContentCoding)?
+
+        mutating func next() async throws -> Data? {
+            guard let coding = coding.moveOut() else { return try await base.next() }
+            guard let first = try await base.next() else { return nil }
+            base = coding().decoding(PeekedSource(opening: first, end: nil, rest: base))
+            return try await base.next()
+        }
     }
 
     /// Owns the running transfer.
@@ -64,5 +79,21 @@ struct OrderedDownload: Sendable {
                 }
             return try await sink.next()
         }
+    }
+}
+
+extension ResponseBody {
+    /// Writes each chunk to a pipe. A reader such as `tar` leaves before the last bytes, so with `outlivingReader` the rest
+    /// is still read, and so verified, before the broken pipe is thrown.
+    func forEach(outlivingReader: Bool, write: (Data) async throws -> Void) async throws {
+        var brokenPipe: FileError?
+        for try await chunk in self where brokenPipe == nil {
+            do {
+                try await write(chunk)
+            } catch let error as FileError where error.isBrokenPipe && outlivingReader {
+                brokenPipe = error
+            }
+        }
+        if let brokenPipe { throw brokenPipe }
     }
 }

@@ -15,8 +15,6 @@ protocol DownloadSink: Sendable {
     func write(_ bytes: Data, at offset: Int64) throws
     /// Whether `bytes` agree with what is held at `offset`.
     func matches(_ bytes: Data, at offset: Int64) throws -> Bool
-    /// The first bytes, by which a file's kind can be told.
-    func opening() throws -> Data
     /// Waits until the byte at `position` can be taken. Returns the first position that cannot.
     @discardableResult
     func waitForRoom(at position: Int64) async throws -> Int64

@@ -6,22 +6,18 @@ import RunnelCore
 /// journal is emptied before any byte that it describes changes. It is there before the first byte, so a `NAME.part`
 /// without one is another program's.
 final class FileSink: DownloadSink {
-    /// The longest ending that a name gets, which is that of the journal's draft.
-    static let suffixLength: Int = File.draftPath(for: journalPath(for: "")).utf8.count
-    /// How much is verified between two looks at cancellation.
-    private static let verifyStep: Int64 = 64 << 20
-
     private struct State {
         var contents: SinkContents = SinkContents()
         var failedChecksum: String?
         var mark: TruncationMark?
+        var taken: Journal.Taken?
+        var verifiedForm: FileForm?
     }
 
     let file: File
     let window: Int64? = nil
 
-    private let destination: String
-    private let journalPath: String
+    private let place: FilePlace
     private let checksum: Checksum?
     private let state: Locked<State> = Locked(State())
     private let spans: SpanRecorder = SpanRecorder()
@@ -30,56 +26,53 @@ final class FileSink: DownloadSink {
     private let saveJournal: @Sendable () throws -> Void
     private let checkpointer: Checkpointer
 
-    convenience init(destination: String, checksum: Checksum?, context: DownloadContext) throws {
-        try FileName.checkLength(of: destination)
-        if FileStatus(path: File.folder(of: destination))?.isDirectory != true {
-            try File.makeFolder(File.folder(of: destination))
-        }
-        let file = try File.locked(Self.path(for: destination))
-        self.init(destination: destination, file: file, checksum: checksum, context: context)
+    convenience init(at place: FilePlace, checksum: Checksum?, context: DownloadContext) throws {
+        let folder = File.folder(of: place.path)
+        if FileStatus(path: folder)?.isDirectory != true { try File.makeFolder(folder) }
+        self.init(at: place, file: try File.locked(place.working.partial), checksum: checksum, context: context)
     }
 
-    private init(destination: String, file: File, checksum: Checksum?, context: DownloadContext) {
-        self.destination = destination
+    private init(at place: FilePlace, file: File, checksum: Checksum?, context: DownloadContext) {
+        self.place = place
         self.file = file
         self.checksum = checksum
         willChange = context.options.tuning.willChangeDisk
-        journalPath = Self.journalPath(for: destination)
-        saveJournal = { [state, spans, journalPath, willChange] in
+        saveJournal = { [state, spans, willChange] in
             // First, so that what is said of the bytes is no older than they are.
             let ranges = spans.current
             let snapshot = state.current
             guard let provenance = snapshot.contents.provenance else { return }
-            let journal = Journal(provenance, ranges: ranges, failedChecksum: snapshot.failedChecksum)
+            let journal = Journal(
+                provenance, ranges: ranges, failedChecksum: snapshot.failedChecksum, taken: snapshot.taken)
             guard try file.isAtItsPath() else { throw FileError.changedByOthers(file.path) }
             try willChange(.sync)
             try file.sync()
             try willChange(.saveJournal)
-            try journal.save(to: journalPath)
+            try journal.save(to: place.working.journal)
         }
         checkpointer = Checkpointer(clock: context.clock, save: saveJournal)
     }
 
-    static func path(for destination: String) -> String { destination + ".part" }
-    static func journalPath(for destination: String) -> String { path(for: destination) + ".json" }
-
     var contents: SinkContents { state.withLock { $0.contents } }
-    var hasJournal: Bool { FileStatus(linkAt: journalPath) != nil }
+    /// The form that has the caller's checksum, once that has been verified.
+    var verifiedForm: FileForm? { state.withLock { $0.verifiedForm } }
+
+    private var destination: String { place.path }
+    private var journalPath: String { place.working.journal }
 
     // MARK: Opening
 
     /// The first release kept a link's partial file beside the link, and not beside its target.
-    static func movePartialFile(from link: String, to target: String) throws {
-        guard FileStatus(path: journalPath(for: link)) != nil, FileStatus(path: path(for: target)) == nil else {
-            return
-        }
-        let file = try File.locked(path(for: link))
+    static func movePartialFile(fromLinkOf place: FilePlace) throws {
+        let old = WorkingFiles(for: place.givenPath)
+        guard FileStatus(path: old.journal) != nil, FileStatus(path: place.working.partial) == nil else { return }
+        let file = try File.locked(old.partial)
         defer { file.unlock() }
-        try File.move(journalPath(for: link), to: journalPath(for: target))
-        try File.move(file.path, to: path(for: target))
+        try File.move(old.journal, to: place.working.journal)
+        try File.move(file.path, to: place.working.partial)
     }
 
-    /// Takes up what an earlier run left. Returns why not, if it left something that cannot be used.
+    /// Takes up what an earlier run left. Returns why it cannot be used, if it cannot.
     func recover(willVerify: () -> Void) throws -> String? {
         let journal: Journal
         switch try Journal.load(from: journalPath) {
@@ -87,37 +80,39 @@ final class FileSink: DownloadSink {
         case .missing: return try file.status().size > 0 ? "The partial file has no journal." : nil
         case .found, .damaged: return "The journal is damaged."
         }
+        state.withLock { $0.taken = journal.taken }
         guard !journal.held.isEmpty else { return nil }
         willVerify()
         let mark = try TruncationMark(in: file, holding: journal.held)
-        guard try journal.ranges.allSatisfy({ try crc32(of: $0.start..<$0.end) == $0.crc32 }) else {
-            return "The partial file is damaged."
-        }
+        if let staleness = try journal.staleness(of: file, under: checksum) { return staleness }
         let contents = SinkContents(provenance: journal.provenance, held: journal.held)
-        state.replace(with: State(contents: contents, failedChecksum: journal.failedChecksum, mark: mark))
+        state.replace(
+            with: State(contents: contents, failedChecksum: journal.failedChecksum, mark: mark, taken: journal.taken))
         spans.reset(to: journal.ranges)
-        // Only another checksum can show that the first was mistyped, and the bytes are right.
-        guard let failed = journal.failedChecksum, checksum == nil || checksum?.description == failed else {
-            return nil
-        }
-        return "The partial file has failed its checksum."
+        return nil
     }
 
     /// Moves `NAME` to `NAME.part`, as the start of a version. The result takes the place of this object.
-    func adoptDestination(as provenance: Provenance, context: DownloadContext) throws -> FileSink {
+    func takeUpDestination(as provenance: Provenance, context: DownloadContext) throws -> FileSink {
         let found = try File.locked(destination)
-        try begin(provenance)
+        let status = try found.status()
+        guard let value = try found.checksumCancellably(of: 0..<status.size) else {
+            throw FileError.changedByOthers(destination)
+        }
+        let contents = SinkContents(provenance: provenance, held: ByteRanges([0..<status.size]))
+        let span = Journal.Span(start: 0, end: status.size, crc32: value)
+        let taken = Journal.Taken(size: status.size, modified: status.modified.timeIntervalSince1970)
+        let sink = FileSink(at: place, file: try found.duplicate(as: file.path), checksum: checksum, context: context)
+        sink.state.replace(
+            with: State(contents: contents, mark: try TruncationMark(in: found, holding: contents.held), taken: taken))
+        sink.spans.reset(to: [span])
+        try sink.checkRoom(for: provenance.version.size)
+        // The journal comes first, since a `NAME.part` that it does not vouch for would be dropped.
+        try found.sync()
+        try willChange(.saveJournal)
+        try Journal(provenance, ranges: [span], taken: taken).save(to: journalPath)
         try File.move(destination, to: file.path)
-        let adopted = FileSink(
-            destination: destination, file: try found.duplicate(as: file.path), checksum: checksum, context: context)
-        let size = try found.status().size
-        let contents = SinkContents(provenance: provenance, held: ByteRanges([0..<size]))
-        let mark = try TruncationMark(in: found, holding: contents.held)
-        guard let value = try adopted.crc32(of: 0..<size) else { throw FileError.changedByOthers(file.path) }
-        adopted.state.replace(with: State(contents: contents, mark: mark))
-        adopted.spans.reset(to: [Journal.Span(start: 0, end: size, crc32: value)])
-        try adopted.saveJournal()
-        return adopted
+        return sink
     }
 
     // MARK: Filling
@@ -153,8 +148,6 @@ final class FileSink: DownloadSink {
 
     func matches(_ bytes: Data, at offset: Int64) throws -> Bool { try file.holds(bytes, at: offset) }
 
-    func opening() throws -> Data { try file.read(upTo: Int(OverlapCheck.length), at: 0) }
-
     func waitForRoom(at position: Int64) -> Int64 { .max }
 
     func verify(willHash: () -> Void) async throws {
@@ -162,7 +155,8 @@ final class FileSink: DownloadSink {
         verifier.replace(with: nil)
         willHash()
         do {
-            try await current.finish()
+            let form = try await current.finish()
+            state.withLock { $0.verifiedForm = form }
         } catch let error as ChecksumError {
             state.withLock { $0.failedChecksum = checksum?.description }
             throw error
@@ -171,28 +165,53 @@ final class FileSink: DownloadSink {
 
     // MARK: Closing
 
-    /// Gives the whole file its name, and returns its size.
-    func finish(overwriting: Bool) throws -> Int64 {
+    /// Decodes the whole file into a draft. Bytes that do not decode are dropped, since no later run could use them.
+    func decode(_ coding: ContentCoding) throws -> File {
+        var decoder = try coding.makeDecoder()
+        let draft = try File.locked(place.working.draft)
+        do {
+            try draft.truncate(to: 0)
+            _ = try file.scan(0..<contents.held.prefixLength) { bytes in
+                try decoder.decode(Data(bytes)) { chunk in
+                    try Task.checkCancellation()
+                    try draft.write(chunk)
+                }
+            }
+            try decoder.finish()
+            return draft
+        } catch {
+            draft.removeAndUnlock()
+            if error is HTTPError, let provenance = contents.provenance { try empty(as: provenance) }
+            throw error
+        }
+    }
+
+    /// Gives `whole`, which is this file or its decoded form, the destination's name. Returns its size.
+    func finish(as whole: File, overwriting: Bool) throws -> Int64 {
         try checkpointer.stop()
         let last = state.current
-        let size = last.contents.held.prefixLength
+        let heldSize = last.contents.held.prefixLength
         // An earlier run may have written past what its journal claimed.
-        if try file.status().size > size { try file.truncate(to: size) }
+        if try file.status().size > heldSize { try file.truncate(to: heldSize) }
         let replaced = FileStatus(path: destination)
-        guard overwriting || replaced == nil else { throw FileError.different(destination) }
-        if let replaced { try? file.setPermissions(replaced.permissions) }
-        if let date = last.contents.provenance?.version.modificationDate { try? file.setModified(date) }
+        let isSuperseded = replaced.map { last.taken?.describes(.init(size: $0.size, modified: $0.modified)) == true }
+        guard overwriting || isSuperseded != false else { throw FileError.different(destination) }
+        if let replaced { try? whole.setPermissions(replaced.permissions) }
+        if let date = last.contents.provenance?.version.modificationDate { try? whole.setModified(date) }
         try willChange(.sync)
-        try file.sync()
+        try whole.sync()
         try last.mark?.check(in: file)
-        guard try file.status().size == size, try file.isAtItsPath() else { throw FileError.changedByOthers(file.path) }
+        guard try file.status().size == heldSize, try file.isAtItsPath(), try whole.isAtItsPath() else {
+            throw FileError.changedByOthers(file.path)
+        }
         try willChange(.rename)
-        try File.move(file.path, to: destination)
+        try File.move(whole.path, to: destination)
         state.replace(with: State())
+        if whole !== file { _ = try? File.remove(file.path) }
         // The file is whole and has its name; a journal that stays behind is only litter.
         try? removeJournal()
         File.syncFolder(of: destination)
-        return size
+        return try whole.status().size
     }
 
     /// Leaves what a later run can carry on from, or nothing if there is nothing worth keeping.
@@ -215,15 +234,30 @@ final class FileSink: DownloadSink {
     private func empty(as provenance: Provenance) throws {
         verifier.replace(with: nil)?.stop()
         try checkpointer.exclusively {
-            state.replace(with: State(contents: SinkContents(provenance: provenance)))
+            let taken = try giveBackTakenFile()
+            state.replace(with: State(contents: SinkContents(provenance: provenance), taken: taken))
             spans.reset(to: [])
             try willChange(.saveJournal)
             // A first journal claims nothing, so it need not wait for the disk.
-            try hasJournal ? Journal(provenance).save(to: journalPath) : Journal(provenance).create(at: journalPath)
+            let journal = Journal(provenance, taken: taken)
+            try FileStatus(linkAt: journalPath) == nil ? journal.create(at: journalPath) : journal.save(to: journalPath)
             guard try file.status().size > 0 else { return }
             try willChange(.truncate)
             try file.truncate(to: 0)
         }
+    }
+
+    /// Another program's partial file is not lost before a good file takes its place. Its bytes are still our first.
+    private func giveBackTakenFile() throws -> Journal.Taken? {
+        guard var taken = state.current.taken, !taken.isGivenBack else { return state.current.taken }
+        if FileStatus(linkAt: destination) == nil {
+            let draft = try Draft(replacing: destination)
+            guard try file.scan(0..<taken.size, { try draft.file.write($0) }) else { return nil }
+            try? draft.file.setModified(Date(timeIntervalSince1970: taken.modified))
+            try draft.commit()
+        }
+        taken.isGivenBack = true
+        return taken
     }
 
     private func removeJournal() throws {
@@ -235,7 +269,10 @@ final class FileSink: DownloadSink {
     private func currentVerifier() throws -> Verifier? {
         try verifier.withLock { verifier in
             if verifier == nil, let expected = ExpectedHash(given: checksum, for: contents.provenance?.version) {
-                verifier = try Verifier(expected, file: file, path: destination) { [state] in
+                verifier = try Verifier(
+                    expected, coding: contents.provenance?.version.coding ?? ContentCoding(), file: file,
+                    path: destination
+                ) { [state] in
                     state.withLock { $0.contents.held.prefixLength }
                 }
             }
@@ -249,19 +286,5 @@ final class FileSink: DownloadSink {
         else { return }
         throw FileError(
             .unwritable, file.path, because: "it needs \(size.asSize), and the disk has room for \(room.asSize)")
-    }
-
-    /// Reads back bytes that an earlier run wrote; `nil` if the file is shorter.
-    private func crc32(of range: Range<Int64>) throws -> UInt32? {
-        var value: UInt32 = 0
-        var rest = range
-        while !rest.isEmpty {
-            try Task.checkCancellation()
-            let piece = rest.first(Self.verifyStep)
-            guard let next = try file.checksum(of: piece, continuing: value) else { return nil }
-            value = next
-            rest = piece.upperBound..<rest.upperBound
-        }
-        return value
     }
 }

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelDigest
 
 /// Hands a download's bytes to one reader, in order and once each, holding no more than its window.
 ///
@@ -29,7 +28,7 @@ final class OrderedSink: DownloadSink {
     private let name: String
     private let checksum: Checksum?
     private let state: Condition<State> = Condition(State())
-    private let hash: Locked<(digest: Digest, expected: ExpectedHash)?> = Locked(nil)
+    private let hasher = Locked<FileHasher?>(nil)
 
     /// `name` is what an error calls the file.
     init(name: String, checksum: Checksum?, window: Int64) {
@@ -45,7 +44,7 @@ final class OrderedSink: DownloadSink {
     /// The machine asks for this only while nothing is held.
     func begin(_ provenance: Provenance) throws {
         let expected = ExpectedHash(given: checksum, for: provenance.version)
-        hash.replace(with: try expected.map { (try Digest($0.checksum.algorithm), $0) })
+        hasher.replace(with: try expected.map { try FileHasher($0, coding: provenance.version.coding) })
         state.update { state in
             state.contents.provenance = provenance
             state.isHoldingBack = expected != nil
@@ -59,14 +58,12 @@ final class OrderedSink: DownloadSink {
             state.contents.held.insert(offset..<offset + Int64(bytes.count))
             return state.buffer.insert(bytes, at: offset)
         }
-        try hash.withLock { hash in
-            for chunk in ordered { try hash?.digest.update(chunk) }
+        try hasher.withLock { hasher in
+            for chunk in ordered { try hasher?.update(chunk) }
         }
     }
 
     func matches(_ bytes: Data, at offset: Int64) -> Bool { state.read { $0.buffer.matches(bytes, at: offset) } }
-
-    func opening() -> Data { state.read { $0.buffer.head } }
 
     func waitForRoom(at position: Int64) async throws -> Int64 {
         let window = window ?? 0
@@ -75,7 +72,7 @@ final class OrderedSink: DownloadSink {
     }
 
     func verify(willHash: () -> Void) throws {
-        if let (digest, expected) = hash.replace(with: nil) { try expected.check(digest.finish(), of: name) }
+        try hasher.replace(with: nil)?.finish(of: name)
         state.update { $0.isHoldingBack = false }
     }
 

@@ -10,7 +10,7 @@ struct ReorderBuffer {
     private(set) var takenCount: Int64 = 0
     private(set) var orderedCount: Int64 = 0
     /// The first bytes, which stay after they have been taken.
-    private(set) var head: Data = Data()
+    private var head: Data = Data()
 
     /// The bytes that end at `orderedCount`, which stay too.
     private var tail: Data = Data()

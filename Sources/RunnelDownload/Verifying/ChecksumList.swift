@@ -64,3 +64,10 @@ public struct ChecksumList: Sendable {
         sequence(first: path) { $0.cut(at: "/").after }.first { byPath[$0] != nil }
     }
 }
+
+extension ChecksumList {
+    /// Fetches a list.
+    public init(_ request: Request, by client: some HTTPClient) async throws {
+        try await self.init(data: client.send(Endpoint<Data>(request)), name: request.target.description)
+    }
+}

@@ -22,7 +22,6 @@ struct ChecksumReader: Sendable {
     let name: String
 
     private var lines: TextEntries
-    private let isSigned: Bool
     private let isDebianRelease: Bool
     /// Only the list's name tells BLAKE2b from SHA-512, which is as long.
     private let isBLAKE2b: Bool
@@ -34,10 +33,6 @@ struct ChecksumReader: Sendable {
         isBLAKE2b = fileName.hasPrefix("b2sum") || fileName.hasSuffix(".b2")
 
         lines = try TextEntries(data, name: name)
-        isSigned = lines.upcoming?.text == "-----BEGIN PGP SIGNED MESSAGE-----"
-        if isSigned {
-            repeat { _ = lines.next() } while lines.upcoming?.text.hasPrefix("Hash:") == true
-        }
         var rest = lines
         while let line = rest.next(), !Self.isReleaseSection(line.text) {}
         isDebianRelease = rest.upcoming.flatMap(Self.releaseEntry) != nil
@@ -46,19 +41,30 @@ struct ChecksumReader: Sendable {
 
     /// Throws for a line that is in none of the forms.
     mutating func next() throws -> Entry? {
-        guard let line = lines.next(), !isEnd(line) else { return nil }
+        if !isDebianRelease { try skipArmor() }
+        guard let line = lines.next(), line.isIndented || !isDebianRelease else { return nil }
         let entry = isDebianRelease ? Self.releaseEntry(line) : entry(startingAt: line)
         guard let entry, entry.checksum?.isWellFormed != false else {
-            let remark = WebPage.startsLikeHTML(Data(line.text.utf8)) ? ", but part of a web page" : ""
+            let remark = line.text.hasPrefix("<") ? ", but part of a web page" : ""
             throw FileError(
                 .unreadable, name, because: "line \(line.number) is not a checksum and a file name\(remark)")
         }
         return entry
     }
 
-    /// A signature is skipped, not checked.
-    private func isEnd(_ line: TextEntries.Entry) -> Bool {
-        isDebianRelease ? !line.isIndented : isSigned && line.text == "-----BEGIN PGP SIGNATURE-----"
+    /// Skips what PGP puts around each signed block. A signature is not checked.
+    private mutating func skipArmor() throws {
+        while let line = lines.upcoming, line.text.hasPrefix("-----BEGIN PGP SIGN") {
+            _ = lines.next()
+            guard line.text == "-----BEGIN PGP SIGNATURE-----" else {
+                while lines.upcoming?.text.hasPrefix("Hash:") == true { _ = lines.next() }
+                continue
+            }
+            while let next = lines.next(), next.text != "-----END PGP SIGNATURE-----" {
+                guard next.text.hasPrefix("-----BEGIN") else { continue }
+                throw FileError(.unreadable, name, because: "the signature at line \(line.number) has no end")
+            }
+        }
     }
 
     private mutating func entry(startingAt line: TextEntries.Entry) -> Entry? {

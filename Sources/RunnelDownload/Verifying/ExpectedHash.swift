@@ -7,13 +7,7 @@ struct ExpectedHash: Equatable, Sendable {
     /// The header that it came in; `nil` for the caller's.
     var header: String?
 
-    func check(_ digest: [UInt8], of path: String) throws {
-        let actual = Checksum(checksum.algorithm, hex: digest.hex)
-        guard actual != checksum else { return }
-        var error = ChecksumError(path: path, expected: checksum, actual: actual)
-        error.header = header
-        throw error
-    }
+    var isCallers: Bool { header == nil }
 }
 
 extension ExpectedHash {
@@ -24,33 +18,44 @@ extension ExpectedHash {
 
     /// The strongest hash that a reply offers of the whole file, as it is sent.
     init?(offeredBy head: ResponseHead) {
+        // These describe one message, which for a range is not the file.
+        let isWhole = !head.headers.contains(.contentRange)
         guard
-            let hash = Self.reprDigest(head) ?? Self.artifactory(head) ?? Self.amazon(head) ?? Self.huggingFace(head)
+            let hash = Self.digest(in: .reprDigest, of: head)
+                ?? (isWhole ? Self.digest(in: .contentDigest, of: head) : nil)
+                ?? Self.artifactory(head) ?? (isWhole ? Self.amazon(head) : nil) ?? Self.huggingFace(head)
                 ?? Self.google(head)
+                ?? (isWhole ? ExpectedHash(.md5, base64: head.headers[.contentMD5], in: .contentMD5) : nil)
         else { return nil }
         self = hash
     }
 
-    /// `Repr-Digest: sha-256=:BASE64:` (RFC 9530).
-    private static func reprDigest(_ head: ResponseHead) -> ExpectedHash? {
-        guard let value = head.headers[.reprDigest] else { return nil }
+    /// Whether a reply without the whole body shows that one with it would have a hash, which this one does not give.
+    static func isWithheld(by head: ResponseHead) -> Bool {
+        let names: [HeaderName] =
+            [.contentDigest] + (head.headers.contains(.contentRange) ? [.contentMD5, .amazonSHA256] : [])
+        return names.contains(where: head.headers.contains) && !head.headers.contains(.reprDigest)
+    }
+
+    /// `sha-256=:BASE64:` (RFC 9530).
+    private static func digest(in header: HeaderName, of head: ResponseHead) -> ExpectedHash? {
+        guard let value = head.headers[header] else { return nil }
         let digests = HeaderParameters(value, separator: UInt8(ascii: ","))
         func hash(_ name: String, _ algorithm: Digest.Algorithm) -> ExpectedHash? {
-            ExpectedHash(algorithm, base64: digests[name]?.pieces(between: ":").dropFirst().first, in: .reprDigest)
+            ExpectedHash(algorithm, base64: digests[name]?.pieces(between: ":").dropFirst().first, in: header)
         }
         return hash("sha-512", .sha512) ?? hash("sha-256", .sha256)
     }
 
     /// It describes the file before any compression on the way.
     private static func artifactory(_ head: ResponseHead) -> ExpectedHash? {
-        guard let hex = head.headers[.checksumSHA256], head.headers.contentCodings.isEmpty else { return nil }
+        guard let hex = head.headers[.checksumSHA256], head.headers.contentCoding.isIdentity else { return nil }
         return ExpectedHash(sha256: hex, in: .checksumSHA256)
     }
 
-    /// A composite value is a hash of the parts' hashes, and ends in `-N`, which is not Base64. The value that comes with
-    /// a range may be that of one part.
+    /// A composite value is a hash of the parts' hashes, and ends in `-N`, which is not Base64.
     private static func amazon(_ head: ResponseHead) -> ExpectedHash? {
-        guard let value = head.headers[.amazonSHA256], !head.headers.contains(.contentRange),
+        guard let value = head.headers[.amazonSHA256],
             head.headers["x-amz-checksum-type"]?.lowercased() != "composite"
         else { return nil }
         return ExpectedHash(.sha256, base64: value, in: .amazonSHA256)
@@ -59,7 +64,7 @@ extension ExpectedHash {
     /// It is on the redirect. For a file that Git itself stores, it is a 40-digit object ID and no hash of the bytes.
     private static func huggingFace(_ head: ResponseHead) -> ExpectedHash? {
         let value = head.headers[.linkedETag] ?? head.metrics.redirectHeaders.compactMap { $0[.linkedETag] }.last
-        guard let value, head.headers.contentCodings.isEmpty else { return nil }
+        guard let value, head.headers.contentCoding.isIdentity else { return nil }
         return ExpectedHash(sha256: value.filter { $0 != "\"" }, in: .linkedETag)
     }
 
@@ -67,7 +72,7 @@ extension ExpectedHash {
     private static func google(_ head: ResponseHead) -> ExpectedHash? {
         guard let value = head.headers[.googleHash] else { return nil }
         let stored = head.headers.list("x-goog-stored-content-encoding").filter { $0 != "identity" }
-        guard stored == head.headers.contentCodings else { return nil }
+        guard stored == head.headers.contentCoding.names else { return nil }
         return ExpectedHash(.md5, base64: HeaderParameters(value, separator: UInt8(ascii: ","))["md5"], in: .googleHash)
     }
 
@@ -86,6 +91,8 @@ extension ExpectedHash {
 
 extension HeaderName {
     fileprivate static let reprDigest: HeaderName = "Repr-Digest"
+    fileprivate static let contentDigest: HeaderName = "Content-Digest"
+    fileprivate static let contentMD5: HeaderName = "Content-MD5"
     fileprivate static let checksumSHA256: HeaderName = "X-Checksum-Sha256"
     fileprivate static let amazonSHA256: HeaderName = "x-amz-checksum-sha256"
     fileprivate static let linkedETag: HeaderName = "X-Linked-Etag"

@@ -1,6 +1,5 @@
 import Dispatch
 import RunnelCore
-import RunnelDigest
 
 /// Hashes a file on a queue of its own, just behind the bytes that arrive, while they are still in the page cache.
 /// It reads what is on disk, so it vouches for the file and not merely for the transfer.
@@ -10,21 +9,22 @@ final class Verifier: Sendable {
         var isStopped: Bool = false
     }
 
-    private let expected: ExpectedHash
     private let path: String
     private let file: File
     private let length: @Sendable () -> Int64
     private let queue: DispatchQueue = DispatchQueue(label: "runnel.verifier")
     private let state: Locked<State> = Locked(State())
-    private let hash: Locked<(digest: Digest, count: Int64)>
+    private let hash: Locked<(hasher: FileHasher, count: Int64)>
 
     /// `length` says how much of `file` can be hashed by now.
-    init(_ expected: ExpectedHash, file: File, path: String, length: @escaping @Sendable () -> Int64) throws {
-        self.expected = expected
+    init(
+        _ expected: ExpectedHash, coding: ContentCoding = ContentCoding(), file: File, path: String,
+        length: @escaping @Sendable () -> Int64
+    ) throws {
         self.file = file
         self.path = path
         self.length = length
-        hash = Locked((try Digest(expected.checksum.algorithm), 0))
+        hash = Locked((try FileHasher(expected, coding: coding), 0))
     }
 
     /// Hashes what has arrived, in the background. A failure to read comes again in `finish`.
@@ -42,18 +42,18 @@ final class Verifier: Sendable {
 
     func stop() { state.withLock { $0.isStopped = true } }
 
-    /// Hashes the rest, and throws ``ChecksumError`` unless the result is the one expected.
-    func finish() async throws {
-        let bytes = try await withTaskCancellationHandler {
+    /// Hashes the rest, and judges it as ``FileHasher/finish(of:)`` does.
+    @discardableResult
+    func finish() async throws -> FileForm? {
+        defer { stop() }
+        return try await withTaskCancellationHandler {
             try await Blocking.run { [self] in
                 try advance()
-                return try hash.withLock { try $0.digest.finish() }
+                return try hash.withLock { try $0.hasher.finish(of: path) }
             }
         } onCancel: {
             stop()
         }
-        stop()
-        try expected.check(bytes, of: path)
     }
 
     private func advance() throws {
@@ -61,7 +61,7 @@ final class Verifier: Sendable {
             while case let end = length(), hash.count < end {
                 guard !state.current.isStopped else { throw CancellationError() }
                 let isWhole = try file.scan(hash.count..<min(end, hash.count + (4 << 20))) { bytes in
-                    try hash.digest.update(bytes)
+                    try hash.hasher.update(bytes)
                     hash.count += Int64(bytes.count)
                 }
                 guard isWhole else { throw FileError.changedByOthers(file.path) }

@@ -15,7 +15,8 @@ final class FeedRun: @unchecked Sendable {
     @exclusivity(unchecked) private var reader: BatchReader = BatchReader()
     private let connections: FeedConnections
     private let position: StreamPosition?
-    private let timer: StopTimer?
+    private let makeTimer: () -> StopTimer?
+    @exclusivity(unchecked) private var timer: StopTimer?
     private var phase: Phase = .new
 
     init(_ plan: FeedPlan, processing: ProcessingOptions?) {
@@ -23,7 +24,9 @@ final class FeedRun: @unchecked Sendable {
         machine = FeedMachine(rules)
         connections = FeedConnections(plan, rules: rules)
         position = plan.resumption?.position
-        timer = plan.options.duration.map { StopTimer(after: $0, on: plan.clock) }
+        makeTimer = { [duration = plan.options.duration, clock = plan.clock] in
+            duration.map { StopTimer(after: $0, on: clock) }
+        }
     }
 
     var resumes: Bool { machine.rules.dropsReplays }
@@ -161,6 +164,8 @@ final class FeedRun: @unchecked Sendable {
         machine.rules.question = try await connections.prepare()
         let saved = try position?.begin(feed: connections.identity)
         reader.load(machine.start(at: saved ?? FeedPlace()))
+        // Only now, so that a slow disk does not use up the time.
+        timer = makeTimer()
     }
 
     private func connect() async throws {

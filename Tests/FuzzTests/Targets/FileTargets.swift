@@ -83,9 +83,9 @@ extension FuzzTarget {
             "http://a.test/x/%2e%2f.y\thttp://b.test/z # note\n  out=p/./q\n  checksum=md5=0cc175b9c0f1b6a831c399e269772661\nr/s/",
         ]
     ) { bytes in
-        var list = DownloadList(layout: try .init(folder: "out", base: "http://a.test/v", keepsPaths: true))
+        var list = try DownloadList(folder: "out", base: "http://a.test/v", keepsPaths: true)
         _ = try? list.add(inputFile: Data(bytes), name: "list")
-        try? list.add(manifest: Data(bytes), name: "list", url: nil)
+        try? list.add(manifest: Data(bytes), name: "list")
         // Only `dir=` may lead elsewhere.
         guard !String(utf8: bytes.filter { $0 != 0 }).lowercased().includes("dir") else { return }
         for item in list {
@@ -105,9 +105,11 @@ extension FuzzTarget {
         ]
     ) { bytes in
         var response = Response(headers: [.contentType: "text/html"], body: Data(bytes))
-        _ = try await WebPage(peekingAt: &response)?.error
+        _ = try await WebPage(peekingAt: &response)?.titled
         try require(await response.body.collect(upTo: .max) == Data(bytes), "a look at a page leaves its bytes")
-        for name in ["Repr-Digest", "X-Checksum-Sha256", "x-amz-checksum-sha256", "X-Linked-Etag", "x-goog-hash"] {
+        for name in [
+            "Repr-Digest", "X-Checksum-Sha256", "x-amz-checksum-sha256", "X-Linked-Etag", "x-goog-hash", "Content-MD5",
+        ] {
             let head = ResponseHead(headers: Headers([Headers.Field(name: HeaderName(name), bytes: bytes[...])]))
             try require(ExpectedHash(offeredBy: head)?.checksum.isWellFormed != false, "an offered hash is well formed")
         }

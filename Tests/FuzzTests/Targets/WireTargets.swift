@@ -105,7 +105,9 @@ extension FuzzTarget {
         }
         func inflate(_ pieces: [Data], isGzip: Bool) async -> Data? {
             let stream = AsyncStream { line in (pieces.forEach { line.yield($0) }, line.finish()).1 }
-            return try? await ResponseBody(source: InflatingSource(SequenceSource(stream), isGzip: isGzip)).collect(
+            return try? await ResponseBody(
+                source: ContentCoding([isGzip ? "gzip" : "deflate"]).decoding(SequenceSource(stream))
+            ).collect(
                 upTo: 200_000)
         }
         try require(unchunk([Data(bytes)]) == unchunk(pieces(bytes)), "any split gives the same chunks")
@@ -125,8 +127,12 @@ extension FuzzTarget {
         let head = ResponseHead(
             headers: Headers([Headers.Field(name: .contentDisposition, bytes: bytes[...])]))
         for name in [
-            FileNaming(DownloadItem(Request("/"), to: .folder("")), at: Target("/f")).path(given: head),
-            FileNaming(DownloadItem(Request("/"), to: .folder("")), at: Target("/" + String(utf8: bytes))).guess,
+            FileNaming(DownloadItem(Request("/"), to: .folder("")), at: Target("/f"), options: DownloadOptions()).path(
+                given: head),
+            FileNaming(
+                DownloadItem(Request("/"), to: .folder("")), at: Target("/" + String(utf8: bytes)),
+                options: DownloadOptions()
+            ).guess,
         ] {
             try require((1...FileName.byteLimit).contains(name.utf8.count), "a name fits the file system")
             try require(!name.utf8.contains { $0.isControl || $0.isOne(of: "/\\") }, "a name is one component")

@@ -1,38 +1,34 @@
-/// Decodes gzip or deflate as the reader pulls, so a small body that inflates without end costs no memory.
-struct InflatingSource: ChunkSource {
+/// Decodes gzip or deflate a step at a time, so a small input that inflates without end costs no memory.
+struct Inflater {
     private static let stepSize: Int = 64 << 10
 
-    private var base: any ChunkSource
     private let isGzip: Bool
     private var stream: ZStream?
     private var input: Data = Data()
     private var mayHoldOutput: Bool = false
 
-    init(_ base: any ChunkSource, isGzip: Bool) {
-        self.base = base
-        self.isGzip = isGzip
+    init(isGzip: Bool) { self.isGzip = isGzip }
+
+    mutating func append(_ chunk: Data) { input = input.isEmpty ? chunk : input + chunk }
+
+    /// Returns `nil` when more input is needed.
+    mutating func next() throws -> Data? {
+        do {
+            return try inflate()
+        } catch let failure as ZStream.Failure {
+            throw HTTPError.protocolViolation("The reply's \(name) data is damaged: \(failure.reason).")
+        }
     }
 
-    mutating func next() async throws -> Data? {
-        while true {
-            do {
-                if let output = try inflate() { return output }
-            } catch let failure as ZStream.Failure {
-                throw HTTPError.protocolViolation("The reply's \(name) data is damaged: \(failure.reason).")
-            }
-            guard let chunk = try await base.next() else { break }
-            input = input.isEmpty ? chunk : input + chunk
-        }
-        // A reply with no body at all, as to HEAD, may still name an encoding.
+    /// Throws if the input has ended too soon. A reply with no body at all, as to HEAD, may still name an encoding.
+    func finish() throws {
         guard stream?.hasEnded ?? input.isEmpty else {
             throw HTTPError.connectionLost("The reply ended in the middle of its \(name) data.")
         }
-        return nil
     }
 
     private var name: String { isGzip ? "gzip" : "deflate" }
 
-    /// Returns `nil` when more input is needed.
     private mutating func inflate() throws -> Data? {
         if stream == nil, let format { stream = try ZStream(inflating: format) }
         guard let stream else { return nil }
