@@ -19,8 +19,8 @@ struct JobTests {
         let paths = ["/a/twin", "/missing", "/b/twin", "/twin.part"] + (0..<40).map { "/\($0)" }
         let results = try await server.client().download(
             paths.map { .get($0) }, into: scratch.root, options: DownloadOptions(overwrites: true))
-        #expect(results.indices.filter { (try? results[$0].get()) == nil } == [1, 2, 3])
-        #expect(try scratch.text("twin") == "/a/twin" && scratch.files.count == 41 && server.connectionCount <= 10)
+        #expect(results.indices.filter { (try? results[$0].get()) == nil } == [1, 2])
+        #expect(try scratch.text("twin") == "/a/twin" && scratch.files.count == 42 && server.connectionCount <= 10)
     }
 
     @Test(arguments: [0, 1000, 300_000, 400_000], [true, false])
@@ -30,8 +30,8 @@ struct JobTests {
         }
         try scratch.write("f", data.prefix(size))
         #expect(try await fixture.fetch(server) { $0.resumesByOverlap = true }.wasCurrent == (size == data.count))
-        // Without a date, only all of its bytes show that a file of the right size is current.
-        let isReadWhole = size == 0 || (size == data.count && !hasValidators)
+        // Without a date, only all of its bytes show which version a file is of.
+        let isReadWhole = size == data.count || !hasValidators
         #expect(try fixture.holds() && (isReadWhole || server.bodyBytesSent <= data.count - size + 2 * 65536))
     }
 

@@ -118,7 +118,7 @@ struct ParallelTests {
             $0.connections = 8
             $0.overwrites = true
         }
-        #expect(server.requests.count == 2)
+        #expect(server.requests.count { $0.method == .get } == 2)
     }
 
     /// The file is sparse, but room for all of it is checked first.

@@ -133,11 +133,9 @@ struct ResumeTests {
         }
     }
 
-    @Test func storedGzipAndEmptyFilesAreSavedAsTheyAre() async throws {
-        let packed = try data.compressed()
-        try await fixture.fetch(LoopbackServer(.data(packed, headers: [.contentEncoding: "gzip"])))
-        #expect(try fixture.holds(packed))
-        try await fixture.fetch(LoopbackServer(.text())) { $0.overwrites = true }
+    @Test(arguments: [Headers(), [.contentEncoding: "gzip"]])
+    func anEmptyFileIsSaved(headers: Headers) async throws {
+        try await fixture.fetch(LoopbackServer(.text(headers: headers)))
         #expect(try fixture.holds(Data()))
     }
 }

@@ -42,8 +42,8 @@ final class FailureTally: Sendable {
         console.report(Failure(exitCode: code, sentence: "\(failures.count) of \(list.count) \(words):"))
         for (index, item) in list.enumerated() {
             guard let cause = failures[index] else { continue }
-            let place = item.place.map { ", \($0)" } ?? ""
-            console.line("  \(item.request.target) (\(item.expectedPath)\(place)): \(cause.sentence)")
+            let place = item.place.map { "\($0), " } ?? ""
+            console.line("  \(place)\(item.expectedPath) from \(item.request.target): \(cause.sentence)")
         }
         return code
     }

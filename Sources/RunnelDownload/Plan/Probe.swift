@@ -68,8 +68,13 @@ actor Probe {
         else { return false }
         let settings = context.options.settings(hasChecksum: facts.checksum != nil, window: nil)
         guard try journal.provenance.reasonNotToResume(from: source.info(at: 0), settings) == nil else { return false }
-        let hasSize = journal.file.size == nil || journal.file.size == version.size
-        guard hasSize, settings.hasChecksum || !journal.file.isContradicted(by: version) else { return false }
+        let held = journal.file
+        let fits =
+            (held.size == nil || held.size == version.size)
+            && (settings.hasChecksum || !held.isContradicted(by: version))
+        guard held.validator == nil || settings.hasChecksum ? fits : held.mismatch(with: version) == nil else {
+            return false
+        }
         return try journal.staleness(of: File(place.working.partial, .read), under: facts.checksum) == nil
     }
 

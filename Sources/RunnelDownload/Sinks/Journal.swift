@@ -18,7 +18,7 @@ struct Journal: StoredRecord, Equatable, Sendable {
         var isGivenBack: Bool = false
 
         func describes(_ file: DownloadFacts.Existing) -> Bool {
-            isGivenBack && file.size == size && abs(file.modified.timeIntervalSince1970 - modified) < 1
+            file.size == size && abs(file.modified.timeIntervalSince1970 - modified) < 1
         }
     }
 
