@@ -1,11 +1,13 @@
 // The system headers that Swift's Glibc module lacks.
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/memfd.h>
 #include <malloc.h>
 #include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/statfs.h>
 #include <sys/timerfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,4 +29,18 @@ static inline int runnel_set_record_lock(int descriptor, int type) {
     int result = fcntl(descriptor, 37, &lock);
     if (result < 0 && errno == EINVAL) errno = ENOLCK;
     return result;
+}
+
+// Syncs a descriptor's whole file system. It fails on any that is not known to do so: FUSE only pretends to.
+static inline int runnel_sync_file_system(int descriptor) {
+    struct statfs info;
+    if (fstatfs(descriptor, &info) != 0) return -1;
+    unsigned int type = (unsigned int)info.f_type;
+    if (type != EXT4_SUPER_MAGIC && type != XFS_SUPER_MAGIC && type != BTRFS_SUPER_MAGIC && type != TMPFS_MAGIC) return -1;
+    return (int)syscall(SYS_syncfs, descriptor);
+}
+
+// The flag 1 is RENAME_NOREPLACE.
+static inline int runnel_rename_if_vacant(const char *source, const char *destination) {
+    return (int)syscall(SYS_renameat2, AT_FDCWD, source, AT_FDCWD, destination, 1);
 }

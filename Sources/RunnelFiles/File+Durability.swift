@@ -112,6 +112,24 @@ extension File {
         try call(.unwritable, destination) { rename(source, destination) }
     }
 
+    /// Returns `false`, having done nothing, if the name is taken or the file system cannot tell in the same step.
+    package static func moveIfVacant(_ source: String, to destination: String) -> Bool {
+        #if canImport(Glibc)
+        runnel_rename_if_vacant(source, destination) == 0
+        #else
+        false
+        #endif
+    }
+
+    /// Syncs all the files on this one's disk, with one wait. Returns whether that is known to have worked.
+    package func syncFileSystem() -> Bool {
+        #if canImport(Glibc)
+        runnel_sync_file_system(descriptor) == 0
+        #else
+        false
+        #endif
+    }
+
     /// Makes a new or removed name last. Some file systems cannot, and nothing else would help there.
     package static func syncFolder(of path: String) {
         try? File(folder(of: path), .read).sync()

@@ -9,6 +9,7 @@ package struct FileStatus: Equatable, Sendable {
     package let size: Int64
     package let modified: Date
     package let inode: UInt64
+    package let device: UInt64
     /// The bytes that the file takes on disk, which for a sparse one are fewer than its size.
     package let allocatedSize: Int64
     package let permissions: mode_t
@@ -23,6 +24,7 @@ package struct FileStatus: Equatable, Sendable {
         size = Int64(info.st_size)
         modified = Date(timeIntervalSince1970: Double(time.tv_sec) + Double(time.tv_nsec) / 1e9)
         inode = UInt64(info.st_ino)
+        device = UInt64(truncatingIfNeeded: info.st_dev)
         allocatedSize = Int64(info.st_blocks) * 512
         permissions = info.st_mode & 0o777
         format = info.st_mode & S_IFMT

@@ -84,5 +84,5 @@ package final class WebPage: Sendable {
 }
 
 extension Headers {
-    package var isLabelledHTML: Bool { contentType.map { $0 == "text/html" || $0 == "application/xhtml+xml" } ?? false }
+    package var isLabelledHTML: Bool { ["text/html", "application/xhtml+xml"].contains(contentType?.essence) }
 }

@@ -9,9 +9,13 @@ actor SmallFileWriter {
         let source: SmallFile
         /// Locked, so that another process that saves the same name cannot swap it before the rename.
         let file: File
+        /// As it was found.
+        let status: FileStatus
     }
 
     private static let queueLimit: Int = 8 << 20
+    /// Syncing a whole disk also waits for other programs' writes, which only this many files are worth.
+    private static let leastForWholeDisk: Int = 8
 
     private let queue: DiskQueue = DiskQueue()
     private let waiting: Channel<SmallFile> = Channel(limit: queueLimit)
@@ -68,9 +72,11 @@ actor SmallFileWriter {
             do { drafts.append(try openDraft(for: file)) } catch { end(file, with: .failure(error)) }
         }
         drafts = each(drafts, write)
+        let synced = syncDisk(of: drafts)
+        for draft in drafts where draft.status.device != synced { draft.file.startWriteback() }
         drafts = each(drafts) { draft in
             try willChange(.sync)
-            try draft.file.sync()
+            if draft.status.device != synced { try draft.file.sync() }
         }
         drafts = each(drafts) { end($0.source, with: .success(try rename($0))) }
         let folders = Set(drafts.map { File.folder(of: $0.source.path) })
@@ -82,26 +88,35 @@ actor SmallFileWriter {
 
     private func openDraft(for source: SmallFile) throws -> Draft {
         let path = source.working.draft
+        let file: File
         do {
-            return Draft(source: source, file: try File.locked(path))
+            file = try File.locked(path)
         } catch let error as FileError where error.isMissingFile {
             try File.makeFolder(File.folder(of: path))
-            return Draft(source: source, file: try File.locked(path))
+            file = try File.locked(path)
         }
+        return Draft(source: source, file: file, status: try file.status())
+    }
+
+    /// Returns the device whose files are all on disk now, if there is one.
+    private func syncDisk(of drafts: [Draft]) -> UInt64? {
+        guard drafts.count >= Self.leastForWholeDisk, let first = drafts.first else { return nil }
+        return first.file.syncFileSystem() ? first.status.device : nil
     }
 
     private func write(_ draft: Draft) throws {
         // A run that was killed may have left it.
-        if try draft.file.status().size > 0 { try draft.file.truncate(to: 0) }
+        if draft.status.size > 0 { try draft.file.truncate(to: 0) }
         try willChange(.write(0..<Int64(draft.source.bytes.count)))
         try draft.file.write(draft.source.bytes)
         if let date = draft.source.modified { try? draft.file.setModified(date) }
-        draft.file.startWriteback()
     }
 
     private func rename(_ draft: Draft) throws -> DownloadedFile {
         let path = draft.source.path
         let size = Int64(draft.source.bytes.count)
+        try willChange(.rename)
+        if File.moveIfVacant(draft.file.path, to: path) { return DownloadedFile(path: path, size: size) }
         // The name was free when the list was read, but another run of it may have been quicker.
         if let existing = try ExistingFile(path: path) {
             guard try !existing.matches(draft.file) else {
@@ -110,7 +125,6 @@ actor SmallFileWriter {
             }
             guard overwrites else { throw FileError.different(path) }
         }
-        try willChange(.rename)
         try File.move(draft.file.path, to: path)
         return DownloadedFile(path: path, size: size)
     }

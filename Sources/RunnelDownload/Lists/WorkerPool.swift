@@ -30,6 +30,8 @@ actor WorkerPool {
     private let naming: @Sendable (DownloadItem) -> FileNaming
     private let queue: DiskQueue = DiskQueue()
     private let names: NameClaims = NameClaims()
+    /// The folder of the latest entry, and whether it was missing when that run of entries began.
+    private var latestFolder: (path: String, isNew: Bool) = ("", false)
     private let deadOrigins = DeadOrigins()
     private let entries: Channel<ListEntry> = Channel(limit: 2 * batchSize)
 
@@ -71,11 +73,18 @@ actor WorkerPool {
 
     private func entry(for item: DownloadItem, at index: Int) -> ListEntry {
         let naming = naming(item)
-        let isVacant = ListEntry.isVacant(naming.guess)
+        let isVacant = isInNewFolder(naming.guess) || ListEntry.isVacant(naming.guess)
         return ListEntry(
             index: index, item: item, naming: isVacant ? naming : naming.resolved(),
             claim: names.claim(for: index, guess: naming.guess),
             deadOrigins: deadOrigins, isVacant: isVacant)
+    }
+
+    /// Such a folder has only this list's files, which have other names. That spares a look at each path.
+    private func isInNewFolder(_ path: String) -> Bool {
+        let folder = File.folder(of: path)
+        if folder != latestFolder.path { latestFolder = (folder, FileStatus(path: folder) == nil) }
+        return latestFolder.isNew && (try? FileName.checkLength(of: path)) != nil
     }
 
     private static func serve(_ entries: Channel<ListEntry>, _ work: @Sendable (ListEntry) async throws -> Void)

@@ -26,7 +26,7 @@ struct CookieStore: Sendable {
 
     /// Longer paths first, and then older cookies.
     func matching(_ target: Target, at now: Date) -> [Cookie] {
-        guard let origin = target.origin else { return [] }
+        guard !domains.isEmpty, let origin = target.origin else { return [] }
         return origin.cookieDomains.flatMap { (domains[$0] ?? [:]).values }
             .filter { !$0.cookie.hasExpired(at: now) && $0.cookie.applies(to: target, origin: origin) }
             .sorted { ($1.cookie.path.utf8.count, $0.serial) < ($0.cookie.path.utf8.count, $1.serial) }.map(\.cookie)
