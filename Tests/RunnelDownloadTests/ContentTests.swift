@@ -110,6 +110,13 @@ struct ContentTests {
             await thrown { try await fixture.fetch(server) { $0.checksum = try? Data("x").checksum } } is ChecksumError)
     }
 
+    @Test func aPipeGetsTheInnerArchiveThatHasTheChecksum() async throws {
+        let server = try LoopbackServer(.data(packed.compressed(), headers: Self.gzip))
+        let body = try server.client().resumingBytes(
+            for: .get("/a.tar.gz"), options: DownloadOptions(checksum: packed.checksum))
+        #expect(try await body.collect(upTo: .max) == packed)
+    }
+
     @Test func aDecodedFileIsCurrentByItsTrailerOrElseByItsBytes() async throws {
         let server = try packedServer()
         try await fixture.fetch(server)

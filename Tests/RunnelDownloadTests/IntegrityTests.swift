@@ -262,12 +262,18 @@ struct IntegrityTests {
         }
     }
 
-    @Test(arguments: [nil, Reply.text(status: 403), .text()], ["/f", "/f?signed"])
-    func aRerunOverACurrentFileTransfersAtMostOneByte(head: Reply?, target: String) async throws {
+    @Test(arguments: [nil, Reply.text(status: 403), .text()])
+    func aRerunOverACurrentFileTransfersNoBody(head: Reply?) async throws {
         let server = try server(head: head)
-        try await fixture.fetch(server, target)
-        #expect(try await fixture.fetch(server, target).wasCurrent)
-        #expect(server.bodyBytesSent == data.count + (target == "/f" ? 0 : 1))
+        try await fixture.fetch(server)
+        #expect(try await fixture.fetch(server).wasCurrent && server.bodyBytesSent == data.count)
+    }
+
+    @Test func filesThatOnlyHaveTheNamesOfWorkingFilesAreLeftBesideACurrentOne() async throws {
+        let server = try server(head: nil)
+        try await fixture.fetch(server)
+        for name in ["f.part", "f.part.json"] { try scratch.write(name, "mine") }
+        #expect(try await fixture.fetch(server).wasCurrent && scratch.files == ["f", "f.part", "f.part.json"])
     }
 
     @Test(arguments: [false, true])

@@ -216,6 +216,22 @@ struct ListTests {
                 && scratch.text("x.part") == "mine")
     }
 
+    @Test func aFileDoesNotWaitForItself() async throws {
+        let server = try LoopbackServer(.text("a", headers: [.contentDisposition: "attachment; filename=x.part"]))
+        for wasCurrent in [false, true] {
+            #expect(
+                try await server.client().download([.get("/x")], into: scratch.root).first?.get().wasCurrent
+                    == wasCurrent)
+        }
+    }
+
+    @Test func aSmallFileClearsAwayAKilledRunsEmptyFiles() async throws {
+        for name in ["a.part", "a.part.json"] { try scratch.write(name, "") }
+        let server = try LoopbackServer(.text("a"))
+        _ = try await server.client().downloading(items(["a"])).all()
+        #expect(scratch.files == ["a"] && server.requests.count == 1)
+    }
+
     @Test func aDeadOriginsOtherEntriesGetOneTryUntilOneConnects() async throws {
         let refusal = HTTPError.transport(TransportFailure(.cannotConnect, "Refused.", mayHaveBeenSent: false))
         let stub = StubTransport { request in
@@ -225,6 +241,7 @@ struct ListTests {
         let urls = ["a.test/1", "a.test/2", "b.test/3", "a.test/up", "a.test/4", "a.test/5"].map {
             Request.get("http://" + $0)
         }
+        try scratch.write("2", "a file to ask about")
         _ = try await stub.client().download(
             urls, into: scratch.root, jobs: 1, options: DownloadOptions(retry: .quick(2)))
         #expect(

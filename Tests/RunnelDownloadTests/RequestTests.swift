@@ -33,8 +33,8 @@ struct RequestTests {
         arguments: [nil, Data(), Data("short"), data, DownloadFixture.other],
         [nil, 1_500_000_000.0, 1_600_000_000, 1_700_000_000])
     func aLinkWithAQueryIsUsedOnce(existing: Data?, written: Double?) async throws {
-        // The server's date with other bytes would need a look first, and nothing but a hash could show it.
-        guard written != 1_600_000_000 || existing == data else { return }
+        // Nothing but a hash could tell other bytes of the server's own size and date.
+        guard written != 1_600_000_000 || existing != DownloadFixture.other else { return }
         let server = try LoopbackServer {
             $0.index == 0 && $0.method == .get
                 ? .file(data, for: $0, headers: [.contentDisposition: "inline; filename=f"]) : .text(status: 403)

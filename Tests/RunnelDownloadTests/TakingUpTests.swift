@@ -54,6 +54,14 @@ struct TakingUpTests {
         #expect(server.ranges.last == "bytes=\(100_000 - 65536)-")
     }
 
+    @Test func aFileThatWasGivenBackIsNotAnotherURLsToReplace() async throws {
+        try scratch.write("f", data.prefix(200_000))
+        #expect(
+            try await finish(from: LoopbackServer { .file(data, for: $0) }, checksum: Data().checksum) is ChecksumError)
+        #expect(try await finish(from: LoopbackServer { .file(DownloadFixture.other, for: $0) })?.file?.kind == .exists)
+        #expect(try scratch.data("f") == data.prefix(200_000))
+    }
+
     @Test func aJoinThatFailsTheServersHashLeavesTheFileAsItWas() async throws {
         let hash = try DownloadFixture.other.checksum.hex
         try scratch.write("f", edited)

@@ -58,7 +58,7 @@ private struct DownloadCommand {
                 }
             }
             options.checksumList = try await checksumList(beside: template, by: client)
-            let single = list.count == 1 && !arguments.has(.manifest) ? list.first { _ in true } : nil
+            let single = arguments.isForOneFile ? list.first { _ in true } : nil
             if let item = try single.map(arguments.applyingFlags) {
                 try await download(item, options: options, by: client)
             } else if arguments.has(.dryRun) {

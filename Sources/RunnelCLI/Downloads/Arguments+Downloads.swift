@@ -4,6 +4,9 @@ extension Arguments {
     /// The flags that describe a single file.
     private static let singleFileOptions: [Option] = [.downloadOutput, .checksum, .mirror, .printCurl]
 
+    /// Whether there is one URL, or a flag that needs just one. Anything else is a list, whose failures name their lines.
+    var isForOneFile: Bool { (operands.count == 1 && !has(.inputFile)) || Self.singleFileOptions.contains(where: has) }
+
     /// Refuses flags that contradict each other, or that would have no effect.
     func checkDownloadFlags() throws {
         _ = try text(.checksum).map { try Checksum($0) }

@@ -3,7 +3,7 @@ import RunnelCore
 /// Refuses a reply that starts something other than the file: a web page, or bytes that cannot be decoded.
 struct ReplyCheck: Sendable {
     /// A larger page is taken to be the file until its checksum says otherwise.
-    private static let pageLimit: Int = 16 << 20
+    private static let pageLimit: Int = 2 << 20
 
     let naming: FileNaming
     let options: DownloadOptions
@@ -34,6 +34,7 @@ struct ReplyCheck: Sendable {
 
     /// It is judged in memory, so that a quota page does not cost the partial file.
     private static func may(_ response: inout Response, have checksum: Checksum) async throws -> Bool {
+        guard response.head.headers.contentLength ?? 0 <= pageLimit else { return true }
         let page = await response.peek(past: pageLimit)
         guard try page.end?.get() != nil else { return true }
         var hasher = try FileHasher(ExpectedHash(checksum: checksum), coding: response.head.headers.contentCoding)

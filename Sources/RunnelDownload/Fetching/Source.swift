@@ -80,13 +80,17 @@ final class Source: Sendable {
         var outgoing = try await nextRequest()
         outgoing.method = .head
         outgoing.body = nil
-        let head = try await ignoringFailure { [outgoing] in
+        do {
             let response = try await client.sendUnchecked(outgoing)
             // Reading to the end leaves the connection for the next request.
             _ = try await response.body.collect(upTo: 0)
-            return response.head
+            return response.head.status == .ok && response.head.headers.contentLength ?? 0 > 0
+                ? response.head.dated() : nil
+        } catch let error as HTTPError where !error.isTotalTimeout {
+            // A GET would not connect either, so this counts as its first try.
+            if case .transport(let failure) = error, !failure.mayHaveBeenSent { putBack(.failure(error)) }
+            return nil
         }
-        return head?.status == .ok && head?.headers.contentLength ?? 0 > 0 ? head?.dated() : nil
     }
 
     /// Asks for what follows `size` bytes, if the file still has `date`. A refusal of that may tell all that a HEAD would.
@@ -106,20 +110,18 @@ final class Source: Sendable {
     }
 
     /// Asks for a few bytes. Returns `nil` for any other outcome, and puts back one that has the whole file.
-    func sample(_ range: RangeRequest) async throws -> (head: ResponseHead, bytes: Data)? {
-        do {
-            let response = try await send(range)
+    func sample(_ range: Range<Int64>) async throws -> Data? {
+        try await ignoringFailure { () -> Data? in
+            let response = try await send(RangeRequest(start: range.lowerBound, end: range.upperBound))
             guard response.head.status.isSuccess, let placement = ResumeDecision.Placement(response.head) else {
                 return nil
             }
             if !placement.isRange { putBack(.success(response)) }
-            guard placement.isRange, placement.start == range.start, let end = range.end, placement.end == end else {
+            guard placement.isRange, placement.start == range.lowerBound, placement.end == range.upperBound else {
                 return nil
             }
-            return (response.head, try await response.body.collect(upTo: Int(end - range.start)))
-        } catch let error as HTTPError where !error.isTotalTimeout {
-            return nil
-        }
+            return try await response.body.collect(upTo: range.count)
+        } ?? nil
     }
 
     /// Some CDNs refuse a very large file unless a closed range is asked for. Returns `refusal` if that does not help.

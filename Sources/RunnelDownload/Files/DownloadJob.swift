@@ -63,11 +63,12 @@ actor DownloadJob {
         var path = naming.guess
         if naming.dependsOnReply {
             if let outcome = try await concludeUnderGuessedName(by: conclusion) { return outcome }
+            claim?.release()
             path = naming.path(given: try await sources.firstHead(context: context))
         }
         try await claim?.waitForTurn(at: path)
         try claim?.take(path)
-        let probe = try probe(at: place(at: path)) { _ in }
+        let probe = try probe(at: claimPlace(at: path)) { _ in }
         return try await conclusion(probe, probe.plan()) { _ in }
     }
 
@@ -80,7 +81,7 @@ actor DownloadJob {
         guard sources.first.allowsRanges, !sources.first.hasUnreadReply else { return nil }
         try await claim?.waitForTurn(at: guess)
         let checkName: HeadCheck = { [naming] in if naming.path(given: $0) != guess { throw Renamed() } }
-        guard claim?.isFree(guess) != false, let place = try? place(at: guess), hasTraceOfDownload(at: place),
+        guard claim?.isFree(guess) != false, let place = try? claimPlace(at: guess), hasTraceOfDownload(at: place),
             let probe = try? probe(at: place, checkName: checkName)
         else { return nil }
         do {
@@ -103,7 +104,8 @@ actor DownloadJob {
             || (try? Journal.load(from: place.working.journal).record)?.source == sources.first.name
     }
 
-    private func place(at path: String) throws -> FilePlace {
+    /// In a list, its working files are then this download's.
+    private func claimPlace(at path: String) throws -> FilePlace {
         // Only the caller may choose a device or a link, never a server.
         guard case .file(let target) = try PathTarget(path), target == path || path == naming.guess else {
             throw FileError(.unwritable, path, because: "it is not a regular file")

@@ -46,9 +46,10 @@ actor FileDownload {
 
     /// A run may have been stopped just after its rename, or while it fetched a version that has since been withdrawn.
     private func removePartialFile() {
-        guard facts.partial != .foreign, FileStatus(linkAt: place.working.partial) != nil || place.hasJournal else {
-            return
-        }
+        // Another program's files may have these names. Ours have a journal, unless the run ended before its first byte.
+        let isBare =
+            FileStatus(linkAt: place.working.partial)?.size == 0 && FileStatus(linkAt: place.working.journal) == nil
+        guard isBare || place.hasJournal else { return }
         try? FileSink(at: place, checksum: nil, context: context).close(keepingBytes: false)
     }
 

@@ -15,6 +15,8 @@ struct ListEntry: ChannelElement {
     /// Blocks while it asks the file system.
     static func isVacant(_ path: String) -> Bool {
         let place = FilePlace(givenPath: path, path: path, working: WorkingFiles(for: path))
+        // Even an empty one is left over from a run that was killed, and must be cleared away.
+        guard FileStatus(linkAt: place.working.partial) == nil else { return false }
         return (try? place.look()).map { (try? DownloadPlan($0)) == .fetch } ?? false
     }
 }

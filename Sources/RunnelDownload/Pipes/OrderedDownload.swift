@@ -23,12 +23,7 @@ struct OrderedDownload: Sendable {
 
     /// The same, for a caller that has more to do around `fill`. The body ends when `work` does.
     func body(filledBy work: @escaping @Sendable () async throws -> Void) -> ResponseBody {
-        let source = DecodingSource(base: Reader(sink: sink, work: work)) {
-            [sink, form, kind = sources.naming.pipeKind] in
-            let coding = sink.contents.provenance?.version.coding ?? ContentCoding()
-            // Only a checksum lets a coding through that cannot be decoded.
-            return (form ?? kind.form(of: coding)) == .decoded && coding.isDecodable ? coding : ContentCoding()
-        }
+        let source = DecodingSource(base: Reader(sink: sink, work: work), coding: coding(toUndoAfter:))
         return ResponseBody(source: source)
     }
 
@@ -40,15 +35,27 @@ struct OrderedDownload: Sendable {
 
     func reportFinish() { context.reportFinish(size: sink.contents.held.count) }
 
+    private func coding(toUndoAfter first: Data) -> ContentCoding {
+        // Only a checksum lets a coding through that cannot be decoded.
+        guard let coding = sink.contents.provenance?.version.coding, var decoder = try? coding.makeDecoder() else {
+            return ContentCoding()
+        }
+        if (form ?? sources.naming.pipeKind.form(of: coding)) == .decoded { return coding }
+        // An archive that was packed again on its way has the checksum of the inner one.
+        var start = Data()
+        if checksum != nil { try? decoder.decode(first.prefix(1024)) { start += $0.prefix(2) } }
+        return start.starts(with: [0x1F, 0x8B]) ? coding : ContentCoding()
+    }
+
     /// Decodes bytes whose coding is known only once the first have come.
     private struct DecodingSource: ChunkSource {
         var base: any ChunkSource
-        var coding: (() -> ContentCoding)?
+        var coding: ((_ first: Data) -> ContentCoding)?
 
         mutating func next() async throws -> Data? {
             guard let coding = coding.moveOut() else { return try await base.next() }
             guard let first = try await base.next() else { return nil }
-            base = coding().decoding(PeekedSource(opening: first, end: nil, rest: base))
+            base = coding(first).decoding(PeekedSource(opening: first, end: nil, rest: base))
             return try await base.next()
         }
     }

@@ -81,15 +81,15 @@ enum DownloadPlan: Equatable, Sendable {
         guard facts.partial == nil else { return nil }
         guard let remote = facts.remote else { throw .remote }
         let version = remote.version
-        // All of the encoded bytes still lack their decoding.
-        let isShorter =
-            existing.size < version.size ?? .max || (remote.form == .decoded && existing.size == version.size)
-        guard isShorter else { return nil }
+        let isShorter = existing.size < version.size ?? .max
+        let lacksOnlyDecoding = remote.form == .decoded && existing.size == version.size
+        guard isShorter || lacksOnlyDecoding else { return nil }
         guard existing.size > 0 else { return .replace }
 
         // wget gives a partial file the server's own date. Any other must have been written after that second.
-        let age = version.modificationDate.map(existing.modified.timeIntervalSince)
-        let isVouchedFor = age.map { $0 == 0 || $0 >= 1 } ?? (facts.checksum != nil || version.digest != nil)
+        let isOfThisVersion = version.modificationDate.map { existing.modified == $0 || existing.modified >= $0 + 1 }
+        let willBeHashed = facts.checksum != nil || version.digest != nil
+        let isVouchedFor = isOfThisVersion ?? willBeHashed
         return try facts.answer(to: .start(inFull: !isVouchedFor)) ? .takeUp(version) : nil
     }
 }

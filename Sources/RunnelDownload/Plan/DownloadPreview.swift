@@ -33,11 +33,7 @@ extension DownloadPreview {
     /// Sends the request with which the plan would begin, and so fails where that would.
     init(of plan: DownloadPlan, by probe: isolated Probe) async throws {
         let place = probe.place
-        if case .keep = plan {
-            self.init(state: .current, size: probe.facts.existing?.size, path: place.givenPath)
-            return
-        }
-        let version = try await probe.confirmRemote()
+        let version = if case .keep = plan { FileVersion() } else { try await probe.confirmRemote() }
         let state: State =
             switch plan {
             case .keep: .current

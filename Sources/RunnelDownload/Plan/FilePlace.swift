@@ -15,7 +15,7 @@ struct FilePlace: Sendable {
     }
 
     /// The facts that the disk has. It blocks while it asks, and throws for anything that a rename must not replace.
-    func look() throws -> DownloadFacts {
+    func look(sourceNames: [String] = []) throws -> DownloadFacts {
         try FileName.checkLength(of: path)
         var facts = DownloadFacts()
         if let status = try ExistingFile(path: path)?.status {
@@ -25,7 +25,8 @@ struct FilePlace: Sendable {
         guard FileStatus(path: working.partial)?.size ?? 0 > 0 else { return facts }
         facts.partial = .foreign
         guard FileStatus(linkAt: working.journal) != nil else { return facts }
-        let taken = try Journal.load(from: working.journal).record?.taken
+        let journal = try Journal.load(from: working.journal).record
+        let taken = journal.flatMap { sourceNames.contains($0.source) ? $0.taken : nil }
         facts.partial = .own(supersedesExisting: facts.existing.map { taken?.describes($0) == true } ?? false)
         return facts
     }

@@ -31,7 +31,7 @@ actor Probe {
         self.sources = sources
         self.context = context
         self.checkName = checkName
-        facts = try place.look()
+        facts = try place.look(sourceNames: sources.all.map(\.name))
         facts.checksum = checksum
         facts.overwrites = context.options.overwrites
         facts.continues = context.options.resumesByOverlap && sources.first.allowsRanges
@@ -116,20 +116,14 @@ actor Probe {
     }
 
     private func headWithoutBody() async throws -> ResponseHead? {
-        guard source.allowsRanges, !source.hasUnreadReply else { return nil }
-        if !source.mayBeSigned, let head = try await source.head() { return head }
-        guard let existing = facts.existing, existing.size > 0 else { return nil }
+        guard source.allowsRanges, !source.mayBeSigned, !source.hasUnreadReply else { return nil }
+        if let head = try await source.head() { return head }
         // A time that came from a server is a whole second. If it is the server's no more, the reply has the whole file.
-        let seconds = existing.modified.timeIntervalSince1970
-        guard facts.continues || seconds == seconds.rounded() else { return nil }
-        let condition = facts.continues ? nil : HTTPDate.format(existing.modified)
-        if !source.mayBeSigned, let condition,
-            let head = try await source.headOfRefusal(past: existing.size, if: condition)
-        {
-            return head
-        }
-        guard !source.hasUnreadReply else { return nil }
-        return try await source.sample(RangeRequest(start: 0, end: 1, ifRange: condition))?.head
+        guard let existing = facts.existing, case let seconds = existing.modified.timeIntervalSince1970,
+            seconds == seconds.rounded(),
+            !source.hasUnreadReply
+        else { return nil }
+        return try await source.headOfRefusal(past: existing.size, if: HTTPDate.format(existing.modified))
     }
 
     private func remote(of version: FileVersion, isConfirmed: Bool) -> DownloadFacts.Remote {
@@ -144,7 +138,7 @@ actor Probe {
         guard let version = facts.remote?.version, let size = version.size, size > 8,
             version.coding.names.first?.hasSuffix("gzip") == true,
             version.coding.names.count == 1, source.allowsRanges, !source.hasUnreadReply, !source.mayBeSigned,
-            let trailer = try await source.sample(RangeRequest(start: size - 8, end: size))?.bytes
+            let trailer = try await source.sample(size - 8..<size)
         else { return false }
         return try await trailer == existing.gzipTrailer()
     }

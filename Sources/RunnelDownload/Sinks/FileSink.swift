@@ -181,8 +181,10 @@ final class FileSink: DownloadSink {
             return draft
         } catch {
             draft.removeAndUnlock()
-            if error is HTTPError, let provenance = contents.provenance { try empty(as: provenance) }
-            throw error
+            guard let fault = error as? HTTPError, let provenance = contents.provenance else { throw error }
+            try empty(as: provenance)
+            // Even data that ends too soon has arrived in full.
+            throw HTTPError.protocolViolation(fault.reason)
         }
     }
 
