@@ -18,11 +18,12 @@ public struct Request: Sendable {
     private var storedBody: Indirect<RequestBody?>
     /// Limits and policies for this request alone.
     public var options: RequestOptions {
-        _read { yield storedRest.value.options }
+        // Not `_read`: in a debug build, Swift 6.3 copies a large field such as `retry` after freeing what was yielded.
+        get { storedRest.value.options }
         _modify { yield &storedRest.value.options }
     }
     package var call: CallState {
-        _read { yield storedRest.value.call }
+        get { storedRest.value.call }
         _modify { yield &storedRest.value.call }
     }
     private var storedRest: Indirect<(options: RequestOptions, call: CallState)>

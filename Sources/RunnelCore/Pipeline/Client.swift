@@ -16,7 +16,7 @@ public struct Client: Sendable {
     public var middleware: [any Middleware]
     /// Limits and policies for requests that set none.
     public var options: RequestOptions {
-        _read { yield storedOptions.value }
+        get { storedOptions.value }
         _modify { yield &storedOptions.value }
     }
     private var storedOptions: Indirect<RequestOptions>
