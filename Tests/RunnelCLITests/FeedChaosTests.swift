@@ -16,6 +16,11 @@ struct FeedChaosTests {
         var drainedConnections: Int = 0
     }
 
+    /// A sanitizer makes each case slow, and one way to resume shows it all the threads and memory that the others would.
+    private static let resumptions: [NumberedFeed.Resumption] =
+        ProcessInfo.processInfo.environment["RUNNEL_SANITIZER"] == nil
+        ? NumberedFeed.Resumption.allCases : [.sharedTimestamps]
+
     private let shell: Shell
 
     init() throws { shell = try Shell() }
@@ -64,7 +69,7 @@ struct FeedChaosTests {
         }
     }
 
-    @Test(arguments: NumberedFeed.Resumption.allCases, MessageCommandKind.allCases)
+    @Test(arguments: resumptions, MessageCommandKind.allCases)
     func theLogsHoldEachMessageOnce(resumption: NumberedFeed.Resumption, command: MessageCommandKind) async throws {
         let seed = "\(resumption)\(command)".utf8.reduce(0) { $0 + Int($1) }
         var random = SeededRandom(seed: seed)
