@@ -15,7 +15,7 @@ package.targets += [
     .systemLibrary(name: "CZlib", providers: [.apt(["zlib1g-dev"])]),
     .target(name: "RunnelSupport", dependencies: ["CZlib"]),
     .target(name: "RunnelQuery", dependencies: ["RunnelSupport"]),
-    .target(name: "RunnelEngine", dependencies: ["RunnelCore"]),
+    .target(name: "RunnelEngine", dependencies: ["CLoaded", "RunnelCore"]),
     .systemLibrary(name: "CLinux"),
     .systemLibrary(name: "CLoaded"),
     .target(
@@ -72,7 +72,7 @@ package.targets.append(
 core.exclude = ["PrivacyInfo.xcprivacy"]
 // The toolchain's own Foundation needs this libcurl, so it is there without a -dev package.
 package.targets.append(.target(name: "CCurl", linkerSettings: [.linkedLibrary(":libcurl.so.4")]))
-library("RunnelCurl", dependencies: ["CCurl", "CLinux", "RunnelCore", "RunnelEngine"])
+library("RunnelCurl", dependencies: ["CCurl", "CLinux", "CLoaded", "RunnelCore", "RunnelEngine"])
 library("RunnelKit", dependencies: features + ["RunnelCurl"])
 library("RunnelBench", dependencies: benchDependencies + ["RunnelCurl"])
 package.targets.append(

@@ -1,5 +1,4 @@
 import RunnelCore
-import RunnelQuery
 import RunnelStreaming
 import RunnelWebSocket
 
@@ -30,7 +29,11 @@ public struct Benchmark: Sendable {
         /// A message, and the reply to it.
         public static let ws: Kind = Kind(name: "ws")
 
-        package static let all: [Kind] = [.http, .sse, .chat, .download, .upload, .ws]
+        /// Every kind.
+        public static let all: [Kind] = [.http, .sse, .chat, .download, .upload, .ws]
+
+        /// Whether an operation may go on after the run without being an error. Its work then counts as it comes.
+        var mayOutlastRun: Bool { [.sse, .download, .upload].contains(self) }
     }
 
     /// How a ``rate`` spaces the starts.
@@ -47,40 +50,52 @@ public struct Benchmark: Sendable {
     public var kind: Kind
     /// What to send.
     public var request: Request
-    /// How many operations run at once, each on its own connection.
+    /// How many connections carry the load. They are opened before the run.
     public var connections: Int = 1
+    /// For `http`, `sse` and `chat`: how many operations run at once on each HTTP/2 connection, up to the server's limit.
+    public var streams: Int = 1
     /// Whether a ``rate`` gets as many connections as it needs, in place of ``connections``.
     public var opensConnectionsAsNeeded: Bool = false
-    /// When to stop; by default after ten seconds, or never if there is a ``count``. Chat answers that have begun are waited for.
+    /// The length of the measured period; by default ten seconds, or unlimited if there is a ``count``.
     public var duration: Duration?
+    /// How long after that period its operations have to finish, before they are errors of the cause "unfinished".
+    /// By default it is ten seconds, or unlimited for `chat`.
+    public var grace: Duration?
     /// How many operations to run in all.
     public var count: Int?
     /// Operations to start a second. Each is then timed from when it was due, so a stall is not hidden.
     public var rate: Double?
     /// How a ``rate`` spaces the starts.
     public var arrivals: Arrivals = .even
-    /// How long to run before the measured period. Operations that start then are in no figure.
+    /// How long to run before the measured period. What starts then counts only toward the rates, unless it hangs.
     public var warmup: Duration = .zero
     /// When to begin, so that several machines can begin together.
-    package var startTime: Date?
+    public var startTime: Date?
     /// Makes generated prompts and random arrivals repeatable.
     public var seed: Int?
     /// The bytes of a message (64 by default) or of an upload (16 MiB).
     public var size: Int?
     /// For `http` and `sse`: bodies to send in turn. They are JSON unless the request has a `Content-Type`.
     public var bodies: [Data] = []
+    /// For `http`: requests to send in proportion to their weights, in place of ``request``. They must share its origin.
+    public var mix: [WeightedRequest] = []
     /// For `sse`: what ends a stream.
     public var endMarkers: [EndMarker] = []
+    /// For `sse`: whether an event's JSON ends its stream. A stream that ends without such an event is an error.
+    public var isLast: (@Sendable (JSONView) -> Bool)?
+    /// For `http` and `sse`: whether the JSON of a body or an event makes its operation an error.
+    public var isFailure: (@Sendable (JSONView) -> Bool)?
     /// For `chat`: what to ask, and the goals for the answers.
     public var chat: ChatOptions = ChatOptions()
     /// For `ws`: the message to send, in place of one of ``size`` bytes.
     public var message: WebSocketMessage?
-    /// For `ws`: which incoming message answers the one that was sent. By default the next one does.
+    /// For `ws`: which incoming message is the reply. By default that is the echo, or with a ``message`` the next one.
     public var isReply: (@Sendable (WebSocketMessage) -> Bool)?
+    /// Gets each measured operation as it ends, on the thread that has run it. It must not take long.
+    public var onOperation: (@Sendable (Operation) -> Void)?
 
-    /// For `sse`: the conditions that end or fail a stream.
-    package var endings: [JSONCondition] = []
-    package var failures: [JSONCondition] = []
+    /// The number of the first operation, from which a sweep's later runs go on through the prompts.
+    var firstNumber: Int = 0
 
     /// Makes a benchmark.
     public init(_ kind: Kind, request: Request) {
@@ -93,8 +108,8 @@ public struct Benchmark: Sendable {
     /// - Parameters:
     ///   - client: What sends the requests. On Linux the load is spread over its engine's event loops.
     ///   - progress: Gets the report so far, a few times a second.
-    /// - Returns: The figures. Operations that fail are counted there, and not thrown.
-    /// - Throws: `HTTPError` for settings that cannot be used.
+    /// - Returns: The figures. Operations that fail are counted there; ``BenchmarkReport/check(_:)`` throws for them.
+    /// - Throws: `HTTPError` or ``BenchmarkError`` for settings that cannot be used.
     public func run(on client: Client, progress: @escaping @Sendable (BenchmarkReport) -> Void = { _ in }) async throws
         -> BenchmarkReport
     {

@@ -1,128 +1,71 @@
 import RunnelCore
-import RunnelQuery
 
 /// Runs of one benchmark at several loads.
-package struct Sweep: Sendable {
-    package enum Steps: Sendable {
-        case connections([Int])
-        case rates([Double])
+///
+/// ```swift
+/// let sweep = try await benchmark.sweep(over: .rates([10, 20, 40]), on: client)
+/// print(sweep)
+/// try sweep.check()
+/// ```
+public struct Sweep: Sendable, CustomStringConvertible {
+    /// The loads of a sweep.
+    public struct Steps: Sendable {
+        fileprivate var connections: [Int] = []
+        fileprivate var rates: [Double] = []
+
+        /// One run for each number of connections.
+        public static func connections(_ counts: [Int]) -> Steps { Steps(connections: counts) }
+
+        /// One run for each rate.
+        public static func rates(_ rates: [Double]) -> Steps { Steps(rates: rates) }
     }
 
-    package private(set) var runs: [BenchmarkReport] = []
-    private let kind: Benchmark.Kind
-    private let isOverRates: Bool
+    /// The report of each run, in order.
+    public fileprivate(set) var runs: [BenchmarkReport] = []
 
-    /// Runs `benchmark` once for each step. Cancelling ends it early, with the runs so far.
-    package init(
-        _ benchmark: Benchmark, over steps: Steps, on client: Client,
-        progress: @escaping @Sendable (BenchmarkReport) -> Void = { _ in }
-    ) async throws {
-        kind = benchmark.kind
-        var loads: [(connections: Int, rate: Double?)]
-        switch steps {
-        case .connections(let counts):
-            isOverRates = false
-            loads = counts.map { ($0, benchmark.rate) }
-        case .rates(let rates):
-            isOverRates = true
-            loads = rates.map { (benchmark.connections, $0) }
-        }
+    let kind: Benchmark.Kind
+    let isOverRates: Bool
+
+    /// One JSON object, with the reports in `runs`.
+    public var json: String { ReportFile.text(of: SweepRecord(runs: runs.map(ReportRecord.init))) }
+
+    /// A table with one row for each run.
+    public var description: String { rows.inColumns }
+
+    /// Throws unless every run is a success, as ``BenchmarkReport/check(_:)`` decides.
+    public func check(_ requirements: [Requirement] = []) throws {
+        try BenchmarkReport.check(runs.map { ($0, name(of: $0)) }, against: requirements)
+    }
+}
+
+extension Benchmark {
+    /// Runs the load once for each step. Cancelling ends it early, with the runs so far.
+    ///
+    /// Each run goes on through the prompts, bodies or mix where the last one stopped, so none measures a cache.
+    ///
+    /// - Parameters:
+    ///   - steps: The values that take the place of ``connections`` or of ``rate``.
+    ///   - client: What sends the requests.
+    ///   - progress: Gets the current run's report so far, a few times a second.
+    /// - Returns: The runs.
+    /// - Throws: As ``run(on:progress:)``, or `HTTPError` if there are no steps.
+    public func sweep(
+        over steps: Sweep.Steps, on client: Client, progress: @escaping @Sendable (BenchmarkReport) -> Void = { _ in }
+    ) async throws -> Sweep {
+        let loads = steps.connections.map { ($0, rate) } + steps.rates.map { (connections, Optional($0)) }
+        guard !loads.isEmpty else { throw HTTPError.invalidRequest("A sweep needs at least one load.") }
         // Before the first run, so that it is not lost to a later step that cannot work.
-        if !isOverRates { try ProcessLimits.allowConnections(max(1, loads.map(\.connections).max() ?? 1)) }
-        var next = benchmark
-        while !loads.isEmpty, runs.isEmpty || !Task.isCancelled {
-            let load = loads.removeFirst()
-            next.connections = load.connections
-            next.rate = load.rate
-            runs.append(try await next.run(on: client, progress: progress))
-            // The same prompts again would be served from the prefix cache.
+        try ProcessLimits.allowConnections(max(1, steps.connections.max() ?? 1))
+        var sweep = Sweep(kind: kind, isOverRates: !steps.rates.isEmpty)
+        var next = self
+        if !sweep.isOverRates { next.opensConnectionsAsNeeded = false }
+        for load in loads where sweep.runs.isEmpty || !Task.isCancelled {
+            (next.connections, next.rate) = load
+            let report = try await next.run(on: client, progress: progress)
+            sweep.runs.append(report)
+            next.firstNumber = report.nextNumber
             next.seed? &+= 1
         }
-    }
-
-    package var json: String {
-        (["version": JSONNode(BenchmarkReport.formatVersion), "runs": .array(runs.map(\.node))] as JSONNode).text
-    }
-
-    package var table: String { rows.inColumns }
-
-    /// Names the first load at which a request missed the latency goals. It is `nil` if there are no goals.
-    package var goalSummary: String? {
-        let judged = runs.filter { $0.chat.goodCount != nil && !$0.isEmpty }
-        guard !judged.isEmpty else { return nil }
-        guard let missed = judged.first(where: { $0.chat.goodCount != $0.dueCount }) else {
-            return "Every request met the goals, at every load."
-        }
-        return
-            "The goals were first missed with \(name(of: missed)), where \(missed.goodShare) of the requests met them."
-    }
-
-    package func html(title: String) -> String {
-        let details = runs.map {
-            "<details><summary>The run with \(name(of: $0))</summary>\($0.htmlParts.joined())</details>"
-        }
-        return Page.html(
-            title: title,
-            body: [runs.first?.settingsLine ?? "", Page.table(rows)] + shownDistributions.map { chart(of: $0).html }
-                + details)
-    }
-
-    /// Such as "16 connections" or "a rate of 20".
-    package func name(of run: BenchmarkReport) -> String {
-        isOverRates
-            ? "a rate of \(load(of: run))" : "\(load(of: run)) connection\(run.settings.connections == 1 ? "" : "s")"
-    }
-
-    private func load(of run: BenchmarkReport) -> String {
-        (isOverRates ? run.settings.rate?.asFigure : run.settings.connections.map(String.init)) ?? ""
-    }
-
-    private var shownDistributions: [Distribution] { Distribution.all(of: kind).filter { $0.label != "gap" } }
-
-    private var throughput: (unit: String, column: String, of: (BenchmarkReport) -> Double) {
-        switch kind {
-        case .chat: ("Output tokens a second", "tokens/s", { $0.outputTokensPerSecond })
-        case .sse: ("Events a second", "events/s", { $0.eventsPerSecond })
-        case .download, .upload: ("MiB a second", "MiB/s", { $0.bytesPerSecond / 1_048_576 })
-        default: ("Completed a second", "per s", { $0.perSecond })
-        }
-    }
-
-    private var rows: [[String]] {
-        var columns: [(heading: String, cell: (BenchmarkReport) -> String)] = [
-            (isOverRates ? "rate" : "connections", load), ("completed", { "\($0.completed)" }),
-            ("errors", { "\($0.errors)" }),
-            ("per s", { $0.perSecond.asFigure }),
-        ]
-        if throughput.column != "per s" { columns.append((throughput.column, { throughput.of($0).asFigure })) }
-        if runs.first?.goodputPerSecond != nil {
-            columns += [("good/s", { $0.goodputPerSecond?.asFigure ?? "-" }), ("good", { $0.goodShare })]
-        }
-        for distribution in shownDistributions {
-            for (heading, percent) in [("\(distribution.label) p50", 50.0), ("p99", 99)] {
-                columns.append(
-                    (
-                        heading,
-                        { $0[distribution].count > 0 ? $0[distribution].percentile(percent).asMilliseconds : "-" }
-                    ))
-            }
-        }
-        return [columns.map(\.heading)] + runs.map { run in columns.map { $0.cell(run) } }
-    }
-
-    private func chart(of distribution: Distribution) -> Chart {
-        let series = [50, 99].map { percent in
-            let points = runs.filter { $0[distribution].count > 0 }.map { run in
-                Chart.Point(
-                    x: throughput.of(run), y: run[distribution].percentile(Double(percent)).inSeconds * 1000,
-                    label: percent == 99 ? load(of: run) : "")
-            }
-            return Chart.Series(name: "p\(percent)", points: points)
-        }
-        return Chart(
-            title: "\(distribution.heading) against throughput",
-            x: Chart.Axis(
-                title: "\(throughput.unit); each point is marked with its \(isOverRates ? "rate" : "connections")"),
-            y: Chart.Axis(title: "Milliseconds"), series: series)
+        return sweep
     }
 }

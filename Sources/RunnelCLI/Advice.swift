@@ -1,4 +1,5 @@
 import Glibc
+import RunnelBench
 import RunnelKit
 
 /// What to do next about a library error, in the command's terms.
@@ -94,6 +95,16 @@ extension Advice {
         case .crowdedPosition: "give --cursor a value that fewer messages share"
         case .otherFeed: "give each feed a --state file of its own, or take this one over with --adopt-state"
         default: error.contentType.flatMap(hint(for:))
+        }
+    }
+
+    static func hint(for error: BenchmarkError) -> String? {
+        switch error.kind {
+        case .unfinished: "if the server is only slow, --grace waits longer"
+        case .nothingMeasured: "try a longer --duration"
+        case .extraMessages: "--reply-match says which one is"
+        case .cannotMultiplex: "--streams needs HTTP/2, which without TLS needs --http2-prior-knowledge"
+        default: nil
         }
     }
 

@@ -1,3 +1,4 @@
+import RunnelBench
 import RunnelKit
 
 /// How the command ends when its work does not: a code, a sentence, and perhaps the server's own words.
@@ -50,6 +51,14 @@ extension Failure {
                 detail: error.detail)
         case let error as WebSocketError:
             self.init(exitCode: error.closeFrame.isNormal ? .endedEarly : .refused, sentence: error.description)
+        case let error as BenchmarkError:
+            let codes: [BenchmarkError.Kind: ExitCode] = [
+                .unfinished: .timeout, .nothingMeasured: .timeout, .failedReply: .refused,
+                .unmetRequirement: .requirementFailed, .cannotMultiplex: .usage,
+            ]
+            self.init(
+                exitCode: codes[error.kind] ?? .badReply, sentence: Self.join(error.reason, Advice.hint(for: error)),
+                detail: error.details.isEmpty ? nil : error.details.map { "  " + $0 }.joined(separator: "\n"))
         case let error as ChecksumError:
             self.init(exitCode: .checksum, sentence: error.description)
         case let error as FileError:

@@ -3,6 +3,7 @@ import RunnelCore
 extension CurlTransport: CurlDescribable {
     package func curlArguments(revealsSecrets: Bool) -> [String] {
         var words = configuration.allowsHTTP2 ? [] : ["--http1.1"]
+        if configuration.allowsHTTP2, configuration.assumesHTTP2 { words.append("--http2-prior-knowledge") }
         switch configuration.trust {
         case .system: break
         case .unverified: words.append("--insecure")

@@ -13,6 +13,8 @@ extension CurlTransport {
         public var route: Route = .environment
         /// Whether HTTP/2 is offered over TLS.
         public var allowsHTTP2: Bool = true
+        /// Whether servers are known to speak HTTP/2, which is then used without TLS too. WebSockets still use HTTP/1.1.
+        public var assumesHTTP2: Bool = false
         /// The most idle connections that are kept for later streams and transfers, by each I/O thread.
         public var idleConnectionLimit: Int = 64
         /// The most I/O threads. Requests go to each in turn, and each keeps connections of its own.
@@ -98,8 +100,8 @@ extension CurlTransport.Configuration {
 
     /// A bulk transfer has its connection to itself, so HTTP/2 would only add framing and flow control.
     func offersHTTP2(for request: Request) -> Bool {
-        guard allowsHTTP2, request.target.scheme == "https", !request.call.needsHTTP1 else { return false }
-        return request.call.purpose == .collected || request.call.purpose == .stream
+        guard allowsHTTP2, !request.call.needsHTTP1, request.call.purpose != .upgrade else { return false }
+        return assumesHTTP2 || request.target.scheme == "https" && request.call.purpose != .transfer
     }
 
     /// The authorities to use in place of libcurl's own. Only the curl tool reads these variables, not the library.

@@ -8,8 +8,8 @@ import RunnelEngine
 /// and its last reply has ended, or at ``shutdown()``.
 public final class CurlTransport: Transport {
     let configuration: Configuration
-    private let watchdog: Watchdog
-    private let loops: Locked<LoopGroup>
+    let watchdog: Watchdog
+    let loops: Locked<LoopGroup>
 
     /// Makes an engine.
     ///
@@ -77,32 +77,10 @@ public final class CurlTransport: Transport {
         for multi in running { await multi.waitUntilStopped() }
     }
 
-    /// Connects to the server of `request`, with its time limits, and sends nothing. Call it within `onEventLoop`.
-    package func openBareConnection(for request: Request, timesArrivals: Bool) async throws -> BareConnection {
-        var request = request
-        request.call.purpose = .upgrade
-        request.body = nil
-        let (exchange, multi) = try makeExchange(for: request)
-        let writer = TunnelWriter(for: exchange, on: multi, timesArrivals: timesArrivals)
-        try start(exchange, on: multi, writer: writer)
-        return BareConnection(
-            exchange: exchange, writer: writer, unreceived: try await exchange.response().body.takeSource())
-    }
-
-    /// Sleeps on the event loop's own timer if the caller is on one. It may end early if the engine shuts down.
-    package func sleep(for span: Duration) async throws {
-        guard let multi = loops.withLock({ $0.running.first(where: \.loop.isCurrent) }) else {
-            return try await Task.sleep(for: span)
-        }
-        let sleeper = LoopSleepers.Sleeper(until: .now + span.clamped)
-        multi.add(sleeper)
-        try await sleeper.sleep()
-    }
-
     /// The number of exchanges under way.
     package var exchangeCount: Int { watchdog.count }
 
-    private func reserveDescriptors() async throws {
+    func reserveDescriptors() async throws {
         guard await Descriptors.reserveForRuntime() else { throw HTTPError.cannotStart(EMFILE) }
     }
 
@@ -118,7 +96,7 @@ public final class CurlTransport: Transport {
     }
 
     @inline(never)
-    private func makeExchange(for request: Request) throws -> (Exchange, MultiHandle) {
+    func makeExchange(for request: Request) throws -> (Exchange, MultiHandle) {
         try request.validate()
         let exchange = Exchange(
             request, bufferLimit: request.bufferLimit, firstHop: configuration.firstHop(to: request.target),
@@ -127,7 +105,7 @@ public final class CurlTransport: Transport {
     }
 
     @inline(never)
-    private func start(_ exchange: Exchange, on multi: MultiHandle, writer: TunnelWriter?) throws {
+    func start(_ exchange: Exchange, on multi: MultiHandle, writer: TunnelWriter?) throws {
         let upload = try exchange.request.body.map { try UploadFeed($0, exchange: exchange) }
         var controls = Exchange.Controls(
             resume: { multi.post { $0.resume(exchange, .receiving) } }, abort: { multi.post { $0.abort(exchange) } })

@@ -26,6 +26,12 @@ enum Libcurl {
     /// Before 7.83, `curl_easy_send` cannot find a connection that is in a private pool.
     static let poolsTunnels: Bool = version >= Version("7.83")
 
+    /// In 7.88, a second request on an HTTP/2 connection without TLS fails with a framing error.
+    static let reusesPlainHTTP2: Bool = !(Version("7.88")..<Version("8")).contains(version)
+
+    /// Whether its TLS is OpenSSL's, which is the second word of `curl_version`.
+    static let usesOpenSSL: Bool = String(cString: curl_version()).cut(at: " ").after?.hasPrefix("OpenSSL/") == true
+
     private static let initialization: CURLcode = curl_global_init(CURL_GLOBAL_DEFAULT)
 
     /// Throws unless this libcurl can be used.

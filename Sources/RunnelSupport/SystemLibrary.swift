@@ -15,6 +15,14 @@ package struct SystemLibrary {
         self.handle = handle
     }
 
+    package struct MissingFunction: Error {}
+
+    /// The function that the result's type describes, for a caller that needs many.
+    package func require<Pointer>(_ name: String) throws -> Pointer {
+        guard let function = function(name, as: Pointer.self) else { throw MissingFunction() }
+        return function
+    }
+
     /// Returns `nil` if this version of the library lacks the function.
     package func function<Pointer>(_ name: String, as type: Pointer.Type) -> Pointer? {
         dlsym(handle, name).map { unsafeBitCast($0, to: type) }

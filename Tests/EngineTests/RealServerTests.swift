@@ -22,6 +22,14 @@ struct RealServerTests {
         #expect(await thrown { try await engine.make().send(.get(nginx.https)) }?.kind == .tls)
     }
 
+    @Test(arguments: [CallState.Purpose.collected, .stream, .transfer])
+    func priorKnowledgeIsHTTP2WithoutTLS(purpose: CallState.Purpose) async throws {
+        let api = client { $0.assumesHTTP2 = true }
+        var request = Request.post(nginx.plainHTTP2 + "/about")
+        request.call.purpose = purpose
+        for _ in 0..<3 { #expect(try await api.data(for: request).data.text.hasPrefix("HTTP/2.0")) }
+    }
+
     @Test func trustComesFromAFileADirectoryOrTheVariables() async throws {
         try await Child(script: "mkdir cas && cp ca.pem cas && openssl rehash cas", in: nginx.files.root).finish()
         let clients: [Client] = [

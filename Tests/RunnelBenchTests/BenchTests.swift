@@ -14,10 +14,14 @@ struct BenchTests {
     {
         var benchmark = Benchmark(kind, request: .get("/"))
         adjust(&benchmark)
-        return try await benchmark.run(on: server.client(.retry(), clock: clock))
+        return try await benchmark.run(on: client(of: server))
     }
 
-    private func isNear(_ time: Duration, _ seconds: Double) -> Bool { abs(time.inSeconds - seconds) <= seconds / 100 }
+    private func client(of server: LoopbackServer) -> Client {
+        var client = server.client(clock: clock)
+        client.options.retry = RetryPolicy()
+        return client
+    }
 
     @Test(arguments: 0..<20)
     func percentilesAreWithinOnePercent(seed: Int) {
@@ -46,9 +50,7 @@ struct BenchTests {
                 && report.latency.max == .seconds(1))
         #expect(report.errorsByCause == ["cut": 2, "503": 1] && report.errorRate == 0.6)
         #expect(report.firstError?.kind == .connectionLost && server.requests.count == 5)
-        #expect(
-            report.json.hasPrefix(#"{"completed":2,"errors":3,"seconds":20.0,"per_second":0.1,"bytes":10,"#)
-                && report.table.includes("latency      1 s"))
+        #expect(report.json.includes(#""per_second":0.1,"#) && report.table.includes("latency      1 s"))
     }
 
     @Test func aFixedRateShowsAStallInWhatWasDueMeanwhile() async throws {
@@ -81,7 +83,7 @@ struct BenchTests {
         task.cancel()
         let report = try await task.value
         #expect(report.completed == 0 && report.errors == 0 && report.bytes == 27 && report.gap.count == 1)
-        #expect(report.firstEvent.max >= .seconds(2) && report.longestUnfinished >= report.firstEvent.max)
+        #expect(report.firstEvent.max >= .seconds(2))
     }
 
     @Test func uploadsAndRoundTrips() async throws {
@@ -121,7 +123,7 @@ struct BenchTests {
         benchmark.duration = .seconds(100)
         benchmark.arrivals = arrivals
         benchmark.seed = 1
-        let schedule = Schedule(benchmark, clock: clock)
+        let schedule = Schedule(benchmark, now: .zero)
         let dues = Array(AnyIterator { schedule.next(at: .zero)?.due?.inSeconds })
         let gaps = zip(dues.dropFirst(), dues).map(-)
         let longShare = Double(gaps.count { $0 > 0.02 }) / Double(gaps.count)
@@ -143,27 +145,30 @@ struct BenchTests {
 
         benchmark.count = nil
         benchmark.duration = .seconds(4)
-        let schedule = Schedule(benchmark, clock: clock)
+        let schedule = Schedule(benchmark, now: .zero)
         #expect((2...4).allSatisfy { schedule.next(at: .seconds($0))?.isMeasured == true })
-        #expect(schedule.backlog(at: .seconds(6)) == 37)
+        #expect(schedule.backlog(at: .seconds(6)).count == 37)
     }
 
-    @Test func aStuckOperationOfTheWarmupIsNotWaitedFor() async throws {
+    @Test func aStuckOperationOfTheWarmupIsUnfinishedAfterACount() async throws {
         let server = try LoopbackServer { [clock] request in
             if request.index == 1 { clock.advance(by: .seconds(1)) }
             return request.index == 0 ? Reply.text().fault(.stall, at: .head(after: 0)) : .text()
         }
         let result = Locked<BenchmarkReport?>(nil)
+        let ended = Locked(0)
         async let _ = result.replace(
             with: try? run(.http, on: server) {
                 $0.warmup = .seconds(1)
                 $0.connections = 2
                 $0.count = 2
+                $0.onOperation = { _ in ended.withLock { $0 += 1 } }
             })
         try await waitUntil("the run has ended") {
-            if server.requests.count == 4 { clock.advance(by: .milliseconds(250)) }
-            return result.current?.completed == 2
+            if ended.current == 2 { clock.advance(by: .seconds(10)) }
+            return result.current != nil
         }
+        #expect(result.current?.completed == 2 && result.current?.errorsByCause == ["unfinished": 1])
     }
 
     @Test func aRateUsesAllOfItsConnections() async throws {
@@ -195,7 +200,103 @@ struct BenchTests {
             $0.isReply = { $0 == .text("pong") }
         }
         #expect(matched.completed == 3 && matched.unmatchedReplies == 0 && matched.latency.min == .seconds(1))
-        #expect(try await run(.ws, on: server) { $0.count = 3 }.unmatchedReplies == 3)
+        let unmatched = try await run(.ws, on: server) {
+            $0.count = 3
+            $0.message = .text("ping")
+        }
+        #expect(unmatched.extraMessages == 3)
+        #expect(await unmatched.verdict(".errors >= 0")?.benchmarkKind == .extraMessages)
+    }
+
+    @Test func onlyAMessagesOwnEchoIsItsReply() async throws {
+        let seen = Locked<[WebSocketMessage]>([])
+        let server = try LoopbackServer { [clock] request in
+            .webSocket(for: request) { peer in
+                while let message = try peer.receive() {
+                    seen.withLock { $0.append(message) }
+                    clock.advance(by: .seconds(1))
+                    try peer.send(message)
+                    try peer.send(message)
+                }
+            }
+        }
+        let report = try await run(.ws, on: server) {
+            $0.count = 3
+            $0.size = 4
+        }
+        #expect(seen.current == [.text("xxx0"), .text("xxx1"), .text("xxx2")])
+        #expect(report.completed == 3 && report.unmatchedReplies == 2 && report.elapsed == .seconds(3))
+        #expect(await report.verdict() == nil && report.connectTime.count == 1)
+    }
+
+    @Test func otherMessagesCannotKeepAWaitFromEnding() async throws {
+        let server = try LoopbackServer { [clock] request in
+            .webSocket(for: request) { peer in
+                _ = try peer.receive()
+                while true {
+                    clock.advance(by: .seconds(1))
+                    try peer.send(.text("tick"))
+                }
+            }
+        }
+        #expect(try await run(.ws, on: server) { $0.count = 1 }.errorsByCause == ["timeout": 1])
+    }
+
+    @Test(arguments: [Benchmark.Kind.http, .sse, .download, .upload, .ws])
+    func connectionsAreOpenBeforeTheRun(kind: Benchmark.Kind) async throws {
+        let server = try LoopbackServer {
+            kind == .ws ? .webSocket(for: $0) { try $0.echo() } : .events(["data: a\n\n"])
+        }
+        let report = try await run(kind, on: server) {
+            $0.connections = 3
+            $0.rate = 0.001
+            $0.duration = .zero
+        }
+        try await waitUntil("the server has accepted them") { server.connectionCount == 3 }
+        #expect(report.connectTime.count == 3 && report.settings.httpVersion == "HTTP/1.1")
+        #expect(await report.verdict()?.benchmarkKind == .nothingMeasured)
+    }
+
+    @Test func aConnectionThatFailsBeforeTheRunIsCountedByItsOperations() async throws {
+        let benchmark = Benchmark(.http, .get("http://127.0.0.1:\(try sparePort())/")) {
+            ($0.connections, $0.count) = (2, 4)
+        }
+        let report = try await benchmark.run(on: Client(transport: CurlTransport.isolated()))
+        #expect(report.errorsByCause == ["connect": 4] && report.settings.httpVersion == nil)
+    }
+
+    @Test func whatWaitsBehindAHangIsUnfinishedTooAndIsLogged() async throws {
+        let server = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
+        let waits = Locked<[Duration]>([])
+        let run = Benchmark(.http) {
+            ($0.rate, $0.duration, $0.grace) = (1, .seconds(4), .seconds(2))
+            $0.onOperation = { operation in waits.withLock { $0.append(operation.latency) } }
+        }.start(on: client(of: server))
+        try await waitUntil("the first request has come") { server.requests.count == 1 }
+        clock.advance(by: .seconds(6))
+        let report = try await run.value
+        #expect(report.errorsByCause == ["unfinished": 4] && report.notStarted == 3 && report.elapsed == .seconds(4))
+        #expect(waits.current == [6, 5, 4, 3].map { .seconds($0) } && isNear(report.latency.percentile(50), 4))
+    }
+
+    @Test func anAbsurdBacklogIsCountedWhole() async throws {
+        let server = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
+        let run = Benchmark(.http) { ($0.rate, $0.grace) = (1e9, .zero) }.start(on: client(of: server))
+        try await waitUntil("the first request has come") { server.requests.count == 1 }
+        clock.advance(by: .seconds(10))
+        let report = try await run.value
+        #expect(report.errors == report.notStarted + 1 && abs(report.errors - 10_000_000_000) < 10)
+        #expect(report.latency.count == report.errors && isNear(report.latency.percentile(50), 5))
+    }
+
+    @Test func aBacklogThatClearsInTheGraceIsNoErrorAndRaisesNoRate() async throws {
+        let server = try LoopbackServer { [clock] _ in
+            clock.advance(by: .seconds(2))
+            return .text()
+        }
+        let report = try await run(.http, on: server) { ($0.rate, $0.duration) = (1, .seconds(4)) }
+        #expect(report.completed == 4 && report.errors == 0 && report.notStarted == 0)
+        #expect(report.perSecond == 0.5 && report.latency.max == .seconds(5) && report.elapsed == .seconds(4))
     }
 
     @Test func aSweepRunsEachLoadAndSpreadsItOverTheLoops() async throws {
@@ -203,9 +304,9 @@ struct BenchTests {
         var benchmark = Benchmark(.http, request: .get(server.url("/p?key=secret")))
         benchmark.count = 12
         let client = Client(transport: CurlTransport.isolated { $0.eventLoopCount = 3 })
-        let sweep = try await Sweep(benchmark, over: .connections([1, 4]), on: client)
+        let sweep = try await benchmark.sweep(over: .connections([1, 4]), on: client)
         #expect(sweep.runs.map(\.completed) == [12, 12] && sweep.runs.map(\.settings.threads) == [1, 3])
-        #expect(sweep.table.pieces(between: "\n").map { $0.cut(at: " ").before } == ["connections", "1", "4"])
+        #expect(sweep.description.pieces(between: "\n").map { $0.cut(at: " ").before } == ["connections", "1", "4"])
         #expect(sweep.html(title: "").includes("Latency against throughput") && !sweep.json.includes("secret"))
     }
 

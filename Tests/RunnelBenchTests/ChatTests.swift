@@ -37,16 +37,17 @@ struct ChatTests {
     {
         var benchmark = Benchmark(.chat, request: .post("http://a.test/"))
         adjust(&benchmark.chat)
-        let schedule = Schedule(benchmark, clock: ManualClock())
-        let figures = RunFigures(benchmark, settings: BenchmarkReport.Settings(threads: 1), schedule: schedule)
-        let tally = figures.tally(for: 0)
-        let meter = ReplyMeter(try await Workload(benchmark, client: StubTransport().client()), tally: tally)
-        tally.begin(since: .zero)
+        let workload = try await Workload(benchmark, client: StubTransport().client())
+        let figures = RunFigures(workload, settings: BenchmarkReport.Settings())
+        figures.begin(Period(of: benchmark, now: .zero))
+        let tally = figures.tally(onThread: 0)
+        let meter = ReplyMeter(workload, tally: tally)
+        tally.begin(OpenOperation(Schedule.Slot(number: 0, due: nil, isMeasured: true), entry: 0, at: .zero))
         meter.startNextReply()
         for (time, text) in pieces {
             _ = try Data(text).withUnsafeBytes { try meter.read($0, wireBytes: 0, at: .seconds(time)) }
         }
-        return figures.report
+        return figures.report(at: .never, isFinal: true)
     }
 
     // MARK: Times
@@ -66,11 +67,40 @@ struct ChatTests {
 
     @Test(arguments: [
         #"{"reasoning_content":"a"}"#, #"{"reasoning":"a"}"#, #"{"tool_calls":[{"function":{"arguments":"{"}}]}"#,
+        #"{"content":[{"type":"text","text":"a"}]}"#,
+        #"{"content":[{"type":"thinking","thinking":[{"type":"text","text":"a"}]}]}"#,
     ])
     func reasoningAndArgumentsAreContent(delta: String) async throws {
         let name = Self.openAI(#"{"content":null,"tool_calls":[{"function":{"name":"f","arguments":""}}]}"#)
         let report = try await measure([1: name, 2: Self.openAI(delta), 3: Self.word + Self.ending])
         #expect(report.chat.timeToFirstToken.max == .seconds(2))
+    }
+
+    private static func ending(_ reason: String = "stop", usage: String) -> String {
+        event(#"{"choices":[{"delta":{},"finish_reason":"\#(reason)"}],"usage":{\#(usage)}}"#) + event("[DONE]")
+    }
+
+    @Test(arguments: [(word, 203, 1.0), (openAI(#"{"reasoning":"a"}"#), 201, 0.01), (word, 3, 1)])
+    func onlyReasoningThatWasStreamedIsInTheTimePerToken(opening: String, total: Int, seconds: Double) async throws {
+        let usage = #""completion_tokens":\#(total),"completion_tokens_details":{"reasoning_tokens":200}"#
+        let chat = try await measure([1: opening, 3: Self.word + Self.ending(usage: usage)]).chat
+        #expect(isNear(chat.timePerOutputToken.max, seconds) && chat.outputTokens == total)
+    }
+
+    @Test func anAnswerInOneChunkHasNoTimePerToken() async throws {
+        let chat = try await measure([1: Self.word, 2: Self.ending]).chat
+        #expect(chat.unstreamed == 1 && chat.timePerOutputToken.count == 0 && chat.cachedInputTokens == nil)
+    }
+
+    @Test func hiddenReasoningUpToTheLimitIsNoError() async throws {
+        let usage = #""completion_tokens":9,"completion_tokens_details":{"reasoning_tokens":9}"#
+        let report = try await measure([1: Self.role, 4: Self.ending("length", usage: usage)])
+        #expect(report.completed == 1 && report.chat.timeToFirstToken.max == .seconds(4))
+    }
+
+    @Test(arguments: [#""prompt_tokens_details":{"cached_tokens":64}"#, #""prompt_cache_hit_tokens":64"#])
+    func cachedTokensAreTheServersCount(usage: String) async throws {
+        #expect(try await measure([1: Self.word + Self.ending(usage: usage)]).chat.cachedInputTokens == 64)
     }
 
     @Test func withoutUsageChunksAreCounted() async throws {
@@ -94,7 +124,7 @@ struct ChatTests {
 
     @Test(arguments: [
         (word + event(#"{"error":{"message":"full"}}"#) + ending, "stream_error"), (word + word, "cut"),
-        (role + ending, "protocol"),
+        (role + ending, "protocol"), (word + ending("abort", usage: ""), "stream_error"),
     ])
     func aFailedAnswerIsInNoFigure(answer: String, cause: String) async throws {
         let report = try await run(on: LoopbackServer(.events([answer])))
@@ -118,7 +148,7 @@ struct ChatTests {
         let server = try LoopbackServer(
             .events(events.map { "event: \($0)\n" + Self.event(#"{"type":"\#($0)",\#($1)}"#) }))
         let report = try await run("/v1/messages", on: server) { $0.chat.prompts = ["Hi"] }
-        #expect(report.chat.inputTokens == 22 && report.chat.outputTokens == 8)
+        #expect(report.chat.inputTokens == 22 && report.chat.cachedInputTokens == 16 && report.chat.outputTokens == 8)
         #expect(
             server.requests[0].text == #"{"stream":true,"max_tokens":128,"messages":[{"role":"user","content":"Hi"}]}"#)
         #expect(server.requests[0].headers["anthropic-version"] != nil && server.requests[0].method == .post)
@@ -149,12 +179,12 @@ struct ChatTests {
         gate.open()
         let report = try await result
         #expect(
-            report.completed == 6 && report.elapsed == .seconds(10) && report.chat.timeToFirstToken.max == .seconds(10))
+            report.completed == 6 && report.elapsed == .seconds(6) && report.chat.timeToFirstToken.max == .seconds(10))
     }
 
     // MARK: Requests
 
-    @Test func extraMembersReplaceOurOwn() throws {
+    @Test func extraMembersAreMergedIntoOurOwn() throws {
         var options = ChatOptions()
         options.model = "m\"1"
         options.prompts = ["a", "b"]
@@ -162,9 +192,56 @@ struct ChatTests {
             options, for: .openAI, extras: Data(#"{ "stream_options": null, "max_completion_tokens": 9 }"#), seed: nil)
         #expect(
             bodies.body(number: 3).text
-                == #"{"model":"m\"1","stream":true,"stream_options":null,"max_completion_tokens":9,"messages":[{"role":"user","content":"b"}]}"#
+                == #"{"model":"m\"1","stream":true,"messages":[{"role":"user","content":"b"}],"max_completion_tokens":9}"#
         )
+        let deep = Data(#"{"options": {"a": {"b": null, "c": [null]}}, "absent": null, "messages": []}"#)
+        #expect(
+            try ChatBodies(ChatOptions(), for: .ollama, extras: deep, seed: nil).body(number: 0).text
+                == #"{"stream":true,"options":{"num_predict":128,"a":{"c":[null]}},"messages":[]}"#)
+        let abyss = Data(String(repeating: #"{"a":"#, count: 50_000) + "1" + String(repeating: "}", count: 50_000))
+        #expect(try ChatBodies(options, for: .openAI, extras: abyss, seed: nil).body(number: 0).count > abyss.count)
         #expect(throws: HTTPError.self) { try ChatBodies(options, for: .openAI, extras: Data("[1]"), seed: nil) }
+    }
+
+    @Test(arguments: [
+        (ChatAPI.anthropic, #"{"model":"m","stream":true,"max_tokens":7,"messages":[],"tools":[1],"system":"s"}"#),
+        (.ollama, #"{"model":"m","stream":true,"options":{"num_predict":7},"messages":[],"tools":[1]}"#),
+    ])
+    func aPromptsOwnMembersAreSentIfTheAPIHasThem(api: ChatAPI, body: String) throws {
+        var options = ChatOptions()
+        options.model = "m"
+        let line =
+            #"{"messages":[],"max_tokens":7,"tools":[1],"system":"s","stream":false,"model":"x","top_p":null,"id":3}"#
+        try options.readPrompts(from: Data(line), name: "p")
+        #expect(try ChatBodies(options, for: api, extras: nil, seed: nil).body(number: 0).text == body)
+    }
+
+    @Test(arguments: [true, false])
+    func aSweepRepeatsNoPrompt(areGiven: Bool) async throws {
+        let server = try LoopbackServer(.events([Self.word, Self.ending]))
+        let benchmark = Benchmark(.chat) {
+            ($0.count, $0.seed, $0.chat.promptWords) = (2, 7, 1)
+            $0.chat.prompts = areGiven ? ["a", "b", "c", "d", "e", "f"] : []
+        }
+        #expect(try await benchmark.sweep(over: .connections([1, 2, 1]), on: server.client()).runs.count == 3)
+        #expect(Set(server.requests.map(\.text)).count == 6)
+    }
+
+    @Test(arguments: [false, true])
+    func aHungAnswerEntersTheTimeToTheFirstTokenOnlyWithoutContent(hasContent: Bool) async throws {
+        let workload = try await Workload(Benchmark(.chat) { $0.grace = .zero }, client: StubTransport().client())
+        let figures = RunFigures(workload, settings: BenchmarkReport.Settings())
+        figures.begin(Period(of: workload.benchmark, now: .zero))
+        let tally = figures.tally(onThread: 0)
+        let meter = ReplyMeter(workload, tally: tally)
+        tally.begin(OpenOperation(Schedule.Slot(number: 0, due: nil, isMeasured: true), entry: 0, at: .zero))
+        meter.startNextReply()
+        _ = try Data(hasContent ? Self.word : Self.role).withUnsafeBytes {
+            try meter.read($0, wireBytes: 0, at: .seconds(1))
+        }
+        tally.fail(with: CancellationError(), answer: meter.answer, at: .seconds(10))
+        let report = figures.report(at: .seconds(10), isFinal: true)
+        #expect(report.latency.max == .seconds(10) && report.chat.timeToFirstToken.count == (hasContent ? 0 : 1))
     }
 
     @Test func generatedPromptsStartDifferentlyUnlessTheirSeedIsTheSame() throws {
@@ -183,8 +260,10 @@ struct ChatTests {
 
     @Test func aFileOfPromptsIsReadAsPeopleSaveIt() async throws {
         let text = "\u{FEFF}# {a} \"b\"\r\n \r\n{ \"prompt\": \"é\" }\r\n{\"messages\": [ {\"role\": \"system\"} ]}"
+        var options = ChatOptions()
+        try options.readPrompts(from: Data(text), name: "p")
         #expect(
-            try LoadFile.conversations(in: Data(text), name: "p").map { String(utf8: $0) } == [
+            options.conversations.map(\.messages.text) == [
                 ##"[{"role":"user","content":"# {a} \"b\""}]"##, #"[{"role":"user","content":"é"}]"#,
                 #"[{"role":"system"}]"#,
             ])
@@ -193,7 +272,7 @@ struct ChatTests {
             ("[\n{\n", "jq -c"), ("[{\"prompt\":\"a\"}]", "jq -c"),
         ] {
             #expect(
-                await thrown { try LoadFile.conversations(in: Data(text), name: "p") }?.text.includes(words) == true)
+                await thrown { try options.readPrompts(from: Data(text), name: "p") }?.text.includes(words) == true)
         }
     }
 }

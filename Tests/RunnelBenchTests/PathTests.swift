@@ -1,4 +1,5 @@
 import RunnelKit
+import RunnelQuery
 import RunnelTesting
 import TestSupport
 import Testing
@@ -22,11 +23,6 @@ struct PathTests {
         init(_ name: String, raw: String, cause: String? = nil) { self.init(name, .raw(Data(raw)), cause: cause) }
     }
 
-    /// Any middleware keeps a benchmark in the pipeline.
-    private struct PassOn: Middleware {
-        func intercept(_ request: Request, next: Next) async throws -> Response { try await next(request) }
-    }
-
     private static let closing: String = "HTTP/1.1 200 OK\r\nConnection: close\r\n"
     private static let chunked: String = closing + "Transfer-Encoding: chunked\r\n\r\n"
     private static let gzipped: Data = (try? Data(String(repeating: "data: a\n\n", count: 50)).compressed()) ?? Data()
@@ -41,6 +37,9 @@ struct PathTests {
         Case("gzip", .data(gzipped, headers: [.contentEncoding: "gzip"])),
         Case("gzip in chunks", .chunks([gzipped], headers: [.contentEncoding: "gzip"])),
         Case("a redirect", .redirect(to: "/target")),
+        Case("an unknown coding", .data(gzipped, headers: [.contentEncoding: "br"]), cause: "protocol"),
+        Case("a compressed refusal", .data(gzipped, status: 404, headers: [.contentEncoding: "gzip"]), cause: "404"),
+        Case("a long refusal", .data(.noise(600_000), status: 500), cause: "500"),
         Case("broken gzip", .data(gzipped.dropLast(9), headers: [.contentEncoding: "gzip"]), cause: "cut"),
         Case("a refusal", .text("busy", status: 503), cause: "503"),
         Case("a cut refusal", .text("busy", status: 503).fault(.cut, at: .body(after: 2)), cause: "503"),
@@ -76,11 +75,11 @@ struct PathTests {
         var benchmark = benchmark
         benchmark.count = 3
         var results: [(BenchmarkReport, LoopbackServer)] = []
-        for isDirect in [true, false] {
+        for path in Path.allCases {
             let server = try LoopbackServer { $0.path == "/target" ? .text("moved") : reply($0) }
-            let client = isDirect ? server.client() : server.client(PassOn())
-            try #require(await (Workload(benchmark, client: client).direct != nil) == isDirect)
-            results.append((try await benchmark.run(on: client), server))
+            let report = try await benchmark.run(on: path.adapting(server.client()))
+            try #require(report.path == path)
+            results.append((report, server))
         }
         return results
     }
@@ -88,7 +87,7 @@ struct PathTests {
     private func check(_ sample: Case, with benchmark: Benchmark) async throws {
         let results = try await runBoth(benchmark) { _ in sample.reply }
         let figures = results.map { report, server in
-            [report.completed, Int(report.bytes), Int(report.wireBytes), report.events, server.requests.count]
+            [report.completed, Int(report.bytes), Int(report.total.wireBytes), report.events, server.requests.count]
         }
         #expect(figures[0] == figures[1])
         for (report, _) in results { #expect(report.errorsByCause == sample.cause.map { [$0: 3] } ?? [:]) }
@@ -168,7 +167,8 @@ struct PathTests {
         }
         #expect(
             results.allSatisfy {
-                $0.report.events == 150 && $0.report.bytes == 1350 && $0.report.wireBytes == 3 * Self.gzipped.count
+                $0.report.events == 150 && $0.report.bytes == 1350
+                    && $0.report.total.wireBytes == 3 * Self.gzipped.count
             })
     }
 
@@ -202,22 +202,75 @@ struct PathTests {
         #expect(report.completed == 3 && report.errorsByCause == ["timeout": 1] && server.connectionCount == 1)
     }
 
+    @Test(arguments: [Benchmark.Kind.http, .upload], [true, false])
+    func anEarlySuccessCountsOnlyIfTheBodyIsTaken(kind: Benchmark.Kind, takesRest: Bool) async throws {
+        struct HangUp: Error {}
+        let size = 15 << 20
+        let server = try LoopbackServer(port: 0, bodyLimit: 0, requestLimit: 10) { _ in
+            .acceptEarly(.text("ok")) { _ in if !takesRest { throw HangUp() } }
+        }
+        let benchmark = Benchmark(kind, .post("/", body: .bytes(Data(count: size)))) { $0.count = 2 }
+        for path in Path.allCases {
+            let report = try await benchmark.run(on: path.adapting(server.client()))
+            #expect(report.path == path && report.errorsByCause == (takesRest ? [:] : ["cut": 2]))
+            #expect(takesRest || report.firstError?.transport?.cause == .bodyNotTaken)
+            #expect(kind == .http || report.bytes == (takesRest ? 2 * Int64(size) : 0))
+        }
+    }
+
+    @Test(arguments: [("/private", false, 3), ("/private", true, 0), ("/old", false, 0), ("/login", false, 0)])
+    func aRedirectToASignInPageIsAnError(path: String, allowsPage: Bool, errorCount: Int) async throws {
+        var request = Request.get(path)
+        request.options.redirects = .follow
+        request.options.redirects?.allowsSignInPage = allowsPage
+        let results = try await runBoth(Benchmark(.http, request: request)) { request in
+            guard request.path == "/login" else { return .redirect(to: request.path == "/old" ? "/target" : "/login") }
+            return .text("<form><input type=password>", headers: [.contentType: "text/html"])
+        }
+        for (report, _) in results { #expect(report.errorsByCause["protocol"] ?? 0 == errorCount) }
+        #expect(results[0].server.connectionCount == 1, "A redirect within the origin stays on its connection.")
+    }
+
     @Test(
-        .enabled(if: Installed.has("nginx", "openssl"), "nginx and openssl are not both installed"),
-        arguments: [true, false])
-    func tlsTakesABareConnectionOnlyWithoutHTTP2(allowsHTTP2: Bool) async throws {
-        let nginx = try await Nginx()
-        try nginx.files.write("f", Data(count: 100_000))
-        let client = Client(
-            transport: CurlTransport.isolated {
-                $0.trust = .authorities(path: nginx.files["ca.pem"])
-                $0.allowsHTTP2 = allowsHTTP2
-            })
-        var benchmark = Benchmark(.http, request: .get(nginx.https + "/f"))
-        benchmark.count = 20
-        benchmark.connections = 2
-        #expect(try await (Workload(benchmark, client: client).direct == nil) == allowsHTTP2)
-        #expect(try await benchmark.run(on: client).bytes == 2_000_000)
-        withExtendedLifetime(nginx) {}
+        arguments: [
+            (#"{"ok": true}"#, nil), ("", nil), ("\u{FEFF}{\n\"ok\": false\n}", "stream_error"), ("<html>", "protocol"),
+            (#"{"ok": "#, "protocol"),
+        ] as [(String, String?)])
+    func aBodyCanFailItsRequest(body: String, cause: String?) async throws {
+        let benchmark = Benchmark(.http) { $0.isFailure = { $0["ok"].kind == .false } }
+        try await check(Case("", .text(body), cause: cause), with: benchmark)
+    }
+
+    @Test func cookiesAndARefreshedTokenStayOnTheFastPath() async throws {
+        let server = try LoopbackServer { request in
+            let isFresh = request.index < 4 || request.headers[.authorization] == "Bearer 2"
+            return .text(status: isFresh ? 200 : 401, headers: [.setCookie: "visit=\(request.index / 2)"])
+        }
+        let scratch = try Scratch()
+        let tokens = TokenRefresher { old in Token(access: old == nil ? "1" : "2") }
+        let client = server.client(.bearer(tokens), try CookieJar(path: scratch["jar"]))
+        let report = try await Benchmark(.http) { $0.count = 8 }.run(on: client)
+        #expect(report.path == .fast && report.completed == 8 && server.connectionCount == 1)
+        #expect(server.requests.dropFirst().map { $0.headers[.cookie] } == (0..<8).map { "visit=\($0 / 2)" })
+        #expect(try scratch.text("jar").includes("visit\t4"))
+    }
+
+    @Test func manyRefusalsOfOneTokenGetOneNewToken() async throws {
+        let gate = Gate()
+        let server = try LoopbackServer { request in
+            request.headers[.authorization] == "Bearer 1"
+                ? .text(status: 401).fault(.wait(gate), at: .head(after: 0)) : .text()
+        }
+        let made = Locked(0)
+        let tokens = TokenRefresher { _ in
+            made.withLock { count in
+                count += 1
+                return Token(access: "\(count)")
+            }
+        }
+        let run = Benchmark(.http) { ($0.connections, $0.count) = (8, 40) }.start(on: server.client(.bearer(tokens)))
+        try await waitUntil("each has sent the old token") { server.requests.count == 8 }
+        gate.open()
+        #expect(try await run.value.completed == 40 && made.current == 2)
     }
 }

@@ -22,7 +22,9 @@ struct ReportTests {
         report.startedAt = Date(timeIntervalSince1970: 1e9 + start)
         report.elapsed = .seconds(seconds)
         for time in times {
-            report.add(Work(completed: 1, bytes: 10), at: .zero)
+            report.total += Work(completed: 1, bytes: 10)
+            report.inPeriod.add(Work(completed: 1, bytes: 10))
+            report.timeline.add(Work(completed: 1, bytes: 10), latency: time, at: .zero)
             report.latency.record(time)
         }
         return report
@@ -33,7 +35,7 @@ struct ReportTests {
     }
 
     private func compare(_ old: String, _ new: String) throws -> ReportComparison {
-        try ReportComparison(old: (Data(old), "old"), new: (Data(new), "new"))
+        try ReportComparison(old: Data(old), new: Data(new))
     }
 
     // MARK: Reading
@@ -45,19 +47,34 @@ struct ReportTests {
         #expect(report.chat.inputTokens == 400 && report.chat.outputTokens == 6 && report.chat.goodCount == 2)
         #expect(
             report.chat.timeToFirstToken.max == .nanoseconds(101_439_727) && report.chat.interTokenLatency.count == 4)
-        #expect(report.timeline.steps.reduce(into: Work(), +=).completed == 2)
+        #expect(report.timeline.steps.map(\.work).reduce(into: Work(), +=).completed == 2)
+    }
+
+    @Test(arguments: ReleasedReports.versionOne + [versionOne])
+    func everyFigureOfVersionOneIsKeptAndMerges(old: String) throws {
+        let report = try BenchmarkReport(json: Data(old))
+        let comparison = try compare(old, report.json)
+        let changed = comparison.description.pieces(between: "\n").dropFirst().map { $0.split(separator: " ") }
+        #expect(
+            changed.count > 12 && changed.allSatisfy { $0[1] == "-" || $0[3].dropFirst() == "0%" }
+                && comparison.notes.isEmpty)
+        var other = report
+        other.total.completed += 1
+        let merged = try BenchmarkReport(json: Data(BenchmarkReport(merging: [report, other]).json))
+        #expect(merged.latency.count == 2 * report.latency.count && abs(merged.perSecond / report.perSecond - 2) < 1e-6)
     }
 
     @Test func aReportReadsBackAsPeopleSaveIt() throws {
         let json = try BenchmarkReport(json: Data(Self.versionOne)).json
         let saved = Data([0xFF, 0xFE]) + (json + "\r\n").utf8.flatMap { [$0, 0] }
-        #expect(try compare(json, BenchmarkReport(json: saved).json).differences.isEmpty)
+        #expect(try compare(json, BenchmarkReport(json: saved).json).notes.isEmpty)
         #expect(try BenchmarkReport(json: saved).table == BenchmarkReport(json: Data(Self.versionOne)).table)
     }
 
     @Test(arguments: [
-        ("{\"hello\":1}", "not a report"), (unversioned, "earlier release"), (#"{"version":2}"#, "later release"),
+        ("{\"hello\":1}", "not a report"), (unversioned, "earlier release"), (#"{"version":3}"#, "later release"),
         (#"{"version":1,"runs":[]}"#, "sweep"), (String(versionOne.dropLast()), "not a report"),
+        (versionOne.replacing("\"wire_bytes\":1010", with: "\"wire_bytes\":-1"), ".wire_bytes is"),
     ])
     func whatCannotBeMergedSaysWhy(json: String, words: String) async {
         let error = await thrown { try BenchmarkReport(json: Data(json), name: "r.json") }
@@ -73,12 +90,15 @@ struct ReportTests {
         for start in bytes.indices.dropFirst() where bytes[start].isDigit && bytes[start - 1].isOne(of: ":,[") {
             let edited = Data(
                 bytes[..<start] + replacement.utf8 + bytes[start...].drop { $0.isDigit || $0.isOne(of: ".") })
-            _ = try? compare(original.json, edited.text).table
+            _ = try? compare(original.json, edited.text).description
             guard let report = try? BenchmarkReport(json: edited) else {
                 refusedCount += 1
                 continue
             }
-            let merged = try BenchmarkReport(merging: [report, report, original])
+            var twin = report
+            twin.mergedRuns = ["another"]
+            let merged = try BenchmarkReport(merging: [report, twin])
+            _ = try? BenchmarkReport(merging: [merged, original]).json
             #expect(
                 !merged.table.isEmpty && merged.html(title: "").includes("<svg")
                     && Data(merged.json).withUnsafeBytes { JSONView($0) != nil })
@@ -88,7 +108,7 @@ struct ReportTests {
 
     @Test func percentilesOfNothingAreNull() {
         let json = report(times: []).json
-        #expect(json.includes(#""latency_ms":{"p50":null,"#) && json.includes(#""error_rate":null"#))
+        #expect(json.includes(#""latency_ms":{"max":null,"#) && json.includes(#""error_rate":null"#))
     }
 
     // MARK: Merging
@@ -100,7 +120,9 @@ struct ReportTests {
             (0..<random.number(0...200)).map { _ in Duration.microseconds(random.number(1...1 << random.number(1...30)))
             }
         }
-        let stored = try parts.map { try BenchmarkReport(json: Data(report(times: $0).json)) }
+        let stored = try parts.enumerated().map {
+            try BenchmarkReport(json: Data(report(from: Double($0) / 10, times: $1).json))
+        }
         let merged = try BenchmarkReport(merging: stored).latency
         let whole = report(times: parts.flatMap { $0 }).latency
         #expect([0, 50, 99, 99.9, 100].map(merged.percentile) == [0, 50, 99, 99.9, 100].map(whole.percentile))
@@ -116,9 +138,26 @@ struct ReportTests {
             merged.elapsed == .seconds(40) && merged.startedAt == early.startedAt && merged.completed == 3
                 && merged.settings.connections == 4)
         let step = Int(Duration.milliseconds(30_025) / merged.timeline.stepLength)
-        #expect(merged.timeline.steps[step].completed == 1)
-        #expect([late, early].overlapInTime && ![late, report(times: [])].overlapInTime)
-        #expect(throws: HTTPError.self) { try BenchmarkReport(merging: [early, report(.sse, times: [])]) }
+        #expect(merged.timeline.steps[step].work.completed == 1 && merged.perSecond == 3.0 / 40)
+    }
+
+    @Test func whatNeverRanTogetherIsNotMerged() async throws {
+        let (first, second) = (report(seconds: 10, times: []), report(from: 5, seconds: 10, times: []))
+        let merged = try BenchmarkReport(json: Data(BenchmarkReport(merging: [first, second]).json))
+        let refused: [([BenchmarkReport], String)] = [
+            ([first, report(.sse, times: [])], "cannot be merged"), ([], "from 1"),
+            ([first, try BenchmarkReport(json: Data(first.json))], "twice"), ([merged, second], "twice"),
+            ([first, report(from: 5.1, seconds: 10, times: [])], "only 4.9"),
+            ([first, report(from: 60, times: [])], "no time"),
+        ]
+        for (reports, words) in refused {
+            #expect(await thrown { try BenchmarkReport(merging: reports) }?.text.includes(words) == true, "\(words)")
+        }
+    }
+
+    @Test func aMergedTimelineNeverShowsLessLatencyThanItsParts() throws {
+        let parts = try [1, 3].map { try BenchmarkReport(json: Data(report(times: [.seconds($0)]).json)) }
+        #expect(try BenchmarkReport(merging: parts).timeline.steps[0].marks?.p50 == .seconds(3))
     }
 
     // MARK: Comparing and requiring
@@ -133,14 +172,16 @@ struct ReportTests {
         #expect(
             try holds(
                 ".change_percent.errors == 0 and .old.completed == 2 and .new.completed == 1", of: comparison.json))
-        #expect(comparison.differences == ["The runs differ in connections: 2 before, and 8 now."])
+        #expect(comparison.notes == ["The runs differ in connections: 2 before, and 8 now."])
         #expect(
-            comparison.table.pieces(between: "\n").contains { $0.hasPrefix("latency_ms.max") && $0.hasSuffix("+50%") })
+            comparison.description.pieces(between: "\n").contains {
+                $0.hasPrefix("latency_ms.max") && $0.hasSuffix("+50%")
+            })
     }
 
     @Test func aComparisonReadsTheReleasedReports() throws {
         let comparison = try compare(Self.unversioned, report(.sse, times: [.seconds(1)]).json)
-        #expect(try holds(".change_percent.completed == -50", of: comparison.json) && comparison.differences.isEmpty)
+        #expect(try holds(".change_percent.completed == -50", of: comparison.json) && comparison.notes.isEmpty)
         #expect(comparison.json.includes(#""p95":null"#))
     }
 
@@ -154,9 +195,60 @@ struct ReportTests {
                 == ".errors > 0 or .a.b < 1 is false: .errors is 0, .a.b is null")
     }
 
+    private func failing(_ count: Int, of total: Int = 10) -> BenchmarkReport {
+        var report = report(times: Array(repeating: .milliseconds(1), count: total - count))
+        report.total.errors = count
+        if count > 0 { report.errorsByCause = ["500": count] }
+        return report
+    }
+
+    @Test func onlyAConditionOnErrorsExcusesThem() async throws {
+        let stored = failing(5)
+        var live = stored
+        live.firstFailure = (HTTPError.connectionLost(""), .zero)
+        let quick = ".latency_ms.p99 < 50"
+        #expect(await live.verdict()?.kind == .connectionLost)
+        #expect(await live.verdict(quick)?.kind == .connectionLost)
+        #expect(await live.verdict(".latency_ms.p99 > 50")?.benchmarkKind == .unmetRequirement)
+        #expect(await stored.verdict(quick)?.benchmarkKind == .unmetRequirement)
+        #expect(await stored.verdict() == nil)
+        #expect(await live.verdict(#".settings.url != "errors""#) != nil, "A word in a string mentions nothing.")
+        for excuse in [".errors <= 5", ".error_rate < 0.6", #".errors_by_cause["500"] == 5"#] {
+            #expect(await live.verdict(quick, excuse) == nil)
+            #expect(await stored.verdict(quick, excuse) == nil)
+        }
+    }
+
+    @Test func aCauseThatDidNotOccurIsZeroAndAMistypedOneIsNot() throws {
+        let json = failing(0).json
+        #expect(try holds(#".errors_by_cause.timeout == 0 and .errors_by_cause["503"] < 1"#, of: json))
+        #expect(
+            try !holds(".errors_by_cause.timout == 0", of: json) && !holds(".old.errors_by_cause.cut == 0", of: json))
+        let grown = try compare(json, failing(5).json).json
+        #expect(try holds(#".old.errors_by_cause["500"] == 0 and .change_percent.errors_by_cause.cut == 0"#, of: grown))
+        #expect(try !holds(#".change_percent.errors_by_cause["500"] < 10"#, of: grown))
+    }
+
+    @Test(arguments: [(0, 5, "", true), (5, 5, "", false), (5, 0, "", false), (0, 5, " and .new.errors < 6", false)])
+    func aComparisonFailsWhenErrorsHaveGrown(old: Int, new: Int, excuse: String, fails: Bool) async throws {
+        let comparison = try compare(failing(old).json, failing(new).json)
+        let requirement = try Requirement(".new.latency_ms.p50 < 50" + excuse)
+        #expect(await (thrown { try comparison.check([requirement]) } != nil) == fails)
+        try comparison.check([])
+    }
+
+    @Test func aComparisonNotesTheProtocolAndALimitedClient() throws {
+        var (old, new) = (failing(0), failing(0))
+        (old.settings.httpVersion, new.settings.httpVersion, new.isClientLimited) = ("HTTP/1.1", "HTTP/2", true)
+        let notes = try compare(old.json, new.json).notes
+        #expect(notes.count == 2 && notes[0].includes("HTTP/2 now") && notes[1].includes("new run"))
+    }
+
     @Test func aPageKeepsAFilesTextAsText() throws {
         var report = report(times: [.seconds(1)])
         report.errorsByCause["<script>\u{1B}"] = 1
+        report.byName["<script>\u{1B}"] = NamedFigures()
+        (report.settings.httpVersion, report.settings.ordinaryClientReason) = ("<script>\u{1B}", "<script>\u{1B}")
         #expect(!report.html(title: "").includes("<script>") && !report.table.utf8.contains(0x1B))
     }
 }

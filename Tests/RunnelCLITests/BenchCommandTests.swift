@@ -14,7 +14,7 @@ struct BenchCommandTests {
         let result = try await shell.run(
             "bench", kind, "--count", "2", "--size", "1k", "--format", "json", "--html", "r.html")
         #expect(
-            try result.code == 0 && result.output.text.hasPrefix("{\"completed\":2,\"errors\":0,")
+            try result.code == 0 && result.output.text.includes("\"completed\":2,")
                 && shell.scratch.text("r.html").includes("<svg"))
     }
 
@@ -32,7 +32,8 @@ struct BenchCommandTests {
 
     @Test(
         arguments: [
-            ("", 22, "503"), ("--require '.error_rate < 0.6'", 0, "first error"),
+            ("", 22, "503"), ("--require '.latency_ms.p99 < 60000'", 22, "503"),
+            ("--require '.error_rate < 0.6'", 0, "first error"),
             ("--require '.error_rate < 0.1'", 99, ".error_rate is 0.5"),
             ("-c 1,2 --require '.errors == 0'", 99, "With 1 connection"),
         ] as [(String, Int32, String)])
@@ -44,9 +45,34 @@ struct BenchCommandTests {
 
     @Test func aSilentServerIsNoSuccess() async throws {
         let server = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
+        let result = try await shell.run(
+            script: "runnel bench http $1 -c 2 --duration 0.5 --grace 0.1 --html r.html --log log", server.url("/"))
+        #expect(result.fails(28, saying: "--grace") && result.output.text.includes("2 (unfinished: 2)"))
+        #expect(try shell.scratch.text("r.html").includes("class=bad><b>2 (unfinished: 2)"))
+        #expect(try shell.scratch.text("log").pieces(between: "\n").count { $0.includes("\"unfinished\"") } == 2)
+    }
+
+    @Test(
+        arguments: [
+            ("--requests bad", 26, "line 2"), ("--log absent/log", 23, "absent/log"), ("--streams 2", 2, "--streams"),
+            ("--fail-if '.ok == false'", 22, "{\"ok\":false}"),
+        ] as [(String, Int32, String)])
+    func eachFailureHasItsCode(flags: String, code: Int32, words: String) async throws {
+        let server = try LoopbackServer(.text(#"{"ok":false}"#))
+        try shell.scratch.write("bad", "{\"path\":\"/\"}\n{}\n")
         #expect(
-            try await shell.run("bench", "http", server.url("/"), "--duration", "0.1").fails(
-                28, saying: "Nothing completed"))
+            try await shell.run(script: "runnel bench http $1 --count 2 " + flags, server.url("/")).fails(
+                code, saying: words))
+    }
+
+    @Test(arguments: [SIGKILL, SIGINT])
+    func aPageIsReplacedOnlyByAWholeOne(signal: Int32) async throws {
+        let server = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
+        try shell.scratch.write("r.html", "earlier")
+        let child = try shell.start(script: "exec runnel bench http $1 --duration 1h --html r.html", [server.url("/")])
+        try await waitUntil("the load has begun") { server.requests.count == 1 }
+        _ = try await child.finish(signal: signal)
+        #expect(try shell.scratch.text("r.html").hasSuffix(signal == SIGKILL ? "earlier" : "</html>\n"))
     }
 
     @Test func bodiesArePostedInTurn() async throws {
@@ -60,6 +86,8 @@ struct BenchCommandTests {
     @Test(arguments: [
         ("http $1 -d 10s", "--duration"), ("http $1 -c 1,2 --rate 1,2", "Only one"), ("http $1 -c 1,", "--connections"),
         ("http $1 --slo ttft=1", "is for runnel bench chat"), ("chat $1 --slo fast", "ttft="),
+        ("chat $1 --slo ttft=500", "units"), ("ws $1 --http2-prior-knowledge", "is for runnel bench http, sse"),
+        ("http $1 --requests a -X PUT", "cannot be used with"),
         ("http $1 --arrivals poisson", "--rate"),
         ("http $1 --start-at 1800000000000", "in seconds"), ("http $1 --require '.a <'", "--require"),
         ("chat $1 --json 3", "JSON object"),

@@ -30,26 +30,29 @@ package func startServer(
     throw FileError(.unreadable, "the server", because: errors)
 }
 
-/// nginx on loopback with a new authority: plain, TLS with HTTP/2, TLS that wants a client certificate, and a Unix socket.
+/// nginx on loopback with a new authority: plain, HTTP/2 with and without TLS, TLS that wants a client certificate, and a Unix socket.
 package final class Nginx: Sendable {
     /// The document root. It holds `ca.pem`, `client.pem`, `client.key`, `locked.key` (password "oar") and `pin` too.
     package let files: Scratch
     package let http: String
     package let https: String
     package let mutual: String
+    package let plainHTTP2: String
 
     private let child: Child
 
-    /// `settings` go in the `http` block.
-    package init(settings: String = "access_log off;") async throws {
+    /// `settings` go in the `http` block. What is under `/upstream/` is passed on to `upstream`.
+    package init(settings: String = "access_log off;", upstream: String? = nil) async throws {
         let files = try Scratch()
         try await Child(script: Self.makeCertificates, in: files.root).finish()
         let (child, ports): (Child, [Int]) = try await startServer(
-            ports: 3, isReady: { files.files.contains("nginx.pid") }
+            ports: 4, isReady: { files.files.contains("nginx.pid") }
         ) { ports in
             // A try that lost a port has left its socket behind.
             try? FileManager.default.removeItem(atPath: files["socket"])
-            try files.write("nginx.conf", Self.configuration(root: files.root, ports: ports, settings: settings))
+            try files.write(
+                "nginx.conf", Self.configuration(root: files.root, ports: ports, settings: settings, upstream: upstream)
+            )
             return try Child(
                 script: "exec \"$1\" -e stderr -p . -c nginx.conf", [Child.find("nginx") ?? "nginx"], in: files.root)
         }
@@ -58,6 +61,7 @@ package final class Nginx: Sendable {
         http = "http://127.0.0.1:\(ports[0])"
         https = "https://127.0.0.1:\(ports[1])"
         mutual = "https://127.0.0.1:\(ports[2])"
+        plainHTTP2 = "http://127.0.0.1:\(ports[3])"
     }
 
     private static let makeCertificates: String = """
@@ -68,11 +72,12 @@ package final class Nginx: Sendable {
         openssl pkey -in server.key -pubout -outform der | openssl dgst -sha256 -binary | base64 | tr -d '\\n' >pin
         """
 
-    private static func configuration(root: String, ports: [Int], settings: String) -> String {
+    private static func configuration(root: String, ports: [Int], settings: String, upstream: String?) -> String {
         let routes = """
             root \(root);
             location = /about { return 200 "$server_protocol $connection $ssl_client_s_dn"; }
             location /slow/ { alias \(root)/; limit_rate 2m; }
+            \(upstream.map { "location /upstream/ { proxy_pass \($0); }" } ?? "")
             """
         let folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map {
             "\($0)_temp_path \(root)/\($0);"
@@ -84,6 +89,7 @@ package final class Nginx: Sendable {
                 ssl_certificate server.pem; ssl_certificate_key server.key; ssl_protocols TLSv1.2 TLSv1.3;
                 server {
                     listen 127.0.0.1:\(ports[0]); listen 127.0.0.1:\(ports[1]) ssl http2; listen unix:\(root)/socket;
+                    listen 127.0.0.1:\(ports[3]) http2;
                     \(routes)
                 }
                 server { listen 127.0.0.1:\(ports[2]) ssl; ssl_client_certificate ca.pem; ssl_verify_client on; \(routes) }

@@ -9,6 +9,8 @@ CURLcode runnel_easy_set_prereq_callback(CURL *easy, curl_prereq_callback callba
 CURLcode runnel_easy_set_sockopt_callback(CURL *easy, curl_sockopt_callback callback);
 CURLcode runnel_easy_set_debug_callback(CURL *easy, curl_debug_callback callback);
 CURLcode runnel_easy_set_resolver_callback(CURL *easy, curl_resolver_start_callback callback);
+CURLcode runnel_easy_set_tls_callback(CURL *easy, curl_ssl_ctx_callback callback);
+void *runnel_easy_get_tls(CURL *easy);
 long runnel_easy_get_long(CURL *easy, CURLINFO info);
 curl_socket_t runnel_easy_get_socket(CURL *easy);
 const char *runnel_easy_get_text(CURL *easy, CURLINFO info);

@@ -9,21 +9,44 @@ struct AnswerTimes {
     private(set) var first: Duration?
     private(set) var last: Duration = .zero
     private(set) var chunkCount: Int = 0
-    private(set) var inputTokens: Int?
-    private(set) var outputTokens: Int?
+    private(set) var usage = ChatAPI.Usage()
 
     private let api: ChatAPI
+    private var hasStreamedReasoning: Bool = false
+    private var hasReachedLimit: Bool = false
     private var gaps: [Duration] = []
     private var furtherGaps: Histogram = Histogram()
 
     init(_ api: ChatAPI) { self.api = api }
 
-    var hasContent: Bool { first != nil }
+    /// Whether the model has been seen to work: by content, or by hidden reasoning that has used up its limit.
+    var showsWork: Bool { first != nil || hasReachedLimit && hiddenTokens > 0 }
+
+    /// Without the server's count, each chunk is taken for a token.
+    var outputTokens: Int { usage.output ?? chunkCount }
+
+    /// The mean time for each streamed token after the first; `nil` if that cannot be told.
+    var timePerToken: Duration? {
+        guard let first, chunkCount > 1 else { return nil }
+        // Some servers count reasoning apart from the output, which then has no hidden part.
+        let streamed = hiddenTokens < outputTokens ? outputTokens - hiddenTokens : outputTokens
+        return streamed > 1 ? (last - first) / (streamed - 1) : nil
+    }
+
+    private var hiddenTokens: Int { hasStreamedReasoning ? 0 : usage.reasoning ?? 0 }
+
+    /// Whether an answer that has taken from `start` to `end` has met every goal.
+    func meets(_ goals: ChatOptions, from start: Duration, to end: Duration) -> Bool {
+        (first ?? end) - start <= goals.firstTokenGoal ?? .never
+            && timePerToken ?? .zero <= goals.perTokenGoal ?? .never
+            && end - start <= goals.latencyGoal ?? .never
+    }
 
     mutating func read(_ message: JSONView, at now: Duration) {
         let reading = api.read(message)
-        inputTokens = reading.inputTokens ?? inputTokens
-        outputTokens = reading.outputTokens ?? outputTokens
+        usage.update(from: reading.usage)
+        if reading.hasReasoning { hasStreamedReasoning = true }
+        if reading.hasReachedLimit { hasReachedLimit = true }
         guard reading.hasContent else { return }
         if first == nil {
             first = now

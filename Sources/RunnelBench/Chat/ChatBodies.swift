@@ -12,61 +12,62 @@ struct ChatBodies: Sendable {
         build find keep bring hold turn watch follow over under near with from after before and the of
         """.pieces(between: " ")
 
-    private let conversations: [JSONNode]
-    private let promptWords: Int
+    private let options: ChatOptions
+    private let api: ChatAPI
+    private let conversations: [Conversation]
     private let seed: Int
-    /// All members but `messages`, unless the caller has given that too.
-    private let members: [JSONNode.Member]
+    private let extras: JSONNode
 
-    /// `extras` is a JSON object whose members replace those of the same name.
+    /// `extras` is a JSON object, which is merged into each body.
     init(_ options: ChatOptions, for api: ChatAPI, extras: Data?, seed: Int?) throws {
         guard (1...Self.wordLimit).contains(options.promptWords) else {
             throw HTTPError.invalidRequest("A generated prompt has from 1 to \(Self.wordLimit) words.")
         }
-        let given = try extras.map(Self.members) ?? []
-        var replaced = Set(given.map(\.name))
-        // OpenAI's newer models refuse the older name.
-        if replaced.contains("max_completion_tokens") { replaced.insert("max_tokens") }
-        let own = (options.model.map { [("model", JSONNode($0))] } ?? []) + api.members(maxTokens: options.maxTokens)
-        members = own.filter { !replaced.contains($0.name) } + given
-        conversations =
-            options.conversations.isEmpty
-            ? options.prompts.map(Self.conversation) : options.conversations.map { .written($0) }
-        promptWords = options.promptWords
+        self.options = options
+        self.api = api
+        self.extras = try extras.map(Self.patch) ?? [:]
+        conversations = options.conversations.isEmpty ? options.prompts.map(Conversation.init) : options.conversations
         var random = SeededRandom(seed: seed ?? .random(in: 0...Int.max))
         self.seed = Int(truncatingIfNeeded: random.next())
     }
 
     func body(number: Int) -> Data {
-        guard !members.contains(where: { $0.name == "messages" }) else { return Data(JSONNode.object(members).bytes) }
-        let messages =
+        let conversation =
             conversations.isEmpty
-            ? Self.conversation(prompt(number: number)) : conversations[number % conversations.count]
-        return Data(JSONNode.object(members + [("messages", messages)]).bytes)
-    }
-
-    static func conversation(_ prompt: String) -> JSONNode {
-        .array([["role": JSONNode("user"), "content": JSONNode(prompt)]])
+            ? Conversation(prompt: prompt(number: number)) : conversations[number % conversations.count]
+        let model: [JSONNode.Member] = options.model.map { [("model", JSONNode($0))] } ?? []
+        var body = JSONNode.object(
+            model + api.members(maxTokens: options.maxTokens) + [("messages", conversation.messages)])
+        // A data set's `model` only says who gave its answers.
+        let own = conversation.members.filter { $0.name != "model" || model.isEmpty }.compactMap(api.accepting)
+        for patch in [.object(own), extras] where !patch.members.isEmpty {
+            // OpenAI's newer models refuse the older name.
+            if patch.members.contains(where: { $0.name == "max_completion_tokens" && !$0.value.isNull }) {
+                body = body.patched(by: ["max_tokens": .null])
+            }
+            body = body.patched(by: patch)
+        }
+        return Data(body.bytes)
     }
 
     /// Its first word is a random number, so that no two prompts share a prefix worth caching.
     private func prompt(number: Int) -> String {
         var random = SeededRandom(seed: seed ^ number)
         var text = String(random.next() >> 24, radix: 36)
-        for _ in 1..<promptWords {
+        for _ in 1..<options.promptWords {
             text += " "
             text += Self.words[Int(random.next() % UInt64(Self.words.count))]
         }
         return text
     }
 
-    private static func members(of object: Data) throws -> [JSONNode.Member] {
+    private static func patch(in object: Data) throws -> JSONNode {
         try TextFile.decode(object, name: "the extra members for a chat").withBytes { bytes in
             guard let json = JSONView(UnsafeRawBufferPointer(bytes)), json.kind == .object else {
                 throw HTTPError.invalidRequest(
                     "The extra members for a chat are not a valid JSON object, such as {\"temperature\": 0}.")
             }
-            return json.members.map { ($0.name.string ?? "", JSONNode($0.value)) }
+            return JSONNode(unpacking: json)
         }
     }
 }

@@ -1,10 +1,11 @@
 import RunnelCore
+import RunnelQuery
 
 /// What a ``Benchmark/Kind/chat`` benchmark asks a language model.
 ///
 /// The request's URL is the full endpoint. A path that ends in `/api/chat` gets Ollama's format, one that ends in `/messages`
-/// gets Anthropic's, and any other gets OpenAI's chat completions. If the request has a body, that is a JSON object whose
-/// members are added to each request, and replace those of the same name.
+/// gets Anthropic's, and any other gets OpenAI's chat completions. If the request has a body, that is a JSON object which
+/// is merged into each request at every depth. A null in it removes a member (RFC 7396).
 public struct ChatOptions: Sendable {
     /// Sent as `model`, if it is set.
     public var model: String?
@@ -21,11 +22,25 @@ public struct ChatOptions: Sendable {
     /// The longest time for the whole of such a request.
     public var latencyGoal: Duration?
 
-    /// JSON arrays of messages, which take the place of ``prompts``.
-    package var conversations: [[UInt8]] = []
+    /// The prompts of a file, which take the place of ``prompts``.
+    var conversations: [Conversation] = []
 
     /// Makes the default options.
     public init() {}
+
+    /// Takes the prompts from a file. Each line is plain text, or a JSON object with `prompt` or `messages`.
+    /// The object's other members are sent with it if the API has them, as with `max_tokens` or `tools`.
+    ///
+    /// - Throws: `FileError`, which calls the file `name`, with the number of the first bad line.
+    public mutating func readPrompts(from file: Data, name: String) throws {
+        let file = try LoadFile(file, name: name)
+        conversations = try file.map { line in
+            let start = line.utf8.lazy.filter { !$0.isBlank }
+            guard !start.starts(with: "[{\"".utf8) else { throw file.notOneToALine }
+            return start.starts(with: "{\"".utf8)
+                ? try LoadFile.withObject(in: line, Conversation.init(line:)) : Conversation(prompt: line)
+        }
+    }
 
     /// Such as "model M, prompts of 200 words, up to 128 tokens, ttft within 500 ms".
     var summary: String {

@@ -8,34 +8,65 @@ extension BenchmarkReport {
     ///
     /// Counts add up, and percentiles are those of all the times together. The period runs from the first start to the last end.
     ///
-    /// - Throws: `HTTPError` if the reports are of different kinds, or if there are none or more than 4,096.
+    /// - Throws: `HTTPError` if the reports are of different kinds, hold one run twice, or overlap for less than half
+    ///   of the shortest, or if there are none or more than 4,096.
     public init(merging reports: [BenchmarkReport]) throws {
         let reports = reports.sorted { $0.startedAt < $1.startedAt }
         guard let first = reports.first, reports.count <= Self.mergeLimit else {
             throw HTTPError.invalidRequest("A merge takes from 1 to \(Self.mergeLimit) reports.")
         }
+        if let other = reports.first(where: { $0.kind != first.kind }) {
+            throw HTTPError.invalidRequest("Reports of \(first.kind.name) and of \(other.kind.name) cannot be merged.")
+        }
+        let runs = reports.flatMap(\.runs)
+        guard Set(runs).count == runs.count else {
+            throw HTTPError.invalidRequest("The reports hold the same run twice, which a merge would count twice.")
+        }
+        try Self.checkOverlap(of: reports)
         self = first
         for report in reports.dropFirst() {
-            guard report.kind == kind else {
-                throw HTTPError.invalidRequest("Reports of \(kind.name) and of \(report.kind.name) cannot be merged.")
-            }
             let offset = Duration(clampingSeconds: report.startedAt.timeIntervalSince(startedAt))
             add(report, offset: offset)
             elapsed = max(elapsed, offset + report.elapsed)
-            processorLoad = max(processorLoad, report.processorLoad)
-            if settings.url != report.settings.url { settings.url = nil }
-            if settings.chat != report.settings.chat { settings.chat = nil }
-            settings.connections = Optional.sum(settings.connections, report.settings.connections)
-            settings.rate = Optional.sum(settings.rate, report.settings.rate)
-            settings.threads += report.settings.threads
+            settings.merge(report.settings)
         }
+        mergedRuns = runs
+    }
+
+    /// No two runs agree in all of these, and reports of every version have them.
+    private var runs: [String] {
+        let own = "\(Int64(clampingRounded: startedAt.timeIntervalSince1970 * 1000))-\(completed)-\(errors)-\(bytes)"
+        let times = [latency, firstEvent].map { "-\($0.min.inNanoseconds)-\($0.max.inNanoseconds)" }
+        return mergedRuns.isEmpty ? [own + times.joined() + "-\(elapsed.inMilliseconds)"] : mergedRuns
+    }
+
+    /// Runs that follow each other never made the load that their sum would show.
+    private static func checkOverlap(of reports: [BenchmarkReport]) throws {
+        let lastStart = reports.map(\.startedAt).max() ?? Date()
+        let overlap = reports.map { $0.elapsed.inSeconds - lastStart.timeIntervalSince($0.startedAt) }.min() ?? 0
+        let shortest = reports.map(\.elapsed).min() ?? .zero
+        guard overlap < shortest.inSeconds / 2 else { return }
+        let span = overlap > 0 ? "only \(Duration(clampingSeconds: overlap).asText)" : "no time"
+        throw HTTPError.invalidRequest(
+            "The runs overlap for \(span), and a merge needs half of the shortest, which took \(shortest.asText). Give them one time to start at."
+        )
     }
 }
 
-extension [BenchmarkReport] {
-    /// Whether there was a moment at which all of them ran.
-    package var overlapInTime: Bool {
-        let starts = map(\.startedAt.timeIntervalSince1970)
-        return starts.max() ?? 0 <= zip(starts, self).map { $0 + $1.elapsed.inSeconds }.min() ?? 0
+extension BenchmarkReport.Settings {
+    fileprivate mutating func merge(_ other: Self) {
+        if url != other.url { url = nil }
+        if httpVersion != other.httpVersion { httpVersion = nil }
+        if chat != other.chat { chat = nil }
+        if streams != other.streams { streams = nil }
+        ordinaryClientReason = ordinaryClientReason ?? other.ordinaryClientReason
+        connections = Optional.sum(connections, other.connections)
+        rate = Optional.sum(rate, other.rate)
+        threads += other.threads
     }
+}
+
+extension Int64 {
+    /// For a number that is not negative.
+    init(clampingRounded number: Double) { self = Int64(exactly: number.rounded()) ?? .max }
 }

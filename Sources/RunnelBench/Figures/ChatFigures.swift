@@ -4,38 +4,37 @@ import RunnelCore
 ///
 /// Content is text, reasoning or the arguments of a tool call. A chunk with only a role is none.
 public struct ChatFigures: Sendable {
-    /// The times from when a request was due to its first content.
+    /// The times from when a request was due to its first content, or until it was given up for want of any.
     public internal(set) var timeToFirstToken: Histogram = Histogram()
     /// The gaps between chunks with content.
     public internal(set) var interTokenLatency: Histogram = Histogram()
-    /// For each answer of several tokens, the time from its first content to its last, divided by its later tokens.
+    /// For each answer of several chunks, the time from its first content to its last, divided by its later tokens.
+    /// Reasoning tokens that were not streamed are left out.
     public internal(set) var timePerOutputToken: Histogram = Histogram()
     /// The tokens of the prompts; `nil` if the server has not given them for every request.
     public internal(set) var inputTokens: Int? = 0
+    /// Those of them that a cache has served; `nil` if the server has never said.
+    public internal(set) var cachedInputTokens: Int?
     /// The tokens of the answers.
     public internal(set) var outputTokens: Int = 0
     /// Whether some answers had no usage figures, so that each of their chunks was counted as one token.
-    package internal(set) var countsChunks: Bool = false
+    public internal(set) var countsChunks: Bool = false
+    /// The answers whose content came in one chunk, and which so have no time per token.
+    public internal(set) var unstreamed: Int = 0
 
     /// The requests that have met every goal; `nil` without goals.
     var goodCount: Int?
 
-    mutating func add(_ answer: AnswerTimes, from start: Duration, to end: Duration, goals: ChatOptions) {
-        guard let first = answer.first else { return }
-        let tokens = answer.outputTokens ?? answer.chunkCount
-        let perToken = tokens > 1 ? (answer.last - first) / (tokens - 1) : nil
-        timeToFirstToken.record(first - start)
+    mutating func add(_ answer: AnswerTimes, from start: Duration, to end: Duration, isGood: Bool) {
+        timeToFirstToken.record((answer.first ?? end) - start)
         answer.recordGaps(in: &interTokenLatency)
-        if let perToken { timePerOutputToken.record(perToken) }
-        inputTokens = Optional.sum(inputTokens, answer.inputTokens)
-        outputTokens += tokens
-        if answer.outputTokens == nil { countsChunks = true }
-
-        let results = [
-            (first - start, goals.firstTokenGoal), (perToken ?? .zero, goals.perTokenGoal),
-            (end - start, goals.latencyGoal),
-        ]
-        if results.allSatisfy({ time, goal in time <= goal ?? .never }) { goodCount? += 1 }
+        if let time = answer.timePerToken { timePerOutputToken.record(time) }
+        inputTokens = Optional.sum(inputTokens, answer.usage.input)
+        addCached(answer.usage.cached)
+        outputTokens += answer.outputTokens
+        if answer.usage.output == nil { countsChunks = true }
+        if answer.chunkCount == 1 { unstreamed += 1 }
+        if isGood { goodCount? += 1 }
     }
 
     mutating func add(_ other: ChatFigures) {
@@ -45,7 +44,14 @@ public struct ChatFigures: Sendable {
         inputTokens = Optional.sum(inputTokens, other.inputTokens)
         outputTokens += other.outputTokens
         countsChunks = countsChunks || other.countsChunks
+        addCached(other.cachedInputTokens)
+        unstreamed += other.unstreamed
         goodCount = Optional.sum(goodCount, other.goodCount)
+    }
+
+    /// Servers leave out a count of zero.
+    private mutating func addCached(_ count: Int?) {
+        if let count { cachedInputTokens = (cachedInputTokens ?? 0) + count }
     }
 }
 

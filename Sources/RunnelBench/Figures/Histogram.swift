@@ -11,12 +11,12 @@ public struct Histogram: Sendable {
     /// The longest time, exactly.
     public private(set) var max: Duration = .zero
 
-    /// It reaches to the last bucket that is used.
+    /// It reaches from the first bucket that is used to the last.
     private var counts: [Int] = []
+    private var firstBucket: Int = 0
     private var totalNanoseconds: Double = 0
 
-    /// Makes an empty histogram.
-    package init() {}
+    init() {}
 
     /// A histogram as a report stores it: each bucket by a time in it.
     init(buckets: [(time: Duration, count: Int)], min: Duration, mean: Duration, max: Duration) {
@@ -36,13 +36,13 @@ public struct Histogram: Sendable {
         var remaining = Swift.max(1, Int((Double(count) * Swift.max(0, percent) / 100).rounded(.up)))
         for (index, count) in counts.enumerated() {
             remaining -= count
-            if remaining <= 0 { return bounded(Self.middle(of: index)) }
+            if remaining <= 0 { return bounded(middle(ofPlace: index)) }
         }
         return max
     }
 
     /// Records `time`, `repeats` times over.
-    package mutating func record(_ time: Duration, repeats: Int = 1) {
+    mutating func record(_ time: Duration, repeats: Int = 1) {
         guard repeats > 0 else { return }
         let time = time.clamped
         let nanoseconds = time.inNanoseconds
@@ -54,28 +54,35 @@ public struct Histogram: Sendable {
 
     mutating func add(_ other: Histogram) {
         guard other.count > 0 else { return }
-        for (index, count) in other.counts.enumerated() where count > 0 { add(count, toBucket: index) }
+        for (index, count) in other.counts.enumerated() where count > 0 {
+            add(count, toBucket: other.firstBucket + index)
+        }
         include(min: other.min, max: other.max, count: other.count)
         totalNanoseconds += other.totalNanoseconds
     }
 
     /// The buckets that are used, each with the time in its middle.
     var buckets: [(time: Duration, count: Int)] {
-        counts.enumerated().filter { $1 > 0 }.map { (Self.middle(of: $0), $1) }
+        counts.enumerated().filter { $1 > 0 }.map { (middle(ofPlace: $0), $1) }
     }
 
     /// The records in up to `limit` bands of equal ratio, each with the time that it starts at.
-    package func bands(limit: Int) -> [(start: Duration, count: Int)] {
-        guard let first = counts.firstIndex(where: { $0 > 0 }) else { return [] }
-        let width = (counts.count - 1 - first) / limit + 1
-        return stride(from: first, to: counts.count, by: width).map {
-            (Self.middle(of: $0), counts[$0...].prefix(width).reduce(0, +))
+    func bands(limit: Int) -> [(start: Duration, count: Int)] {
+        let width = Swift.max(0, counts.count - 1) / limit + 1
+        return stride(from: 0, to: counts.count, by: width).map {
+            (middle(ofPlace: $0), counts[$0...].prefix(width).reduce(0, +))
         }
     }
 
-    private mutating func add(_ amount: Int, toBucket index: Int) {
-        if index >= counts.count { counts += repeatElement(0, count: index + 1 - counts.count) }
-        counts[index] += amount
+    private mutating func add(_ amount: Int, toBucket bucket: Int) {
+        if counts.isEmpty { firstBucket = bucket }
+        if bucket < firstBucket {
+            counts.insert(contentsOf: repeatElement(0, count: firstBucket - bucket), at: 0)
+            firstBucket = bucket
+        }
+        let place = bucket - firstBucket
+        if place >= counts.count { counts += repeatElement(0, count: place + 1 - counts.count) }
+        counts[place] += amount
     }
 
     private mutating func include(min: Duration, max: Duration, count: Int) {
@@ -86,15 +93,19 @@ public struct Histogram: Sendable {
 
     private func bounded(_ time: Duration) -> Duration { Swift.min(Swift.max(time, min), max) }
 
-    private static func middle(of index: Int) -> Duration {
-        let shift = Swift.max(0, index >> bucketBits - 1)
-        return .nanoseconds(Int64(index - shift << bucketBits) << shift + (1 << shift) / 2)
+    private func middle(ofPlace place: Int) -> Duration {
+        let bucket = firstBucket + place
+        let shift = Swift.max(0, bucket >> Self.bucketBits - 1)
+        return .nanoseconds(Int64(bucket - shift << Self.bucketBits) << shift + (1 << shift) / 2)
     }
 }
 
 extension Duration {
     /// Such as "1040 ms", which is easier to hold against a goal than "1 s".
     var asMilliseconds: String { "\((inSeconds * 1000).asFigure) ms" }
+
+    /// To the microsecond.
+    var inMilliseconds: Double { (inSeconds * 1e6).rounded() / 1000 }
 
     /// For a span that has been clamped.
     var inNanoseconds: Int64 {

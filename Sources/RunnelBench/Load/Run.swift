@@ -1,78 +1,81 @@
 import RunnelCore
 
-/// One run of a benchmark: starts its workers, and ends its measured period.
+/// One run of a benchmark: opens its connections, starts its workers, and decides when it is over.
 struct Run: Sendable {
-    /// The most connections that a rate opens by itself, which bounds the memory when a server falls behind.
-    private static let connectionLimit: Int = 20_000
+    /// How long before a set start the connections are opened. A server would close those that idle for long.
+    private static let leadTime: Duration = .seconds(3)
+    private static let progressInterval: Duration = .milliseconds(250)
 
     private let benchmark: Benchmark
-    private let workload: Workload
-    private let workerLimit: Int
-    private let settings: BenchmarkReport.Settings
+    private let engine: Engine
+    private let crew: Crew
+    private let figures: RunFigures
 
     init(_ benchmark: Benchmark, on client: Client) async throws {
         var benchmark = benchmark
         benchmark.rate = benchmark.rate.flatMap { $0 > 0 ? min($0, 1e9) : nil }
         benchmark.opensConnectionsAsNeeded = benchmark.opensConnectionsAsNeeded && benchmark.rate != nil
+        benchmark.connections = max(1, benchmark.connections)
+        benchmark.streams = max(1, benchmark.streams)
         self.benchmark = benchmark
-        workload = try await Workload(benchmark, client: client)
-        let wanted =
-            benchmark.opensConnectionsAsNeeded
-            ? min(Self.connectionLimit, ProcessLimits.mostConnections) : benchmark.connections
-        workerLimit = max(1, min(wanted, benchmark.warmup > .zero ? .max : benchmark.count ?? .max))
-        settings = BenchmarkReport.Settings(
-            benchmark, target: workload.request.target, threads: min(workload.threadCount, workerLimit))
-        try ProcessLimits.allowConnections(workerLimit)
-        ProcessLimits.makeRoom(forConnections: workerLimit)
+        let workload = try await Workload(benchmark, client: client)
+        engine = Engine(of: workload)
+        crew = try await Crew(for: workload, on: engine)
+        figures = crew.figures
     }
 
-    func perform(progress: @escaping @Sendable (BenchmarkReport) -> Void) async -> BenchmarkReport {
-        let clock = workload.client.clock
-        if let wait = benchmark.startTime?.timeIntervalSinceNow {
-            let stopwatch = Stopwatch(clock)
-            try? await stopwatch.sleep(for: Duration(clampingSeconds: wait))
+    func perform(progress: @escaping @Sendable (BenchmarkReport) -> Void) async throws -> BenchmarkReport {
+        await waitForStart(less: Self.leadTime)
+        do {
+            try await crew.connect()
+        } catch {
+            await crew.close()
+            throw error
         }
-        let schedule = Schedule(benchmark, clock: clock)
-        let figures = RunFigures(benchmark, settings: settings, schedule: schedule)
-        await withTaskGroup(of: Bool.self) { group in
-            group.addTask {
-                await runWorkers(on: schedule, figures: figures)
-                if !schedule.hasReachedCount { await schedule.waitForEnd() }
-                return !Task.isCancelled
-            }
-            // Long answers would be left out if a chat were cut off too.
-            if benchmark.kind != .chat {
-                group.addTask {
-                    await schedule.waitForEnd()
-                    return false
-                }
-            }
-            group.addTask {
-                while (try? await schedule.stopwatch.sleep(for: .milliseconds(250))) != nil {
-                    let report = figures.report
-                    // A worker may be stuck in an operation of the warm-up.
-                    if schedule.isOver(endedCount: report.completed + report.errors) { return true }
-                    progress(report)
-                }
-                return false
-            }
-            figures.stop(hasRunOut: await group.next() == true)
-            group.cancelAll()
+        await waitForStart(less: .zero)
+        let schedule = Schedule(benchmark, now: engine.now)
+        figures.begin(schedule.period)
+        let isClientLimited = await withDiscardingTaskGroup { group in
+            group.addTask { await crew.work(on: schedule) }
+            defer { group.cancelAll() }
+            return await watch(schedule, progress: progress)
         }
-        return figures.report
+        let end = engine.now
+        figures.add(schedule.backlog(at: end), at: end)
+        await crew.close()
+        var report = figures.report(at: end, isFinal: true)
+        report.isClientLimited = isClientLimited
+        report.nextNumber = benchmark.firstNumber + schedule.issuedCount
+        return report
     }
 
-    private func runWorkers(on schedule: Schedule, figures: RunFigures) async {
-        await withDiscardingTaskGroup { group in
-            var count = 0
-            func addWorker() {
-                let worker = Worker(workload, schedule: schedule, tally: figures.tally(for: count))
-                group.addTask { await worker.run() }
-                count += 1
+    private func waitForStart(less lead: Duration) async {
+        guard let seconds = benchmark.startTime?.timeIntervalSinceNow else { return }
+        try? await engine.stopwatch.sleep(for: Duration(clampingSeconds: seconds) - lead)
+    }
+
+    /// Returns when the run is over, and says whether this process may have been its bottleneck.
+    private func watch(_ schedule: Schedule, progress: (BenchmarkReport) -> Void) async -> Bool {
+        var first = ClientLoad(of: engine)
+        var last: ClientLoad?
+        var shownAt = engine.now
+        while !Task.isCancelled {
+            figures.endPeriodIfCountIsReached()
+            let (now, period) = (engine.now, figures.period)
+            if now < period.start { first = ClientLoad(of: engine) }
+            if now >= period.end {
+                last = last ?? ClientLoad(of: engine)
+                let isSettled = schedule.isExhausted(at: now) && figures.settledCount == schedule.issuedCount
+                if isSettled || now >= period.end + period.grace { break }
             }
-            while count < min(schedule.firstWorkerCount ?? .max, workerLimit) { addWorker() }
-            var shortages = schedule.shortages.makeAsyncIterator()
-            while count < workerLimit, await shortages.next() != nil { addWorker() }
+            if now - shownAt >= Self.progressInterval {
+                shownAt = now
+                progress(figures.report(at: now, isFinal: false))
+            }
+            // Looking costs the workers nothing, unlike waking this task. It looks often only when the end may be near.
+            let calm = benchmark.count == nil ? min(period.end - now, .milliseconds(100)) : .zero
+            try? await Task.sleep(for: max(calm, .milliseconds(10)))
         }
+        return (last ?? ClientLoad(of: engine)).isLimiting(since: first, threadCount: crew.threadCount)
     }
 }

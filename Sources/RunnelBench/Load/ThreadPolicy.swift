@@ -19,4 +19,10 @@ enum ThreadPolicy {
         return sched_setscheduler(0, policy, &parameters) == 0
     }
 }
+#else
+enum ThreadPolicy {
+    static func stopPreemptingOthers() -> Bool { false }
+
+    static func restore() {}
+}
 #endif

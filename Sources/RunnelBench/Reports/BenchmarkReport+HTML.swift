@@ -12,18 +12,24 @@ extension BenchmarkReport {
     public func html(title: String) -> String { Page.html(title: title, body: [settingsLine] + htmlParts) }
 
     var htmlParts: [String] {
-        let figures = totals.map { "<div><b>\(Page.escape($0.value))</b>\($0.name)</div>" }.joined()
+        let figures = totals.map { name, value in
+            let isBad = name == "silent" || name == "errors" && errors > 0
+            return "<div\(isBad ? " class=bad" : "")><b>\(Page.escape(value))</b>\(name)</div>"
+        }
         let failure = firstError.map { "<p class=bad>The first error: \(Page.escape(Self.reason(for: $0)))</p>" } ?? ""
-        let rows = [[""] + Self.marks.map(\.name)] + distributions.map { [$0.label] + marks(of: $0) }
-        let charts = [throughputChart, errorChart] + distributions.map(percentileChart)
-        return ["<section>\(figures)</section>", failure, Page.table(rows)] + charts.map(\.html)
+        let rows = [[""] + Self.marks.map(\.name)] + distributions.map { [$0.label] + Self.marks(of: self[$0]) }
+        let tables = [rows] + (byName.isEmpty ? [] : [nameRows])
+        let percentiles = Distribution.ofOperations(of: kind).filter { self[$0].count > 0 }.map(percentileChart)
+        let charts = [throughputChart, latencyChart, errorChart].compactMap { $0 } + percentiles
+        return ["<section>\(figures.joined())</section>", failure] + tables.map(Page.table) + charts.map(\.html)
     }
 
     var settingsLine: String { settings.chat.map { "<p>\(Page.escape($0))</p>" } ?? "" }
 
     /// Without the server's own words, which may repeat a key. A page is for passing on.
     private static func reason(for error: any Error) -> String {
-        (error as? HTTPError)?.reason ?? (error as? StreamError)?.reason ?? "\(error)"
+        (error as? HTTPError)?.reason ?? (error as? StreamError)?.reason ?? (error as? BenchmarkError)?.reason
+            ?? "\(error)"
     }
 
     private var throughputChart: Chart {
@@ -36,11 +42,22 @@ extension BenchmarkReport {
 
     private var errorChart: Chart { chart("Errors", unit: "Errors a second", color: "#c33") { Double($0.errors) } }
 
+    /// The time that the charts cover: the measured period, and as much of the grace as had an end in it.
+    private var chartedTime: Duration {
+        max(elapsed, timeline.stepLength * timeline.steps.count - timeline.stepLength / 2)
+    }
+
+    private var timeAxis: Chart.Axis {
+        let hasGrace = chartedTime > elapsed + timeline.stepLength * 2
+        return Chart.Axis(
+            title: "Seconds into the run", reach: chartedTime.inSeconds,
+            mark: hasGrace ? (elapsed.inSeconds, "the grace begins") : nil)
+    }
+
     /// Steps are joined until most have several operations, or a slow load would look like spikes.
     private func chart(_ name: String, unit: String, color: String? = nil, amount: (Work) -> Double) -> Chart {
-        let stepCount = max(1, Int(min((elapsed / timeline.stepLength).rounded(.up), Double(Timeline.stepLimit))))
-        let isContinuous = [.download, .upload, .sse].contains(kind)
-        let pointCount = isContinuous ? 100 : min(max((completed + errors) / 8, 4), 100)
+        let stepCount = max(1, Int(min((chartedTime / timeline.stepLength).rounded(.up), Double(Timeline.stepLimit))))
+        let pointCount = kind.mayOutlastRun ? 100 : min(max((completed + errors) / 8, 4), 100)
         let width = (stepCount + pointCount - 1) / pointCount
         var starts = Array(stride(from: 0, to: stepCount, by: width))
         // A short last stretch would make the rate seem to jump, so it joins the one before.
@@ -48,14 +65,35 @@ extension BenchmarkReport {
         let points = starts.map { first in
             let isLast = first == starts.last
             let start = timeline.stepLength * first
-            let end = isLast ? elapsed : start + timeline.stepLength * width
-            let work = timeline.steps.dropFirst(first).prefix(isLast ? .max : width).reduce(into: Work(), +=)
+            let end = isLast ? chartedTime : start + timeline.stepLength * width
+            let work = timeline.steps.dropFirst(first).prefix(isLast ? .max : width).reduce(into: Work()) {
+                $0 += $1.work
+            }
             return Chart.Point(
                 x: (start + end).inSeconds / 2, y: max(0, amount(work)) / max((end - start).inSeconds, 1e-6))
         }
         return Chart(
-            title: "\(name) over time", x: Chart.Axis(title: "Seconds into the run"), y: Chart.Axis(title: unit),
+            title: "\(name) over time", x: timeAxis, y: Chart.Axis(title: unit),
             series: [Chart.Series(name: name, points: points, color: color)])
+    }
+
+    /// The lines break where no operation has ended.
+    private var latencyChart: Chart? {
+        let marks = timeline.steps.map(\.marks)
+        guard marks.contains(where: { $0 != nil }) else { return nil }
+        let series = [("p50", \Timeline.Marks.p50), ("p99", \.p99)].map { name, mark in
+            let points = marks.enumerated().compactMap { index, step in
+                step.map {
+                    Chart.Point(
+                        x: (timeline.stepLength * index + timeline.stepLength / 2).inSeconds,
+                        y: $0[keyPath: mark].inSeconds * 1000, followsGap: index > 0 && marks[index - 1] == nil)
+                }
+            }
+            return Chart.Series(name: name, points: points)
+        }
+        return Chart(
+            title: "Latency over time, by when operations ended", x: timeAxis, y: Chart.Axis(title: "Milliseconds"),
+            series: series)
     }
 
     /// Each further nine takes the same width, so that the tail can be seen.

@@ -4,31 +4,47 @@ extension BenchmarkReport {
     static let marks: [(name: String, percent: Double)] = [("p50", 50), ("p90", 90), ("p99", 99), ("max", 100)]
 
     /// The figures as a table, with a histogram.
-    package var table: String {
+    var table: String {
         var lines = totals.map { $0.name.padded(toWidth: 13) + $0.value }
-        guard let main = distributions.first else { return lines.joined(separator: "\n") }
-        lines += ["", "".padded(toWidth: 13) + Self.marks.map { $0.name.padded(toWidth: 11) }.joined()]
-        lines += distributions.map {
-            $0.label.padded(toWidth: 13) + marks(of: $0).map { $0.padded(toWidth: 11) }.joined()
+        if !distributions.isEmpty {
+            lines += ["", "".padded(toWidth: 13) + Self.marks.map { $0.name.padded(toWidth: 11) }.joined()]
         }
-        let bands = self[main].bands(limit: 10)
-        let tallest = Double(bands.map(\.count).max() ?? 1)
-        lines += ["", "\(main.label), from"]
-        lines += bands.map { start, count in
-            let bar = String(repeating: "#", count: Int((Double(count) / tallest * 40).rounded(.up)))
-            return ("  " + start.asText).padded(toWidth: 13) + bar.padded(toWidth: 42) + "\(count)"
+        lines += distributions.map {
+            $0.label.padded(toWidth: 13) + Self.marks(of: self[$0]).map { $0.padded(toWidth: 11) }.joined()
+        }
+        if !byName.isEmpty { lines += ["", nameRows.inColumns] }
+        if let main = Distribution.ofOperations(of: kind).first(where: { self[$0].count > 0 }) {
+            lines += ["", "\(main.label), from"] + Self.bars(of: self[main])
         }
         return lines.map(\.trimmedAtEnd).joined(separator: "\n")
     }
 
     /// One line for live progress.
-    package var summary: String {
+    public var summary: String {
         guard elapsed > .zero else { return "warming up" }
-        return "\(elapsed.asText): " + totals.dropLast().map { "\($0.name) \($0.value)" }.joined(separator: "; ")
+        return "\(elapsed.asText): " + counts.map { "\($0.name) \($0.value)" }.joined(separator: "; ")
     }
 
-    func marks(of distribution: Distribution) -> [String] {
-        Self.marks.map { self[distribution].percentile($0.percent).asText }
+    static func marks(of times: Histogram) -> [String] {
+        marks.map { times.count > 0 ? times.percentile($0.percent).asText : "-" }
+    }
+
+    /// The figures of each name in a mix, below their headings.
+    var nameRows: [[String]] {
+        [["name", "completed", "errors"] + Self.marks.map(\.name)]
+            + byName.sorted { $0.key < $1.key }.map { name, figures in
+                [ControlEscaper.escapeLine(name), "\(figures.completed)", "\(figures.errors)"]
+                    + Self.marks(of: figures.latency)
+            }
+    }
+
+    private static func bars(of times: Histogram) -> [String] {
+        let bands = times.bands(limit: 10)
+        let tallest = Double(bands.map(\.count).max() ?? 1)
+        return bands.map { start, count in
+            let bar = String(repeating: "#", count: Int((Double(count) / tallest * 40).rounded(.up)))
+            return ("  " + start.asText).padded(toWidth: 13) + bar.padded(toWidth: 42) + "\(count)"
+        }
     }
 
     /// The share of the requests that were due that have met their goals. Unlike the goodput, the wait at the end does not lower it.
@@ -36,32 +52,53 @@ extension BenchmarkReport {
         dueCount > 0 ? "\((Double(chat.goodCount ?? 0) * 100 / Double(dueCount)).rounded(.down).asFigure)%" : "-"
     }
 
-    /// The operations that the latency goals apply to.
-    var dueCount: Int { completed + errors + notStarted }
+    /// The operations that the latency goals apply to. Those that never started are errors, except in version 1.
+    var dueCount: Int { completed + errors + max(0, notStarted - errorsByCause[ErrorCause.unfinished, default: 0]) }
 
     var totals: [(name: String, value: String)] {
+        var totals = counts + [("time", elapsed.asText)]
+        let streams = settings.streams.flatMap { $0 > 1 ? ", up to \($0) streams on a connection" : nil } ?? ""
+        if let version = settings.httpVersion {
+            totals.append(("protocol", ControlEscaper.escapeLine(version) + streams))
+        }
+        if let reason = settings.ordinaryClientReason {
+            totals.append(("client", "the ordinary one, because \(ControlEscaper.escapeLine(reason))"))
+        }
+        if isClientLimited { totals.append(("limited by", "perhaps this client, whose threads were busy")) }
+        return totals
+    }
+
+    private var counts: [(name: String, value: String)] {
         let causes = errorsByCause.sorted(by: <).map { "\(ControlEscaper.escapeLine($0)): \($1)" }.joined(
             separator: ", ")
         var totals = [
             ("completed", "\(completed), \(perSecond.asFigure)/s"),
             ("errors", causes.isEmpty ? "\(errors)" : "\(errors) (\(causes))"),
         ]
-        if staleConnections > 0 { totals.append(("sent again", "\(staleConnections), after stale connections")) }
+        if staleConnections > 0 {
+            totals.append(("sent again", "\(staleConnections), after stale connections or refused streams"))
+        }
         if notStarted > 0 { totals.append(("not started", "\(notStarted), because no connection was free")) }
         if kind == .sse { totals.append(("events", "\(events), \(eventsPerSecond.asFigure)/s")) }
+        if silentStreams > 0 {
+            totals.append(("silent", "\(silentStreams), with no event in the last half of the run"))
+        }
         if kind == .chat {
             totals.append(
                 (
                     chat.countsChunks ? "chunks out" : "tokens out",
                     "\(chat.outputTokens), \(outputTokensPerSecond.asFigure)/s"
                 ))
-            if let count = chat.inputTokens { totals.append(("tokens in", "\(count)")) }
+            let cached = chat.cachedInputTokens.map { ", of which \($0) were cached" } ?? ""
+            if let count = chat.inputTokens { totals.append(("tokens in", "\(count)\(cached)")) }
+            if chat.unstreamed > 0 {
+                totals.append(("unstreamed", "\(chat.unstreamed), whose content came in one chunk"))
+            }
             if let count = chat.goodCount, let rate = goodputPerSecond {
                 totals.append(("goodput", "\(count), \(rate.asFigure)/s, \(goodShare)"))
             }
         }
-        let size = Int64(exactly: bytesPerSecond.rounded()) ?? .max
-        return totals + [("bytes", "\(bytes.asSize), \(size.asSize)/s"), ("time", elapsed.asText)]
+        return totals + [("bytes", "\(bytes.asSize), \(Int64(clampingRounded: bytesPerSecond).asSize)/s")]
     }
 }
 

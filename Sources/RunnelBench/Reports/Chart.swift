@@ -6,6 +6,10 @@ struct Chart {
         let title: String
         /// By default round numbers that reach past the data.
         var ticks: [(value: Double, label: String)]?
+        /// How far those reach at least.
+        var reach: Double = 0
+        /// A place that is marked with a line.
+        var mark: (value: Double, label: String)?
     }
 
     struct Point {
@@ -13,12 +17,19 @@ struct Chart {
         let y: Double
         /// Written beside it.
         var label: String?
+        /// Whether the line breaks before it.
+        var followsGap: Bool = false
     }
 
     struct Series {
         let name: String
         let points: [Point]
         var color: String?
+
+        /// The points that are joined by a line.
+        var stretches: [[Point]] {
+            points.reduce(into: []) { $0.isEmpty || $1.followsGap ? $0.append([$1]) : $0[$0.count - 1].append($1) }
+        }
     }
 
     private static let colors: [String] = ["#2a7ab8", "#d9822b", "#3a9a5c"]
@@ -32,7 +43,7 @@ struct Chart {
     var html: String {
         let (left, top, width, height) = Self.area
         let points = series.flatMap(\.points)
-        let columns = x.ticks ?? Self.ticks(reaching: points.map(\.x).max())
+        let columns = x.ticks ?? Self.ticks(reaching: (points.map(\.x) + [x.reach]).max())
         let rows = y.ticks ?? Self.ticks(reaching: points.map(\.y).max())
         func across(_ value: Double) -> String { (left + width * value / (columns.last?.value ?? 1)).asFigure }
         func down(_ value: Double) -> String { (top + height * (1 - value / (rows.last?.value ?? 1))).asFigure }
@@ -48,11 +59,19 @@ struct Chart {
         shapes.append("<text x='\(left + width / 2)' y='\(top + height + 38)' text-anchor='middle'>\(x.title)</text>")
         shapes.append(
             "<text transform='translate(10 \(top + height / 2)) rotate(-90)' text-anchor='middle'>\(y.title)</text>")
+        if let (value, label) = x.mark {
+            shapes.append(
+                "<line class=mark x1='\(across(value))' x2='\(across(value))' y1='\(top)' y2='\(top + height)'/>")
+            shapes.append("<text x='\(across(value))' y='\(top + 14)' dx='6'>\(label)</text>")
+        }
         for (index, line) in series.enumerated() {
             let color = line.color ?? Self.colors[index % Self.colors.count]
-            let path = line.points.map { "\(across($0.x)),\(down($0.y))" }.joined(separator: " ")
-            shapes.append("<polyline points='\(path)' stroke='\(color)'/>")
-            for point in line.points where point.label != nil || line.points.count == 1 {
+            for stretch in line.stretches {
+                let path = stretch.map { "\(across($0.x)),\(down($0.y))" }.joined(separator: " ")
+                shapes.append("<polyline points='\(path)' stroke='\(color)'/>")
+            }
+            for point in line.stretches.flatMap({ stretch in stretch.filter { $0.label != nil || stretch.count == 1 } })
+            {
                 shapes.append("<circle cx='\(across(point.x))' cy='\(down(point.y))' r='3.5' fill='\(color)'/>")
                 shapes.append(
                     "<text x='\(across(point.x))' y='\(down(point.y))' dx='-6' dy='-6' text-anchor='end'>\(point.label ?? "")</text>"

@@ -10,8 +10,13 @@ struct Distribution: Sendable {
     static let latency: Distribution = Distribution(
         key: "latency", label: "latency", heading: "Latency", keyPath: \.latency)
 
+    static let connect: Distribution = Distribution(
+        key: "connect", label: "connect", heading: "Time to connect", keyPath: \.connectTime)
+
+    static func all(of kind: Benchmark.Kind) -> [Distribution] { ofOperations(of: kind) + [connect] }
+
     /// Those of a kind, the most telling first.
-    static func all(of kind: Benchmark.Kind) -> [Distribution] {
+    static func ofOperations(of kind: Benchmark.Kind) -> [Distribution] {
         switch kind {
         case .sse:
             [

@@ -16,6 +16,7 @@ enum Page {
         summary { margin-top: 1em; cursor: pointer }
         svg { width: 100% } text { fill: currentColor; font-size: 12px } line { stroke: #8884 }
         polyline { fill: none; stroke-width: 2; stroke-linejoin: round } .bad { color: #c33 }
+        .mark { stroke: #888; stroke-dasharray: 4 }
         </style>
         <h1>\(escape(title))</h1>
         \(body.joined(separator: "\n"))

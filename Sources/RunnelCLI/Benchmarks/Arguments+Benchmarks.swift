@@ -5,8 +5,9 @@ import RunnelQuery
 extension Arguments {
     /// The flags that only some kinds take.
     private static let optionsOfKinds: [(options: [Option], kinds: [Benchmark.Kind])] = [
-        ([.model, .prompts, .promptWords, .maxTokens, .slo], [.chat]), ([.bodies], [.http, .sse]),
-        ([.until, .untilEvent, .untilMatch, .benchFailIf], [.sse]), ([.benchSend, .replyMatch], [.ws]),
+        ([.model, .prompts, .promptWords, .maxTokens, .slo], [.chat]), ([.bodies, .benchFailIf], [.http, .sse]),
+        ([.until, .untilEvent, .untilMatch], [.sse]), ([.benchSend, .replyMatch], [.ws]), ([.requests], [.http]),
+        ([.streams, .priorKnowledge], Benchmark.Kind.all.filter { $0 != .ws }),
     ]
 
     /// Refuses flags that contradict each other, or that would have no effect.
@@ -18,9 +19,13 @@ extension Arguments {
         }
         for (options, kinds) in Self.optionsOfKinds where !kinds.contains(kind) {
             guard let option = options.first(where: has) else { continue }
-            throw Failure.usage("\(option.flag) is for runnel bench \(kinds.map(\.name).joined(separator: " and ")).")
+            let names = kinds.map(\.name)
+            let list = [names.dropLast().joined(separator: ", "), names.last ?? ""].filter { !$0.isEmpty }
+            throw Failure.usage("\(option.flag) is for runnel bench \(list.joined(separator: " and ")).")
         }
-        let conflicts = [(.prompts, .promptWords), (.benchSend, .size)] + Option.bodyPieces.map { (Option.bodies, $0) }
+        let conflicts =
+            [(.prompts, .promptWords), (.benchSend, .size), (.requests, .bodies), (.requests, .method)]
+            + Option.bodyPieces.flatMap { [(Option.bodies, $0), (.requests, $0)] }
         if let (first, second) = conflicts.first(where: { has($0) && has($1) }) {
             throw Failure.usage("\(first.flag) cannot be used with \(second.flag).")
         }
@@ -42,7 +47,9 @@ extension Arguments {
     func benchmark(_ kind: Benchmark.Kind, url: String) async throws -> Benchmark {
         var benchmark = Benchmark(kind, request: try await request(for: url))
         benchmark.connections = connectionCounts.first ?? 1
-        benchmark.opensConnectionsAsNeeded = kind == .chat && !has(.benchConnections)
+        benchmark.streams = number(.streams) ?? 1
+        benchmark.opensConnectionsAsNeeded = !has(.benchConnections)
+        benchmark.grace = time(.grace)
         benchmark.rate = try benchRates().first
         benchmark.arrivals = text(.arrivals) == "poisson" ? .poisson : .even
         benchmark.duration = limit(.benchDuration)
@@ -53,18 +60,29 @@ extension Arguments {
         benchmark.size = size(.size)
         benchmark.chat = try await chatOptions()
         benchmark.endMarkers = endMarkers
-        benchmark.endings = try expressions(.untilMatch, JSONCondition.init)
-        benchmark.failures = try expressions(.benchFailIf, JSONCondition.init)
+        benchmark.isLast = try matcher(for: .untilMatch)
+        benchmark.isFailure = try matcher(for: .benchFailIf)
         benchmark.message = text(.benchSend).map(WebSocketMessage.text)
         if let condition = try expressions(.replyMatch, JSONCondition.init).last {
             benchmark.isReply = { $0.data.withUnsafeBytes { JSONView($0).map(condition.matches) ?? false } }
         }
         if let path = text(.bodies) {
             let file = try await Self.open("@" + path)
-            benchmark.bodies = try LoadFile.bodies(in: await file.text(), name: file.path)
+            try benchmark.readBodies(from: await file.text(), name: file.path)
             if !has(.method) { benchmark.request.method = .post }
         }
+        if let path = text(.requests) {
+            let file = try await Self.open("@" + path)
+            try benchmark.readMix(from: await file.text(), name: file.path)
+        }
         return benchmark
+    }
+
+    /// Whether any of an option's conditions holds; `nil` if it has none.
+    private func matcher(for option: Option) throws -> (@Sendable (JSONView) -> Bool)? {
+        let conditions = try expressions(option, JSONCondition.init)
+        guard !conditions.isEmpty else { return nil }
+        return { json in conditions.contains { $0.matches(json) } }
     }
 
     private func benchRates() throws -> [Double] {
@@ -92,16 +110,20 @@ extension Arguments {
         options.maxTokens = number(.maxTokens) ?? options.maxTokens
         for goal in values(.slo).flatMap({ $0.pieces(between: ",") }) {
             let (name, value) = goal.cut(at: "=")
-            switch (name.trimmed.lowercased(), value.flatMap { Quantity.time($0.trimmed) }) {
+            // Other tools take a bare number for milliseconds, and Runnel's other flags for seconds.
+            let time = value.flatMap { $0.trimmed.utf8.last?.isLetter == true ? Quantity.time($0.trimmed) : nil }
+            switch (name.trimmed.lowercased(), time) {
             case ("ttft", let time?): options.firstTokenGoal = time
             case ("tpot", let time?): options.perTokenGoal = time
             case ("latency", let time?): options.latencyGoal = time
-            default: throw Failure.usage("--slo takes goals such as ttft=500ms,tpot=50ms,latency=10s, not \"\(goal)\".")
+            default:
+                throw Failure.usage(
+                    "--slo takes goals with their units, such as ttft=500ms,tpot=50ms,latency=10s, not \"\(goal)\".")
             }
         }
         if let path = text(.prompts) {
             let file = try await Self.open("@" + path)
-            options.conversations = try LoadFile.conversations(in: await file.text(), name: file.path)
+            try options.readPrompts(from: await file.text(), name: file.path)
         }
         return options
     }

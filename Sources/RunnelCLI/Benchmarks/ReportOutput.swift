@@ -1,39 +1,36 @@
 import RunnelBench
 import RunnelKit
 
-/// What `--format`, `--html` and `--require` do with a report.
+/// What `--format`, `--html` and `--require` say about a report.
 struct ReportOutput {
+    let requirements: [Requirement]
+
     private let context: Context
-    private let requirements: [Requirement]
-    private let page: File?
+    private let openPage: (@Sendable () async throws -> Output)?
 
     /// Make it before the run, so that a long one is not lost to a bad path or condition.
     init(context: Context) throws {
         self.context = context
         requirements = try context.arguments.expressions(.require, Requirement.init)
-        page = try context.arguments.text(.html).map { try File($0, .replace) }
+        openPage = try context.arguments.text(.html).map(Output.prepare)
     }
 
-    func write(table: String, json: String, html: @autoclosure () -> String) throws {
+    /// The report is printed first, so that it is not lost to a page that cannot be written.
+    func write(table: @autoclosure () -> String, json: @autoclosure () -> String, html: @autoclosure () -> String)
+        async throws
+    {
         context.console.show(bars: [])
-        try page?.write(Data(html().utf8))
         do {
-            try Output().write(Array(((context.arguments.text(.reportFormat) == "json" ? json : table) + "\n").utf8))
-        } catch let failure as Failure where failure.exitCode == .success && !requirements.isEmpty {
-            // A reader that has gone must not hide a requirement that has failed.
+            try Output().write(line: context.arguments.text(.reportFormat) == "json" ? json() : table())
+        } catch let failure as Failure where failure.exitCode == .success {
+            // A reader that has gone must not hide the verdict.
         }
-    }
-
-    /// Each report is JSON, and has a name if it is one of several.
-    func checkRequirements(of reports: [(json: String, name: String?)]) throws {
-        let failures = reports.flatMap { json, name in
-            requirements.compactMap { $0.failure(in: json) }.map { failure in
-                "  " + ControlEscaper.escapeLine(name.map { "With \($0), \(failure)" } ?? failure)
-            }
-        }
-        guard !failures.isEmpty else { return }
-        throw Failure(
-            exitCode: .requirementFailed, sentence: "The report does not meet --require.",
-            detail: failures.joined(separator: "\n"))
+        guard let openPage else { return }
+        // A run that Ctrl-C has stopped still has a whole page.
+        try await Task { [html = html()] in
+            let page = try await openPage()
+            try page.write(Data(html.utf8))
+            try page.commit()
+        }.value
     }
 }

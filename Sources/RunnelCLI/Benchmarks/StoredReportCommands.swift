@@ -21,15 +21,11 @@ struct StoredReportCommands {
         let output = try ReportOutput(context: context)
         let title =
             "runnel bench \(merged.kind.name) \(merged.settings.url ?? "of several URLs"), \(reports.count) merged"
-        try output.write(table: merged.table, json: merged.json, html: merged.html(title: title))
-        if !reports.overlapInTime {
-            context.console.note(
-                "The runs did not all overlap, so the rates are too low; --start-at starts them together.")
-        }
+        try await output.write(table: merged.description, json: merged.json, html: merged.html(title: title))
         if merged.settings.chat == nil, reports.contains(where: { $0.settings.chat != nil }) {
             context.console.note("The runs differ in their model, prompts, limit or goals.")
         }
-        try output.checkRequirements(of: [(merged.json, nil)])
+        try merged.check(output.requirements)
     }
 
     func compare() async throws {
@@ -38,10 +34,11 @@ struct StoredReportCommands {
             throw Failure.usage("runnel bench compare needs two files: OLD and NEW.")
         }
         let output = try ReportOutput(context: context)
-        let comparison = try await ReportComparison(old: read(arguments.operands[1]), new: read(arguments.operands[2]))
-        try output.write(table: comparison.table, json: comparison.json, html: "")
-        for difference in comparison.differences { context.console.note(difference) }
-        try output.checkRequirements(of: [(comparison.json, nil)])
+        let (old, new) = try await (read(arguments.operands[1]), read(arguments.operands[2]))
+        let comparison = try ReportComparison(old: old.data, new: new.data, oldName: old.name, newName: new.name)
+        try await output.write(table: comparison.description, json: comparison.json, html: "")
+        for note in comparison.notes { context.console.note(note) }
+        try comparison.check(output.requirements)
     }
 
     private func allow(_ own: [Option]) throws {

@@ -21,13 +21,15 @@ extension Command {
             OptionGroup(
                 title: "Load",
                 options: [
-                    .benchConnections, .rate, .arrivals, .benchDuration, .benchCount, .warmup, .startAt, .threads,
-                    .seed,
+                    .benchConnections, .streams, .rate, .arrivals, .benchDuration, .benchCount, .warmup, .grace,
+                    .startAt, .threads, .seed,
                 ]),
             OptionGroup(title: "For chat", options: [.model, .prompts, .promptWords, .maxTokens, .slo]),
-            OptionGroup(title: "For http and sse", options: [.bodies, .until, .untilEvent, .untilMatch, .benchFailIf]),
+            OptionGroup(
+                title: "For http and sse",
+                options: [.requests, .bodies, .until, .untilEvent, .untilMatch, .benchFailIf]),
             OptionGroup(title: "For ws and upload", options: [.size, .benchSend, .replyMatch]),
-            OptionGroup(title: "Report", options: [.reportFormat, .html, .require]),
+            OptionGroup(title: "Report", options: [.reportFormat, .html, .operationLog, .require]),
         ]
             + OptionGroup.connecting.removing(
                 .retry, .retryDelay, .retryMaxTime, .retryAll, .retryAllErrors, .dumpHeader
@@ -42,9 +44,6 @@ extension Command {
 }
 
 private struct BenchCommand {
-    /// From this share of its threads' time on, the client may be what limits the figures.
-    private static let busyShare: Double = 0.85
-
     let context: Context
 
     private var arguments: Arguments { context.arguments }
@@ -68,89 +67,79 @@ private struct BenchCommand {
             console.note(
                 "The time of --start-at passed \(Duration(clampingSeconds: late).asText) ago, so the run starts now.")
         }
-        if arguments.values(.slo).flatMap({ $0.pieces(between: ",") }).contains(where: { $0.utf8.last?.isDigit == true }
-        ) {
-            console.note("A goal of --slo without a unit is in seconds; write 500ms for milliseconds.")
-        }
         let adjust = { (engine: inout CurlTransport.Configuration) in
             // The command's own server is reached without a proxy.
             if own != nil { engine.route = .direct }
             // Each worker keeps its connection.
             engine.idleConnectionLimit = .max
-            engine.eventLoopCount = threadCount(for: kind)
+            engine.eventLoopCount = threadCount
         }
         try await context.connect(for: benchmark.request, adjustingEngine: adjust) { client in
-            let output = try ReportOutput(context: context)
-            let title = "runnel bench \(kind.name) \(benchmark.request.target)"
-            guard let steps else {
-                let report = try await benchmark.run(on: client, progress: showProgress())
-                try output.write(table: report.table, json: report.json, html: report.html(title: title))
-                return try conclude([(report, nil)], output: output, hasOwnServer: own != nil)
-            }
-            let sweep = try await Sweep(benchmark, over: steps, on: client, progress: showProgress())
-            try output.write(table: sweep.table, json: sweep.json, html: sweep.html(title: title))
-            if let summary = sweep.goalSummary { console.note(summary) }
-            try conclude(sweep.runs.map { ($0, sweep.name(of: $0)) }, output: output, hasOwnServer: own != nil)
+            try await measure(benchmark, over: steps, on: client)
         }
+    }
+
+    private func measure(_ given: Benchmark, over steps: Sweep.Steps?, on client: Client) async throws {
+        let output = try ReportOutput(context: context)
+        let log = try arguments.text(.operationLog).map(OperationLog.init)
+        var benchmark = given
+        if let log { benchmark.onOperation = { log.write($0) } }
+        let title = "runnel bench \(benchmark.kind.name) \(benchmark.request.target)"
+        guard let steps else {
+            let report = try await benchmark.run(on: client, progress: showProgress())
+            try await output.write(table: report.description, json: report.json, html: report.html(title: title))
+            return try conclude([(report, nil)], log: log) { try report.check(output.requirements) }
+        }
+        let sweep = try await benchmark.sweep(over: steps, on: client, progress: showProgress())
+        try await output.write(table: sweep.description, json: sweep.json, html: sweep.html(title: title))
+        if let summary = sweep.goalSummary { console.note(summary) }
+        try conclude(sweep.runs.map { ($0, sweep.name(of: $0)) }, log: log) { try sweep.check(output.requirements) }
     }
 
     /// One for each core, but no more than there are connections.
-    private func threadCount(for kind: Benchmark.Kind) -> Int {
-        let opensAsNeeded = kind == .chat && arguments.has(.rate)
-        let connections = arguments.connectionCounts.max() ?? (opensAsNeeded ? .max : 1)
+    private var threadCount: Int {
+        let connections = arguments.connectionCounts.max() ?? (arguments.has(.rate) ? .max : 1)
         return min(arguments.number(.threads) ?? ProcessInfo.processInfo.activeProcessorCount, connections)
     }
 
-    /// Notes what the figures do not show, and throws what decides the exit code.
-    private func conclude(_ runs: [(report: BenchmarkReport, name: String?)], output: ReportOutput, hasOwnServer: Bool)
-        throws
-    {
+    /// Notes what is easily missed in the figures, and throws what decides the exit code.
+    private func conclude(
+        _ runs: [(report: BenchmarkReport, name: String?)], log: OperationLog?, verdict: () throws -> Void
+    ) throws {
         for (report, name) in runs {
-            for caveat in caveats(of: report, hasOwnServer: hasOwnServer) {
-                console.note(name.map { "With \($0): \(caveat)" } ?? caveat)
-            }
+            for note in notes(on: report) { console.note(name.map { "With \($0): \(note)" } ?? note) }
         }
+        try log?.finish()
         if Task.isCancelled { console.note("Stopped. The last results are from an incomplete run.") }
         try Task.checkCancellation()
-        if let error = runs.lazy.compactMap(\.report.firstError).first {
-            guard arguments.has(.require) else { throw error }
-            if let sentence = Failure(error).sentence { console.note("The first error: \(sentence)") }
+        let firstError = runs.lazy.compactMap(\.report.firstError).first.flatMap { Failure($0).sentence }
+        do {
+            try verdict()
+        } catch let error as BenchmarkError where error.kind == .unmetRequirement {
+            if let firstError { console.note("The first error: \(firstError)") }
+            throw error
         }
-        try output.checkRequirements(of: runs.map { ($0.report.json, $0.name) })
-        guard runs.contains(where: \.report.isEmpty) else { return }
-        throw Failure(
-            exitCode: .timeout,
-            sentence: "Nothing completed or failed within the run, so there are no results; try a longer --duration.")
+        if let firstError { console.note("The first error: \(firstError)") }
     }
 
-    private func caveats(of report: BenchmarkReport, hasOwnServer: Bool) -> [String] {
-        var caveats: [String] = []
-        let cores = min(report.settings.threads, ProcessInfo.processInfo.activeProcessorCount)
-        if report.processorLoad >= Self.busyShare * Double(cores), report.elapsed > .milliseconds(500) {
-            let who = hasOwnServer ? "This client and its own server" : "This client"
-            caveats.append(
-                "\(who) kept \(report.processorLoad.asFigure) cores busy, so the client's CPU may have been the bottleneck."
-            )
+    private func notes(on report: BenchmarkReport) -> [String] {
+        var notes: [String] = []
+        if report.isClientLimited {
+            let who = arguments.operands.count == 1 ? "This client and its own server" : "This client"
+            notes.append("\(who) kept a core busy, so the client's CPU may have been the bottleneck.")
         }
         if report.notStarted > max(1, report.completed / 100) {
-            caveats.append(
-                "The rate was not reached: \(report.notStarted) operations found no connection free. Raise -c to allow more connections."
-            )
-        } else if report.kind != .sse, !report.isEmpty, report.longestUnfinished > max(report.latency.max, .seconds(1))
-        {
-            caveats.append(
-                "An operation had been open for \(report.longestUnfinished.asText) at the end, and is not counted in the latencies."
-            )
+            notes.append("The rate was not reached: \(report.notStarted) operations found no connection free.")
         }
         if report.chat.countsChunks {
-            caveats.append("The server gave no usage figures, so each chunk is counted as one token.")
+            notes.append("The server gave no usage figures, so each chunk is counted as one token.")
         }
-        if report.unmatchedReplies > 0 {
-            caveats.append(
-                "\(report.unmatchedReplies) replies differed from the message; --reply-match says which one answers it."
+        if report.unmatchedReplies > 0, !arguments.has(.benchSend) {
+            notes.append(
+                "Of the server's messages, \(report.unmatchedReplies) were no echo and were skipped; --reply-match picks another reply."
             )
         }
-        return caveats
+        return notes
     }
 
     /// A line that is redrawn on a terminal, and one every five seconds in a log.

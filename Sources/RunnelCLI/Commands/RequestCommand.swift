@@ -137,17 +137,7 @@ private struct RequestCommand {
     private func prepareOutput() throws -> @Sendable () async throws -> Output {
         guard let path = arguments.text(.output), path != "-" else { return { [context] in context.standardOutput() } }
         if arguments.has(.createFolders) { try File.makeFolder(File.folder(of: path)) }
-        switch try PathTarget(path) {
-        case .file(let target):
-            let output = Output(try Draft(replacing: target))
-            return { output }
-        case .device(let target):
-            try File.call(.unwritable, path) { access(target, W_OK) }
-            // Opening a FIFO waits for its reader.
-            return { Output(try await File.opening(target, .replace)) }
-        case .descriptor(let number):
-            return { Output(File(borrowing: number, name: path)) }
-        }
+        return try Output.prepare(replacing: path)
     }
 
     private func showTiming(_ metrics: Metrics, total: Duration) {

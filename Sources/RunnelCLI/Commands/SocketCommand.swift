@@ -23,7 +23,7 @@ extension Command {
                 title: "Reconnecting and resuming",
                 options: [.reopen, .reconnectAlways, .noReconnect, .cursor, .cursorParameter, .state, .adoptState]),
             OptionGroup(title: "WebSocket", options: [.subprotocol, .noCompress, .pingInterval, .pingTimeout]),
-        ] + OptionGroup.connecting,
+        ] + OptionGroup.connecting.removing(.priorKnowledge),
         run: SocketCommand.run)
 }
 

@@ -13,7 +13,7 @@ enum CurlFlags {
         ciphers clobber compressed-ssh config connect-to create-file-mode crlf crlfile curves delegation digest
         disable disable-eprt disable-epsv disallow-username-in-url dump-ca-embed ech egd-file engine etag-compare
         etag-save expect100-timeout fail-early false-start follow form-escape happy-eyeballs-timeout-ms
-        haproxy-clientip haproxy-protocol hostpubmd5 hostpubsha256 hsts http0.9 http1.0 http2-prior-knowledge http3
+        haproxy-clientip haproxy-protocol hostpubmd5 hostpubsha256 hsts http0.9 http1.0 http3
         http3-only ignore-content-length interface ip-tos ipfs-gateway junk-session-cookies keepalive keepalive-cnt
         keepalive-time key-type knownhosts krb libcurl list-only local-port login-options
         max-filesize metalink mptcp negotiate netrc-file netrc-optional next npn ntlm ntlm-wb out-null pass

@@ -52,6 +52,8 @@ extension Option {
         "proxy", "x", takes: .text("URL"), help: "Use this proxy (default $http_proxy, $https_proxy or $all_proxy)")
     static let unixSocket: Option = Option("unix-socket", takes: .path("PATH"), help: "Connect through a Unix socket")
     static let http1: Option = Option("http1.1", help: "Use HTTP/1.1, even if the server has HTTP/2")
+    static let priorKnowledge: Option = Option(
+        "http2-prior-knowledge", help: "Use HTTP/2 without TLS, for a server that is known to speak it")
     static let http2: Option = Option("http2", help: "")
     static let compressed: Option = Option("compressed", help: "")
     static let noProxy: Option = Option(
@@ -188,8 +190,18 @@ extension Option {
 
     static let benchConnections: Option = Option(
         "connections", "c", takes: .numbers,
-        help: "Keep N requests in progress at once; a list such as 1,4,16 runs each in turn (default 1; for "
-            + "chat with --rate, as many as needed)")
+        help: "Use N connections; a list such as 1,4,16 runs each in turn (default 1; with --rate, as many as needed)")
+    static let streams: Option = Option(
+        "streams", takes: .number(atLeast: 1), help: "Keep N requests in progress on each HTTP/2 connection (default 1)"
+    )
+    static let grace: Option = Option(
+        "grace", takes: .time,
+        help: "After --duration, wait for T before open requests count as errors (default 10s; for chat, no limit)")
+    static let requests: Option = Option(
+        "requests", takes: .path("FILE"),
+        help: "Send a mix: one JSON object a line, with path, and any of name, method, headers, body, json and weight")
+    static let operationLog: Option = Option(
+        "log", takes: .path("FILE"), help: "Write one line of JSON for each request to FILE")
     static let benchDuration: Option = Option(
         "duration", takes: .time, help: "Run for T, at each load of a list (default 10s)")
     static let benchCount: Option = Option(
@@ -226,15 +238,16 @@ extension Option {
     static let bodies: Option = Option(
         "bodies", takes: .path("FILE"), help: "POST each line of FILE in turn as a JSON body")
     static let benchFailIf: Option = Option(
-        "fail-if", takes: .text("CONDITION"), help: "Count a stream as an error at a message that matches; repeatable")
+        "fail-if", takes: .text("CONDITION"), help: "Count it as an error if a JSON body or event matches; repeatable")
     static let benchSend: Option = Option(
         "send", takes: .text("TEXT"), help: "Send this WebSocket message (default: --size bytes)")
     static let replyMatch: Option = Option(
         "reply-match", takes: .text("CONDITION"),
-        help: "Take the message that matches as the reply (default: the next one)")
+        help: "Take the message that matches as the reply (default: the echo, or with --send the next one)")
     static let require: Option = Option(
         "require", takes: .text("CONDITION"),
-        help: "Exit 99 unless the JSON report matches, as in '.errors == 0' or '.ttft_ms.p99 < 500'; repeatable")
+        help: "Exit 99 unless the JSON report matches, as in '.ttft_ms.p99 < 500'; repeatable. Errors still fail "
+            + "the run, unless a condition allows them, as '.error_rate < 0.01' does")
     static let size: Option = Option(
         "size", takes: .size, help: "Set the size of each message (default 64) or upload (default 16M)")
     static let reportFormat: Option = Option(
@@ -360,7 +373,7 @@ extension OptionGroup {
             options: [.user, .bearer, .oauth2Bearer, .tokenCommand, .netrc, .secretHeader, .cookie, .cookieJar]),
         OptionGroup(
             title: "Connection",
-            options: [.proxy, .noProxy, .unixSocket, .resolve, .ipv4, .ipv6, .http1, .protocols]),
+            options: [.proxy, .noProxy, .unixSocket, .resolve, .ipv4, .ipv6, .http1, .priorKnowledge, .protocols]),
         OptionGroup(title: "TLS", options: [.insecure, .cacert, .cert, .key, .pinnedKey, .tls12]),
         OptionGroup(
             title: "Timeouts and limits", options: [.connectTimeout, .idleTimeout, .maxTime, .limitRate]),

@@ -4,7 +4,10 @@ extension Arguments {
     /// How the flags say that connections are made.
     func engineConfiguration() throws -> CurlTransport.Configuration {
         var configuration = CurlTransport.Configuration()
-        configuration.allowsHTTP2 = toggle(on: .http2, off: .http1) ?? true
+        // As in curl, the last of these counts.
+        let version = given.map(\.option).last { [.http1, .http2, .priorKnowledge].contains($0) }
+        configuration.allowsHTTP2 = version != .http1
+        configuration.assumesHTTP2 = version == .priorKnowledge
         configuration.idleConnectionLimit = max(configuration.idleConnectionLimit, number(.jobs) ?? 0)
         configuration.ipVersion = toggle(on: .ipv6, off: .ipv4).map { $0 ? .v6 : .v4 }
         configuration.fixedAddresses = try values(.resolve).map(Self.checkedAddress)

@@ -1,3 +1,4 @@
+import Glibc
 import RunnelCore
 
 /// Where data goes. It is unbuffered, since callers write a whole chunk's worth at a time.
@@ -15,6 +16,21 @@ final class Output: Sendable {
         self.draft = draft
         self.onFirstWrite = Locked(onFirstWrite)
         escaper = file.isTerminal ? Locked(ControlEscaper()) : nil
+    }
+
+    /// Returns what opens `path`, whose file is replaced only by `commit`. One that is unwritable is found now.
+    static func prepare(replacing path: String) throws -> @Sendable () async throws -> Output {
+        switch try PathTarget(path) {
+        case .file(let target):
+            let output = Output(try Draft(replacing: target))
+            return { output }
+        case .device(let target):
+            try File.call(.unwritable, path) { access(target, W_OK) }
+            // Opening a FIFO waits for its reader.
+            return { Output(try await File.opening(target, .replace)) }
+        case .descriptor(let number):
+            return { Output(File(borrowing: number, name: path)) }
+        }
     }
 
     /// After a failure too, so that the error or the prompt starts on a line of its own.

@@ -53,6 +53,21 @@ extension HTTPError {
         .transport(TransportFailure(.connectionLost, reason, cause: cause))
     }
 
+    /// A success that has come before the whole body, from a server that has then not taken the rest.
+    package static func bodyNotTaken(by peer: String, answering status: HTTPStatus, taken: Int64, of length: Int64?)
+        -> HTTPError
+    {
+        let share = length.map { "\(taken) of the body's \($0) bytes" } ?? "only \(taken) bytes of the body"
+        return .connectionLost(
+            "\(peer) answered \(status), but the connection ended when it had acknowledged \(share).",
+            cause: .bodyNotTaken)
+    }
+
+    package static func refusedStream(by peer: String) -> HTTPError {
+        let reason = "\(peer) refused the request without processing it."
+        return .transport(TransportFailure(.connectionLost, reason, cause: .refusedStream, mayHaveBeenSent: false))
+    }
+
     package static func tooLarge(_ what: String, limit: Int, cause: TransportFailure.Cause) -> HTTPError {
         .transport(TransportFailure(.tooLarge, "\(what) is larger than \(max(0, limit).asSize).", cause: cause))
     }

@@ -41,6 +41,8 @@ package struct CallState: Sendable {
     package var needsFreshConnection: Bool = false
     /// Set for a replay after an HTTP/2 server has asked for HTTP/1.1.
     package var needsHTTP1: Bool = false
+    /// Whether even a read fails if it is redirected to a sign-in page, as a benchmark's does: nobody sees the page.
+    package var refusesSignInPage: Bool = false
     /// Where the engine puts the connection's writer after a 101.
     package var upgrade: UpgradeSlot?
     /// Lowers ``Request/bufferLimit`` for a transfer that is one of many.

@@ -6,6 +6,7 @@ public struct BuiltInMiddleware: Middleware {
     public let isOriginAware: Bool
     /// Whether all that it does is change the request.
     package var onlyEdits: Bool = false
+    package var isSteady: Bool = false
 
     private let body: @Sendable (Request, Next) async throws -> Response
 

@@ -80,7 +80,7 @@ extension Request {
 
 extension ResponseHead {
     @inline(never)
-    fileprivate mutating func associate(with request: Request) {
+    package mutating func associate(with request: Request) {
         coding = request.call.coding
         if sent == nil { sent = SentRequest(request) }
     }

@@ -36,7 +36,7 @@ struct RedirectStep: Middleware {
         }
         if first.call.purpose == .transfer { response.head.metrics.redirectHeaders = redirectHeaders }
         let isWrite = first.body != nil || !first.method.isSafe
-        if isWrite, !redirectHeaders.isEmpty, !policy.allowsSignInPage {
+        if isWrite || first.call.refusesSignInPage, !redirectHeaders.isEmpty, !policy.allowsSignInPage {
             response.head.signInPage = await WebPage(signInAt: &response, isElsewhere: wasSentElsewhere)
         }
         return response

@@ -44,23 +44,8 @@ package protocol ConnectionWriter: Sendable {
         -> Task<Void, Never>
 }
 
-/// Takes a bare connection's bytes on the engine's thread, which saves a copy and a task switch.
+/// Takes a connection's bytes on the engine's thread, which saves a copy and a task switch.
 package protocol ByteReceiver: AnyObject {
-    /// - Parameters:
-    ///   - bytes: What has been read.
-    ///   - age: How long they had waited to be read, if that has been asked for and the connection has no TLS.
-    ///   - isSending: Whether something is still unsent. The receiver may send nothing more then.
-    /// - Returns: What to do next.
-    func receive(_ bytes: UnsafeRawBufferPointer, age: Duration, isSending: Bool) -> ReceiverStep
-}
-
-/// What a receiver wants after some bytes.
-package enum ReceiverStep {
-    case readOn
-    /// It has no room for this many of the last bytes, which go to the task that reads.
-    case leave(Int)
-    /// Send another request, and read on. That costs far less than waking the task to send it.
-    case send([UInt8])
-    /// Give the task that reads an empty chunk, and this receiver nothing more.
-    case stop
+    /// Returns how many of `bytes` it has had room for. The rest go to the task that reads.
+    func take(_ bytes: UnsafeRawBufferPointer) -> Int
 }

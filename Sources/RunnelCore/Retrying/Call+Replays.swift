@@ -1,5 +1,5 @@
 extension Call {
-    private static let replayLimit: Int = 5
+    package static let replayLimit: Int = 5
 
     /// The request to send at once after a failure of its connection; `nil` if `failure` stands.
     ///

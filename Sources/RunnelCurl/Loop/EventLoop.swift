@@ -32,6 +32,7 @@ final class EventLoop: SerialExecutor, @unchecked Sendable {
 
     private let queue: Locked<Queue> = Locked(Queue())
     private var batch: [Work] = []
+    private let processorClock: Locked<clockid_t?> = Locked(nil)
     /// A task may outlive the loop that it prefers, and must still be able to finish.
     private let afterClose: DispatchQueue = DispatchQueue(label: "runnel.closed-loop")
 
@@ -49,6 +50,8 @@ final class EventLoop: SerialExecutor, @unchecked Sendable {
             pthread_sigmask(SIG_BLOCK, &signals, nil)
 
             pthread_setspecific(Self.currentKey, Unmanaged.passUnretained(self).toOpaque())
+            var clock = clockid_t()
+            if pthread_getcpuclockid(pthread_self(), &clock) == 0 { processorClock.replace(with: clock) }
             run()
             close()
             didClose()
@@ -57,6 +60,13 @@ final class EventLoop: SerialExecutor, @unchecked Sendable {
     }
 
     // MARK: Any thread
+
+    /// The processor time that the thread has had; zero unless it is running.
+    var processorTime: Duration {
+        var time = timespec()
+        if let clock = processorClock.current { clock_gettime(clock, &time) }
+        return .seconds(time.tv_sec) + .nanoseconds(time.tv_nsec)
+    }
 
     /// Runs `closure` on the loop, after the work that is queued. A loop that has closed drops it.
     func execute(_ closure: @escaping @Sendable () -> Void) { submit(.closure(closure)) }

@@ -12,11 +12,16 @@ struct LoopGroup {
 
     /// The caller's own loop if it runs on one, which spares thread hops; or else each loop in turn.
     mutating func next() throws -> MultiHandle {
+        if !isShutDown, let current = running.first(where: \.loop.isCurrent) { return current }
+        let next = try loop(nextIndex)
+        nextIndex = (nextIndex + 1) % max(1, configuration.eventLoopCount)
+        return next
+    }
+
+    mutating func loop(_ number: Int) throws -> MultiHandle {
         guard !isShutDown else { throw HTTPError.shutDown(mayHaveBeenSent: false) }
-        if let current = running.first(where: \.loop.isCurrent) { return current }
-        if nextIndex == running.count { running.append(try MultiHandle.start(configuration)) }
-        defer { nextIndex = (nextIndex + 1) % max(1, configuration.eventLoopCount) }
-        return running[nextIndex]
+        while running.count <= number { running.append(try MultiHandle.start(configuration)) }
+        return running[number]
     }
 
     /// Hands out no more loops, and returns those that have started.

@@ -141,6 +141,8 @@ actor MultiHandle {
         }
     }
 
+    func tunnel(of exchange: Exchange) -> Tunnel? { transfers[ObjectIdentifier(exchange)]?.tunnel }
+
     func abort(_ exchange: Exchange) {
         if let transfer = transfers[ObjectIdentifier(exchange)] { remove(transfer, keepingConnection: false) }
     }

@@ -27,8 +27,10 @@ struct CurlFailure {
 
     var error: any Error {
         if let refusal = progress.refusal, !progress.hasReplyBegun {
+            guard refusal == .http1Required else { return HTTPError.refusedStream(by: peer) }
+            let reason = "\(peer) takes this request only over HTTP/1.1."
             return HTTPError.transport(
-                TransportFailure(.connectionLost, reason(for: refusal), cause: refusal, mayHaveBeenSent: false))
+                TransportFailure(.connectionLost, reason, cause: refusal, mayHaveBeenSent: false))
         }
         if !progress.wasSent, let error = localError { return error }
         let (kind, reason) = progress.wasSent ? afterSending : beforeSending
@@ -52,11 +54,6 @@ struct CurlFailure {
         let hasDied = kind == .connectionLost || code == CURLE_HTTP2
         if hasDied, wasKept, !progress.hasReplyBegun { return .staleConnection }
         return kind == .protocolViolation && (progress.hasHead || code == CURLE_HTTP2) ? .brokenFraming : nil
-    }
-
-    private func reason(for refusal: TransportFailure.Cause) -> String {
-        if refusal == .http1Required { return "\(peer) takes this request only over HTTP/1.1." }
-        return "\(peer) refused the request without processing it."
     }
 
     /// A cause on this side, which libcurl's code does not name.

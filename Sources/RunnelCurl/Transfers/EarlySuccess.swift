@@ -24,13 +24,9 @@ struct EarlySuccess: Sendable {
     /// The error for a connection that has ended after libcurl had written `sentCount` bytes of the body.
     func failure(afterSending sentCount: Int64) -> HTTPError {
         let request = exchange.request
-        let taken = max(0, sentCount - (queue?.count ?? 0))
-        let share =
-            request.body?.length.map { "\(taken) of the body's \($0) bytes" } ?? "only \(taken) bytes of the body"
-        return .connectionLost(
-            "\(request.target.peer) answered \(status), but the connection ended when it had acknowledged \(share).",
-            cause: .bodyNotTaken
-        )
+        return .bodyNotTaken(
+            by: request.target.peer, answering: status, taken: max(0, sentCount - (queue?.count ?? 0)),
+            of: request.body?.length)
     }
 
     /// Ends the exchange once the kernel has delivered the last of `sentCount` bytes, or never will.

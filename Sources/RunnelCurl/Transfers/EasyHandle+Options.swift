@@ -45,7 +45,12 @@ extension EasyHandle {
 
         let isSecure = request.target.scheme == "https"
         let offersHTTP2 = configuration.offersHTTP2(for: request)
-        try set(CURLOPT_HTTP_VERSION, offersHTTP2 ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_1_1)
+        let http2 = isSecure ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE
+        try set(CURLOPT_HTTP_VERSION, offersHTTP2 ? http2 : CURL_HTTP_VERSION_1_1)
+        if offersHTTP2, !isSecure, !Libcurl.reusesPlainHTTP2 {
+            try set(CURLOPT_FRESH_CONNECT, true)
+            try set(CURLOPT_FORBID_REUSE, true)
+        }
         try set(CURLOPT_PIPEWAIT, offersHTTP2 && pool == nil)
 
         // Empty text keeps libcurl from reading the proxy variables itself.

@@ -39,6 +39,8 @@ final class Transfer {
     /// How much of the body had left the kernel at the last look.
     private var deliveredCount: Int64 = 0
     private var streamID: Int64?
+    /// Held from the handshake until the tunnel opens.
+    private var tls: TLSSession?
     private var pausedBits: Int32 = 0
     private var progress: CurlFailure.Progress = CurlFailure.Progress()
 
@@ -68,6 +70,9 @@ final class Transfer {
             try easy.set(CURLOPT_CONNECT_ONLY, true)
             try easy.set(CURLOPT_HTTPPROXYTUNNEL, true)
         }
+        if let bare = writer?.bare, request.target.scheme == "https" {
+            try TLSSession.prepare(easy, offersHTTP2: bare.offersHTTP2)
+        }
         if configuration.offersHTTP2(for: request) { HTTP2Log.prepare(easy) }
         try installCallbacks(in: easy)
         return easy
@@ -78,7 +83,8 @@ final class Transfer {
         guard let writer, let easy else { return nil }
         let proxy = configuration.proxy(for: request.target)
         let usesTLS = request.target.scheme == "https" || proxy?.usesTLS == true
-        tunnel = Tunnel(easy, exchange: exchange, writer: writer, usesTLS: usesTLS, usesProxy: proxy != nil)
+        tunnel = Tunnel(
+            easy, exchange: exchange, writer: writer, usesTLS: usesTLS, tls: tls.moveOut(), usesProxy: proxy != nil)
         return tunnel
     }
 
@@ -146,6 +152,7 @@ final class Transfer {
         upload?.stop()
         writer?.stopWriting()
         tunnel = nil
+        tls = nil
         return easy.moveOut()?.pool
     }
 
@@ -211,6 +218,7 @@ final class Transfer {
         guard isFirstAttempt() else { return false }
         progress.wasSent = true
         progress.usedKeptConnection = easy?.number(CURLINFO_NUM_CONNECTS) == 0
+        if writer?.bare != nil, request.target.scheme == "https" { tls = easy.flatMap(TLSSession.init) }
         if configuration.offersHTTP2(for: request) {
             connection = socketPair()
             try? easy?.set(CURLOPT_VERBOSE, true)

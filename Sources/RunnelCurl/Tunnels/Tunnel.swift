@@ -17,12 +17,19 @@ final class Tunnel {
     static let readSize: Int = 256 << 10
     private static let smallRead: Int = 4096
     /// One busy connection must not keep the loop from the others.
-    private static let readsPerTurn: Int = 16
+    private static let writesPerTurn: Int = 16
+    private static let bytesPerTurn: Int = 16 * readSize
+    /// What a read counts for at least. TLS gives one record at a time, however small.
+    private static let leastReadCost: Int = 16 << 10
 
     private(set) var socket: Int32
     /// The reader's buffer is full.
     var isPaused: Bool = false
     private(set) var hasWrittenSinceRead: Bool = false
+    /// It takes the place of the exchange's reader and of the writer.
+    var handler: (any ConnectionHandler)?
+    /// Set for a bare connection over OpenSSL.
+    let tls: TLSSession?
 
     /// `nil` once the socket is this tunnel's own.
     private var easy: EasyHandle?
@@ -37,12 +44,13 @@ final class Tunnel {
     /// TLS wants a write that could not finish to be repeated from the same address, which an array's storage keeps.
     private var outgoing: [UInt8] = []
     private var sentCount: Int = 0
-    /// Whether `outgoing` is part of the writer's backlog, and not a receiver's own request.
-    private var isSendingBacklog: Bool = false
+    private var hasFailedToSend: Bool = false
     private var registeredInterest: Int32?
 
     /// Delivers an empty head, which tells the task that the connection is there.
-    init?(_ easy: EasyHandle, exchange: Exchange, writer: TunnelWriter, usesTLS: Bool, usesProxy: Bool) {
+    init?(
+        _ easy: EasyHandle, exchange: Exchange, writer: TunnelWriter, usesTLS: Bool, tls: TLSSession?, usesProxy: Bool
+    ) {
         socket = runnel_easy_get_socket(easy.pointer)
         guard socket >= 0 else { return nil }
         self.easy = easy
@@ -50,7 +58,10 @@ final class Tunnel {
         self.writer = writer
         self.usesTLS = usesTLS
         isPlainSocket = !usesTLS && !usesProxy
-        timesArrivals = isPlainSocket && writer.timesArrivals
+        self.tls = tls
+        // Until it has its handler.
+        isPaused = writer.bare != nil
+        timesArrivals = isPlainSocket && writer.bare?.timesArrivals == true
         if timesArrivals { ArrivalTimes.enable(on: socket) }
         var head = ResponseHead()
         head.metrics = easy.connectionMetrics
@@ -78,7 +89,14 @@ final class Tunnel {
         return true
     }
 
-    var hasUnsentBytes: Bool { sentCount < outgoing.count }
+    var hasUnsentBytes: Bool { sentCount < outgoing.count && !hasFailedToSend }
+
+    var delivery: Delivery {
+        let queue = SendQueue(of: socket)
+        return Delivery(
+            waitingCount: outgoing.count - sentCount + Int(queue?.count ?? 0),
+            isDead: hasFailedToSend || queue?.isDead == true)
+    }
 
     /// What the socket must now be watched for, if that has changed.
     func takeNewInterest() -> Int32? {
@@ -91,62 +109,62 @@ final class Tunnel {
     func receive(into buffer: UnsafeMutableRawBufferPointer) -> Next {
         var hasNews = false
         defer {
-            exchange.noteActivity()
+            // A handler's answers to all of these bytes share one write.
+            if handler == nil { exchange.noteActivity() } else { send() }
             if hasNews { exchange.wakeReader() }
         }
-        for _ in 0..<Self.readsPerTurn {
+        var budget = Self.bytesPerTurn
+        while budget > 0 {
             guard !isPaused else { return .wait }
             switch read(into: buffer) {
             case .wouldBlock:
                 return .wait
             case .failed:
-                return .end(
-                    .failure(HTTPError.connectionLost("The connection to \(exchange.request.target.peer) was lost.")))
+                return end(
+                    with: HTTPError.connectionLost("The connection to \(exchange.request.target.peer) was lost."))
             case .moved(0):
-                return .end(.success(()))
+                return end(with: nil)
             case .moved(let count):
                 hasWrittenSinceRead = false
+                budget -= max(count, Self.leastReadCost)
                 if deliver(UnsafeRawBufferPointer(rebasing: buffer[..<count])) { hasNews = true }
                 // After a small read, another would only find nothing. But TLS may hold bytes that epoll does not show.
-                if count < Self.smallRead, !usesTLS { return .wait }
+                if count < Self.smallRead, !usesTLS || tls?.holdsBytes == false { return .wait }
             }
         }
         return isPaused ? .wait : .comeBack
     }
 
-    /// Writes until nothing is queued or the socket is full.
+    /// Writes until nothing is queued or the socket is full. What is left after a turn waits for the next.
     func send() {
-        while writeOutgoing() {
-            startSending(writer.takeQueued(), isBacklog: true)
+        for _ in 0..<Self.writesPerTurn {
+            guard writeOutgoing() else { return }
+            // Cleared first, since the handler may ask what is still to go.
+            (outgoing, sentCount) = ([], 0)
+            outgoing = handler?.takeOutput() ?? writer.takeQueued()
             if outgoing.isEmpty { return }
         }
     }
 
     /// Returns whether there is news for the exchange's reader.
     private func deliver(_ bytes: UnsafeRawBufferPointer) -> Bool {
-        // A reader that is not waiting has earlier bytes to deal with first.
-        let receiver = exchange.isReaderWaiting ? writer.receiver : nil
-        switch receiver?.receive(bytes, age: age, isSending: hasUnsentBytes) ?? .leave(bytes.count) {
-        case .readOn:
+        if let handler {
+            handler.receive(bytes, age: age)
             return false
-        case .send(let request):
-            startSending(request, isBacklog: false)
-            _ = writeOutgoing()
-            return false
-        case .leave(let count):
-            isPaused = !exchange.deliver(bytes.part(bytes.count - count, bytes.count), evenIfFull: true)
-            return true
-        case .stop:
-            writer.receiver = nil
-            exchange.signal()
-            return true
         }
+        // A reader that is not waiting has earlier bytes to deal with first.
+        let taken = exchange.isReaderWaiting ? writer.receiver?.take(bytes) ?? 0 : 0
+        guard taken < bytes.count else { return false }
+        isPaused = !exchange.deliver(bytes.part(taken, bytes.count), evenIfFull: true)
+        return true
     }
 
-    private func startSending(_ bytes: [UInt8], isBacklog: Bool) {
-        outgoing = bytes
-        sentCount = 0
-        isSendingBacklog = isBacklog
+    /// A handler closes its connection itself, since it may have more to send.
+    private func end(with error: (any Error)?) -> Next {
+        guard let handler else { return .end(error.map(Result.failure) ?? .success(())) }
+        isPaused = true
+        handler.inputDidEnd(with: error)
+        return .wait
     }
 
     /// Returns whether all of `outgoing` has been written.
@@ -157,16 +175,16 @@ final class Tunnel {
                 return false
             case .failed:
                 // What the peer sent before it went, such as its reason, is still to be read.
-                startSending([], isBacklog: false)
+                hasFailedToSend = true
                 writer.stopWriting()
                 return false
             case .moved(let count):
                 sentCount += count
                 hasWrittenSinceRead = true
-                if isSendingBacklog { writer.didWrite(count) }
+                if handler == nil { writer.didWrite(count) }
             }
         }
-        return true
+        return !hasFailedToSend
     }
 
     // MARK: One call

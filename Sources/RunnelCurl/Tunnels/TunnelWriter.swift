@@ -12,15 +12,15 @@ final class TunnelWriter: ConnectionWriter {
 
     /// It gets the connection's bytes while the exchange's reader waits. Only the loop's thread uses it.
     nonisolated(unsafe) var receiver: (any ByteReceiver)?
-    /// Whether the receiver is to be told how long its bytes had waited.
-    let timesArrivals: Bool
+    /// Set if the connection is for a ``ConnectionHandler``.
+    let bare: BareTunnel.Wishes?
 
     private let exchange: Exchange
     private let multi: MultiHandle
     private let state: Condition<State> = Condition(State())
 
-    init(for exchange: Exchange, on multi: MultiHandle, timesArrivals: Bool = false) {
-        self.timesArrivals = timesArrivals
+    init(for exchange: Exchange, on multi: MultiHandle, bare: BareTunnel.Wishes? = nil) {
+        self.bare = bare
         self.exchange = exchange
         self.multi = multi
     }

@@ -51,10 +51,10 @@ package final class Exchange: Sendable {
         }
     }
 
-    /// For a bare connection that carries one request after another. Returns `false` if it has ended, or has unread bytes.
-    package func startNextRequest() -> Bool {
+    /// Starts the idle and total limits anew.
+    func startNextRequest() {
         let now = watchdog.now
-        return state.withLock { $0.machine.startNextRequest(at: now) }
+        state.withLock { $0.machine.startNextRequest(at: now) }
     }
 
     /// Stops the total limit until the next request.
@@ -80,6 +80,12 @@ package final class Exchange: Sendable {
             try result.get()
             throw HTTPError.connectionLost("The connection to \(request.target.peer) ended before a whole reply.")
         }
+    }
+
+    /// Returns after `signal`, and throws once the exchange has ended.
+    func waitForSignal() async throws {
+        await waitUntilReadable()
+        if case .end(let result) = state.withLock({ $0.machine.readChunk() }) { try result.get() }
     }
 
     private func waitUntilReadable() async {
@@ -149,8 +155,11 @@ package final class Exchange: Sendable {
         state.withLock { $0.machine.receive(bytes, evenIfFull: evenIfFull) }
     }
 
-    /// Gives the reader an empty chunk, which says that whatever took the bytes in its place has had enough.
-    package func signal() { state.withLock { $0.machine.signal() } }
+    /// Ends the current `waitForSignal`, or else the next.
+    func signal() {
+        state.withLock { $0.machine.signal() }
+        wakeReader()
+    }
 
     /// Wakes the reader. An engine calls it after a round of deliveries, so one wake-up serves them all.
     package func wakeReader() { state.withLock { $0.machine.takeWaiterIfReady() }?.resume() }

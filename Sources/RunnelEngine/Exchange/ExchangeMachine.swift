@@ -79,10 +79,9 @@ struct ExchangeMachine<Waiter> {
 
     mutating func endRequest() { timers.stopTotalLimit() }
 
-    /// Starts the total limit anew. Returns `false` if anything has happened on the connection since it was last read.
-    mutating func startNextRequest(at now: Duration) -> Bool {
+    mutating func startNextRequest(at now: Duration) {
         timers.restartTotalLimit(at: now)
-        return !isReadable
+        timers.noteActivity(at: now)
     }
 
     /// Only the first end counts.

@@ -31,7 +31,7 @@ package final class ReplyParser {
     package private(set) var head: ResponseHead = ResponseHead()
 
     private let peer: String
-    private let isForHEAD: Bool
+    private var isForHEAD: Bool
     private let freshHeads: HeadReader
     private var heads: HeadReader
     private var chunks: ChunkDecoder = ChunkDecoder()
@@ -40,7 +40,7 @@ package final class ReplyParser {
     /// The bytes that `head` was read from, if they came in one piece. Under load most heads equal the one before.
     private var lastHead: [UInt8] = []
 
-    /// Each reply answers a request with the method and the limits of `request`.
+    /// The first reply answers `request`, whose limits hold for all.
     package init(for request: Request) {
         peer = request.target.peer
         isForHEAD = request.method == .head
@@ -56,7 +56,12 @@ package final class ReplyParser {
     /// Whether a body, or more of it, is still to come.
     package var expectsBody: Bool { if case .sized(remaining: 0) = place { false } else { !hasEnded } }
 
-    package func startNextReply() { place = .start }
+    package func startNextReply(isForHEAD: Bool) {
+        // The same head then frames another body.
+        if isForHEAD != self.isForHEAD { lastHead = [] }
+        self.isForHEAD = isForHEAD
+        place = .start
+    }
 
     /// Takes the next event from the front of `input`; `nil` when that is used up, or after the end.
     package func next(from input: inout Slice<UnsafeRawBufferPointer>) throws -> Event? {

@@ -4,8 +4,10 @@ private enum Credentials {
     case header(@Sendable () async throws -> String)
     case refreshing(TokenRefresher)
 
-    func middleware(for origin: URL?) -> BuiltInMiddleware {
-        BuiltInMiddleware(at: .hop, isOriginAware: true) { try await send($0, for: origin, next: $1) }
+    func middleware(for origin: URL?, isSteady: Bool = true) -> BuiltInMiddleware {
+        var middleware = BuiltInMiddleware(at: .hop, isOriginAware: true) { try await send($0, for: origin, next: $1) }
+        middleware.isSteady = isSteady
+        return middleware
     }
 
     /// A request that has the header already is left alone. With a refresher, a 401 gets a new token and one more try.
@@ -47,12 +49,12 @@ extension Middleware where Self == BuiltInMiddleware {
 
     /// A bearer token that does not change, such as an API key.
     public static func bearer(_ token: String, origin: URL? = nil) -> Self {
-        bearer(origin: origin) { token }
+        Credentials.header { "Bearer \(token)" }.middleware(for: origin)
     }
 
     /// A bearer token from `provider`, which is asked for each request.
     public static func bearer(origin: URL? = nil, _ provider: @escaping @Sendable () async throws -> String) -> Self {
-        Credentials.header { "Bearer \(try await provider())" }.middleware(for: origin)
+        Credentials.header { "Bearer \(try await provider())" }.middleware(for: origin, isSteady: false)
     }
 
     /// A bearer token that is refreshed when it has expired, or when the server refuses it.

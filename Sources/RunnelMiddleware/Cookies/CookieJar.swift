@@ -80,7 +80,7 @@ public final class CookieJar: Middleware {
                 for cookie in snapshot.unsaved { merged.insert(cookie, at: now()) }
                 file.cookies = merged.all(at: now())
                 try file.write(to: path)
-                state.withLock { $0.unsaved.removeFirst(snapshot.unsaved.count) }
+                state.withLock { $0.unsaved.removeAll(where: Set(snapshot.unsaved).contains) }
             }
         }
     }
@@ -105,21 +105,37 @@ public final class CookieJar: Middleware {
             request.headers[.cookie] = (request.headers.values(for: .cookie) + pairs).joined(separator: "; ")
         }
         let response = try await next(request)
-        let received = response.head.headers.values(for: .setCookie).compactMap {
-            Cookie(header: $0, from: request.target, now: now())
-        }
-        if !received.isEmpty {
+        if case let received = cookies(in: response.head, from: request.target), !received.isEmpty {
             insert(received)
             try? await save()
         }
         return response
     }
 
+    private func cookies(in head: ResponseHead, from target: Target) -> [Cookie] {
+        head.headers.values(for: .setCookie).compactMap { Cookie(header: $0, from: target, now: now()) }
+    }
+
     private func insert(_ cookies: [Cookie]) {
         state.withLock { state in
-            for cookie in cookies { state.store.insert(cookie, at: now()) }
-            if path != nil { state.unsaved += cookies }
+            for cookie in cookies {
+                state.store.insert(cookie, at: now())
+                guard path != nil else { continue }
+                state.unsaved.removeAll { $0.name == cookie.name && $0.identity == cookie.identity }
+                state.unsaved.append(cookie)
+            }
         }
+    }
+}
+
+extension CookieJar: SteadyMiddleware {
+    package func learn(from head: ResponseHead, answering target: Target) -> Bool {
+        let received = cookies(in: head, from: target)
+        guard !received.isEmpty else { return false }
+        // Many servers set the same cookie in every reply.
+        let before = state.withLock { received.map($0.store.value) }
+        insert(received)
+        return state.withLock { received.map($0.store.value) } != before
     }
 }
 

@@ -24,6 +24,9 @@ struct CookieStore: Sendable {
         }
     }
 
+    /// That of the cookie which `other` would replace.
+    func value(like other: Cookie) -> String? { domains[other.domain]?[other.identity]?.cookie.value }
+
     /// Longer paths first, and then older cookies.
     func matching(_ target: Target, at now: Date) -> [Cookie] {
         guard !domains.isEmpty, let origin = target.origin else { return [] }

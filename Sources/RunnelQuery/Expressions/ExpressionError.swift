@@ -1,7 +1,10 @@
 /// Text that is not an expression, or not one of the kind that was wanted.
-package struct ExpressionError: Error, Equatable {
+public struct ExpressionError: Error, Equatable, CustomStringConvertible {
     /// The character at which the text stops making sense, counted from 1.
-    package let position: Int
+    public let position: Int
     /// What is wrong there, as a clause such as "a path is expected".
-    package let problem: String
+    public let problem: String
+
+    /// A sentence with the position and the problem.
+    public var description: String { "At character \(position) of the expression, \(problem)." }
 }

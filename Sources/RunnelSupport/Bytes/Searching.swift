@@ -15,11 +15,14 @@ extension UnsafeRawBufferPointer {
     /// Whether these are the bytes of `text`.
     @inlinable
     package func equals(_ text: String) -> Bool {
-        guard count == text.utf8.count else { return false }
-        return text.withBytes { other in
-            guard let base = baseAddress, let otherBase = other.baseAddress else { return true }
-            return memcmp(base, otherBase, count) == 0
-        }
+        count == text.utf8.count && text.withBytes { equals(UnsafeRawBufferPointer($0)) }
+    }
+
+    @inlinable
+    package func equals(_ other: UnsafeRawBufferPointer) -> Bool {
+        guard count == other.count else { return false }
+        guard let base = baseAddress, let otherBase = other.baseAddress else { return true }
+        return memcmp(base, otherBase, count) == 0
     }
 
     /// Whether no byte has its top bit set. It reads eight bytes at a time, and the last eight may overlap those before.

@@ -124,13 +124,8 @@ final class ConnectionDriver: ByteReceiver, Sendable {
         }
     }
 
-    func receive(_ bytes: UnsafeRawBufferPointer, age: Duration, isSending: Bool) -> ReceiverStep {
-        let left = bytes.count - take(bytes)
-        return left == 0 ? .readOn : .leave(left)
-    }
-
     /// Reads `bytes` until the inbox is full, and returns how many it has read.
-    private func take(_ bytes: UnsafeRawBufferPointer) -> Int {
+    func take(_ bytes: UnsafeRawBufferPointer) -> Int {
         guard !inbox.isFull else { return 0 }
         let now = stopwatch.elapsed
         var offset = 0

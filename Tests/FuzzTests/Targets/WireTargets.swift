@@ -168,7 +168,7 @@ extension FuzzTarget {
                         case .body(let part): log += part
                         case .end: log += "<end>".utf8
                         }
-                        if parser.allowsAnother { parser.startNextReply() }
+                        if parser.allowsAnother { parser.startNextReply(isForHEAD: false) }
                     }
                 }
                 if result == nil { break }
@@ -176,5 +176,56 @@ extension FuzzTarget {
             return log
         }
         try require(read([bytes]) == read(bytes.map { [$0] }), "any split gives the same replies")
+    }
+}
+
+extension FuzzTarget {
+    private final class StreamLog: ReplyReceiver {
+        var headCount: Int = 0
+        var endCount: Int = 0
+        var isInOrder: Bool = true
+
+        func didSend(_ count: Int) {}
+
+        func receive(_ head: SharedHead, at time: Duration) { headCount += 1 }
+
+        func receive(_ body: UnsafeRawBufferPointer, at time: Duration) { requireHead() }
+
+        func replyDidEnd(at time: Duration) {
+            requireHead()
+            endCount += 1
+        }
+
+        func replyDidFail(with error: any Error) { endCount += 1 }
+
+        private func requireHead() { isInOrder = isInOrder && headCount == 1 && endCount == 0 }
+    }
+
+    /// The bytes as an HTTP/2 server's frames, after its settings, for three requests.
+    static let streams: FuzzTarget = FuzzTarget(
+        "streams", seeds: [],
+        binary: [
+            [
+                0, 0, 1, 1, 4, 0, 0, 0, 1, 0x88, 0, 0, 2, 0, 1, 0, 0, 0, 1, 111, 107, 0, 0, 4, 3, 0, 0, 0, 0, 3, 0, 0,
+                0, 7,
+            ],
+            [0, 0, 1, 1, 5, 0, 0, 0, 5, 0x8D, 0, 0, 8, 7, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0],
+        ]
+    ) { bytes in
+        let request = Request.get("https://a.test/")
+        let session = try HTTP2Session(for: request, stopwatch: Stopwatch())
+        let logs = [nil, 10, 70_000].map { size in
+            let log = StreamLog()
+            session.send(
+                HTTP2Fields(request), payload: size.map { Payload(repeating: Array(0...255), length: $0) }, for: log)
+            return log
+        }
+        for piece in [Data([0, 0, 0, 4, 0, 0, 0, 0, 0])] + pieces(bytes) {
+            while !session.takeOutput().isEmpty {}
+            piece.withUnsafeBytes { session.receive($0, age: .zero) }
+        }
+        session.end(with: CancellationError())
+        try require(
+            logs.allSatisfy { $0.isInOrder && $0.endCount == 1 }, "each request ends once, after any head and body")
     }
 }

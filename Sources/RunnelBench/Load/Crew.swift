@@ -1,0 +1,124 @@
+import RunnelCore
+
+/// The workers of a run, each on its connection and its I/O thread. Only one task at a time uses it.
+final class Crew: @unchecked Sendable {
+    /// The most operations at once that a rate starts by itself, which bounds the memory when a server falls behind.
+    private static let ownWorkerLimit: Int = 20_000
+    private static let workerLimit: Int = 1_000_000
+
+    let figures: RunFigures
+    let threadCount: Int
+
+    private let workload: Workload
+    private let engine: Engine
+    private let fastPath: FastPath?
+    private let connectionCount: Int
+    private let streams: Int
+    private var workers: [any Worker] = []
+    private var lines: [Line] = []
+
+    init(for workload: Workload, on engine: Engine) async throws {
+        let benchmark = workload.benchmark
+        let mostAtOnce = max(1, benchmark.warmup > .zero ? .max : benchmark.count ?? .max)
+        streams = min(benchmark.streams, mostAtOnce)
+        let asNeeded = min(max(1, Self.ownWorkerLimit / streams), ProcessLimits.mostConnections)
+        connectionCount = max(1, min(benchmark.opensConnectionsAsNeeded ? asNeeded : benchmark.connections, mostAtOnce))
+        try ProcessLimits.allowConnections(connectionCount)
+        guard streams <= Self.workerLimit / connectionCount else {
+            throw HTTPError.invalidRequest("A run may have \(Self.workerLimit) operations at once at most.")
+        }
+        ProcessLimits.makeRoom(forConnections: connectionCount)
+        threadCount = min(engine.threadCount, connectionCount)
+
+        let choice = workload.kind == .ws ? nil : try await FastPath.choose(for: workload, on: engine)
+        fastPath = try? choice?.get()
+        var target = workload.client.located(benchmark.request).target
+        target.userInfo = nil
+        target.query = nil
+        var settings = BenchmarkReport.Settings(
+            url: target.text, chat: workload.kind == .chat ? benchmark.chat.summary : nil,
+            connections: benchmark.opensConnectionsAsNeeded ? nil : benchmark.connections, streams: benchmark.streams,
+            rate: benchmark.rate, threads: threadCount)
+        if case .failure(let obstacle) = choice { settings.ordinaryClientReason = obstacle.reason }
+        if benchmark.streams > 1, fastPath == nil {
+            throw BenchmarkError.cannotMultiplex(because: settings.ordinaryClientReason ?? "a WebSocket uses HTTP/1.1")
+        }
+        figures = RunFigures(workload, settings: settings)
+        self.workload = workload
+        self.engine = engine
+    }
+
+    /// Opens the connections, for as long as one may take. One that fails is tried again by its first operation.
+    func connect() async throws {
+        let benchmark = workload.benchmark
+        // Even then one is opened if the server must be asked whether it multiplexes.
+        let count = benchmark.opensConnectionsAsNeeded ? (benchmark.streams > 1 ? 1 : 0) : connectionCount
+        while workers.count < count { addWorker() }
+        do {
+            try await withTimeLimit(
+                workload.request.options.connectLimit, on: ContinuousClock(), timeout: CancellationError.init
+            ) {
+                await self.fastPath?.prepare()
+                try await self.forEachWorker { try await $0.connect() }
+            }
+        } catch is CancellationError {
+            return
+        }
+    }
+
+    /// Returns when the workers have run out of operations, or have been cancelled.
+    func work(on schedule: Schedule) async {
+        await withDiscardingTaskGroup { group in
+            var count = 0
+            func startWorker() {
+                if count == workers.count { addWorker() }
+                let (worker, thread) = (workers[count], place(ofWorker: count).thread)
+                group.addTask { try? await self.run(onThread: thread) { await worker.run(on: schedule) } }
+                count += 1
+            }
+            let limit = connectionCount * streams
+            while count < min(schedule.firstWorkerCount ?? .max, limit) { startWorker() }
+            var shortages = schedule.shortages.makeAsyncIterator()
+            while count < limit, await shortages.next() != nil { startWorker() }
+        }
+    }
+
+    func close() async {
+        try? await forEachWorker { await $0.close() }
+        await fastPath?.finish()
+    }
+
+    /// A fixed number of connections are loaded evenly. Otherwise each is filled before the next is opened.
+    private func place(ofWorker number: Int) -> (line: Int, stream: Int, thread: Int) {
+        let (line, stream) =
+            workload.benchmark.opensConnectionsAsNeeded
+            ? (number / streams, number % streams) : (number % connectionCount, number / connectionCount)
+        return (line, stream, line % threadCount)
+    }
+
+    private func addWorker() {
+        let place = place(ofWorker: workers.count)
+        let tally = figures.tally(onThread: place.thread)
+        guard workload.kind != .ws else { return workers.append(SocketWorker(workload, on: engine, tally: tally)) }
+        if let fastPath, place.line == lines.count {
+            lines.append(Line(fastPath, tally: tally, streamLimit: lines.first?.streamLimit))
+        }
+        let seat = fastPath == nil ? nil : (line: lines[place.line], number: place.stream)
+        workers.append(RequestWorker(workload, on: engine, tally: tally, seat: seat))
+    }
+
+    private func forEachWorker(_ body: @escaping @Sendable (any Worker) async throws -> Void) async throws {
+        try await withThrowingDiscardingTaskGroup { group in
+            for (number, worker) in workers.enumerated() {
+                let thread = place(ofWorker: number).thread
+                group.addTask { try await self.run(onThread: thread) { try await body(worker) } }
+            }
+        }
+    }
+
+    /// The ordinary client's large transfers would keep an I/O thread from its sockets.
+    private func run(onThread thread: Int, _ work: @Sendable () async throws -> Void) async throws {
+        let isBulk = fastPath == nil && (workload.kind == .download || workload.kind == .upload)
+        try await isBulk ? work() : engine.run(onThread: thread, work)
+    }
+}

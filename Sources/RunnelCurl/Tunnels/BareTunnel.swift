@@ -1,0 +1,53 @@
+import RunnelCore
+import RunnelEngine
+
+/// A tunnel, as a caller that speaks HTTP itself holds it.
+final class BareTunnel: BareConnection {
+    struct Wishes {
+        let offersHTTP2: Bool
+        let timesArrivals: Bool
+    }
+
+    let speaksHTTP2: Bool
+    let metrics: Metrics
+
+    private let exchange: Exchange
+    private let multi: MultiHandle
+    /// Releasing it closes the connection.
+    private let body: ResponseBody
+
+    init(_ opening: Response, of exchange: Exchange, on multi: MultiHandle, wishes: Wishes) {
+        self.exchange = exchange
+        self.multi = multi
+        body = opening.body
+        metrics = opening.head.metrics
+        let agreement = multi.assumeIsolated { $0.tunnel(of: exchange)?.tls?.hasAgreedOnHTTP2 }
+        speaksHTTP2 = exchange.request.target.scheme == "https" ? agreement == true : wishes.offersHTTP2
+        // The total time limit is for one request, and not for the connection.
+        exchange.endRequest()
+    }
+
+    func start(with handler: any ConnectionHandler) {
+        nonisolated(unsafe) let handler = handler
+        multi.assumeIsolated { [exchange] in
+            $0.tunnel(of: exchange)?.handler = handler
+            $0.resume(exchange, .receiving)
+        }
+    }
+
+    func flush() { multi.assumeIsolated { [exchange] in $0.flush(exchange) } }
+
+    var delivery: Delivery {
+        multi.assumeIsolated { [exchange] in $0.tunnel(of: exchange)?.delivery }
+            ?? Delivery(waitingCount: .max, isDead: true)
+    }
+
+    func poll(every interval: Duration, _ look: @escaping () -> Bool) {
+        nonisolated(unsafe) let look = look
+        Task.detached(executorPreference: multi.taskExecutor) { [exchange] in
+            repeat { try await Task.sleep(for: interval) } while !exchange.hasEnded && look()
+        }
+    }
+
+    func close() { exchange.abort(with: CancellationError()) }
+}
