@@ -46,7 +46,7 @@ def run(*command, cwd=None, kill_when=None, before=None, keeps_errors=False):
         seconds = time.perf_counter() - start
         output.seek(0)
         errors.seek(0)
-        return Run(child.returncode, output.read(4096).decode(), seconds, peak / 1024, errors.read(4096).decode())
+        return Run(child.returncode, output.read(1 << 18).decode(), seconds, peak / 1024, errors.read(4096).decode())
 
 
 def make_file(path, mebibytes):
@@ -101,6 +101,7 @@ def nginx():
                 server {{
                     listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl http2; root {root};
                     location = /serial {{ return 200 $connection; }}
+                    location = /zipped {{ gzip_static always; }}
                     location /missing/ {{ error_page 404 /error-page; log_not_found off; }}
                     location /slower/ {{ alias {root}/; limit_rate 10000000; sendfile_max_chunk 256k; }}
                     location /slow/ {{ alias {root}/; limit_rate 20m; sendfile_max_chunk 256k; }}

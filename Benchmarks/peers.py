@@ -10,7 +10,7 @@ from harness import ROOT
 HOME = ROOT / ".build" / "peers"
 SCRIPTS = ROOT / "Benchmarks" / "peers"
 PYTHON = HOME / "bin" / "python"
-PACKAGES = {"nginx": "nginx-light", "curl": "curl", "jq": "jq", "aria2c": "aria2", "wrk": "wrk", "node": "nodejs", "openssl": "openssl"}
+PACKAGES = {"nginx": "nginx-light", "curl": "curl", "jq": "jq", "aria2c": "aria2", "wrk": "wrk", "h2load": "nghttp2-client", "node": "nodejs", "openssl": "openssl"}
 PYTHON_PACKAGES = ["httpx", "httpx-sse", "picows", "uvloop"]
 
 

@@ -1,4 +1,5 @@
 """Runnel and its peers, in turn, on the same work. Each result is checked."""
+import gzip
 import json
 import os
 import re
@@ -96,33 +97,39 @@ def downloads(site):
 
 
 def load(site):
-    """Requests for a small file over 64 connections, for four seconds."""
+    """Requests for a small file, for four seconds, beside wrk or h2load."""
     (site.root / "ok").write_text("hello")
-    url = site.http + "/ok"
+    (site.root / "zipped.gz").write_bytes(gzip.compress(b"hello"))
+    plain, secure, zipped, close = site.http + "/ok", site.https + "/ok", site.http + "/zipped", ["-H", "Connection: close"]
+    wrk, h2load = ["wrk", "-t1", "-d4"], ["h2load", "-D4"]
 
-    def measure(command, read):
+    def measure(command):
         before = os.times()
-        count, rate = read(run(*command).output)
+        output = run(*command).output
         after = os.times()
-        return rate, (sum(after[2:4]) - sum(before[2:4])) / count * 1e6
+        if command[0] == RUNNEL:
+            report = json.loads(output)
+            assert report["errors"] == 0 and report["settings"]["ordinary_client"] is None, output
+            count = report["completed"]
+        else:
+            assert "Non-2xx" not in output and (command[0] == "wrk" or "protocol: h2" in output), output
+            count = int(re.search(r"(\d+) (requests in|succeeded)", output)[1])
+        return count / 4, (sum(after[2:4]) - sum(before[2:4])) / count * 1e6
 
-    def read_report(output):
-        assert re.search(r'"errors":(\d+)', output)[1] == "0"
-        return (float(re.search(rf'"{key}":([\d.]+)', output)[1]) for key in ("completed", "per_second"))
-
-    def read_wrk(output):
-        return (float(re.search(pattern, output)[1]) for pattern in (r"(\d+) requests in", r"Requests/sec:\s*([\d.]+)"))
-
-    contenders = {
-        "command": ([RUNNEL, "bench", "http", url, "-c", 64, "--duration", 4, "--format", "json", "-s"], read_report),
-        "wrk": (["wrk", "-t1", "-c64", "-d4", url], read_wrk)}
-    results = {name: [] for name in contenders}
-    for number in range(ROUNDS):
-        for name in reversed(contenders) if number % 2 else contenders:
-            results[name].append(measure(*contenders[name]))
-    for name, figures in results.items():
-        rate, microseconds = map(statistics.median, zip(*figures))
-        print(f"load: {name} {rate:.0f} requests a second, {microseconds:.1f} µs of processor time each")
+    for work, flags, peer in (
+            ("HTTP/1.1", [plain, "-c", 64], [*wrk, "-c64", plain]),
+            ("gzip and a token", [zipped, "-c", 64, "--token-command", "echo t"], [*wrk, "-c64", zipped]),
+            ("a handshake each", [secure, "-c", 8, "--http1.1", *close], [*wrk, "-c8", *close, secure]),
+            ("HTTP/2", [secure, "-c", 64], [*h2load, "-c64", secure]),
+            ("HTTP/2 with 16 streams", [secure, "-c", 4, "--streams", 16], [*h2load, "-c4", "-m16", secure])):
+        ours = [RUNNEL, "bench", "http", *flags, "--cacert", site.root / "cert.pem", "--duration", 4, "--format", "json", "-s"]
+        results = {"command": [], peer[0]: []}
+        for number in range(ROUNDS):
+            for name in reversed(results) if number % 2 else results:
+                results[name].append(measure(ours if name == "command" else peer))
+        for name, figures in results.items():
+            rate, microseconds = map(statistics.median, zip(*figures))
+            print(f"load, {work}: {name} {rate:.0f} requests a second, {microseconds:.1f} µs of processor time each", flush=True)
 
 
 def uploads(site):

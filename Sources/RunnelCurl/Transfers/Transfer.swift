@@ -39,8 +39,8 @@ final class Transfer {
     /// How much of the body had left the kernel at the last look.
     private var deliveredCount: Int64 = 0
     private var streamID: Int64?
-    /// Held from the handshake until the tunnel opens.
-    private var tls: TLSSession?
+    /// OpenSSL's session, for a bare connection to take over.
+    private var tlsAddress: OpaquePointer?
     private var pausedBits: Int32 = 0
     private var progress: CurlFailure.Progress = CurlFailure.Progress()
 
@@ -84,7 +84,7 @@ final class Transfer {
         let proxy = configuration.proxy(for: request.target)
         let usesTLS = request.target.scheme == "https" || proxy?.usesTLS == true
         tunnel = Tunnel(
-            easy, exchange: exchange, writer: writer, usesTLS: usesTLS, tls: tls.moveOut(), usesProxy: proxy != nil)
+            easy, exchange: exchange, writer: writer, usesTLS: usesTLS, tlsAddress: tlsAddress, usesProxy: proxy != nil)
         return tunnel
     }
 
@@ -152,7 +152,6 @@ final class Transfer {
         upload?.stop()
         writer?.stopWriting()
         tunnel = nil
-        tls = nil
         return easy.moveOut()?.pool
     }
 
@@ -218,7 +217,7 @@ final class Transfer {
         guard isFirstAttempt() else { return false }
         progress.wasSent = true
         progress.usedKeptConnection = easy?.number(CURLINFO_NUM_CONNECTS) == 0
-        if writer?.bare != nil, request.target.scheme == "https" { tls = easy.flatMap(TLSSession.init) }
+        if writer?.bare != nil, request.target.scheme == "https" { tlsAddress = easy.flatMap(TLSSession.address) }
         if configuration.offersHTTP2(for: request) {
             connection = socketPair()
             try? easy?.set(CURLOPT_VERBOSE, true)

@@ -49,7 +49,8 @@ final class Tunnel {
 
     /// Delivers an empty head, which tells the task that the connection is there.
     init?(
-        _ easy: EasyHandle, exchange: Exchange, writer: TunnelWriter, usesTLS: Bool, tls: TLSSession?, usesProxy: Bool
+        _ easy: EasyHandle, exchange: Exchange, writer: TunnelWriter, usesTLS: Bool, tlsAddress: OpaquePointer?,
+        usesProxy: Bool
     ) {
         socket = runnel_easy_get_socket(easy.pointer)
         guard socket >= 0 else { return nil }
@@ -58,7 +59,7 @@ final class Tunnel {
         self.writer = writer
         self.usesTLS = usesTLS
         isPlainSocket = !usesTLS && !usesProxy
-        self.tls = tls
+        tls = tlsAddress.flatMap { [socket] in TLSSession(at: $0, on: socket) }
         // Until it has its handler.
         isPaused = writer.bare != nil
         timesArrivals = isPlainSocket && writer.bare?.timesArrivals == true
@@ -212,12 +213,14 @@ final class Tunnel {
 
     private func read(into buffer: UnsafeMutableRawBufferPointer) -> Outcome {
         if timesArrivals { return Outcome(systemResult: ArrivalTimes.receive(from: socket, into: buffer, age: &age)) }
+        if let tls { return Outcome(systemResult: tls.read(into: buffer)) }
         if isPlainSocket { return Outcome(systemResult: recv(socket, buffer.baseAddress, buffer.count, 0)) }
         var count = 0
         return Outcome(curl_easy_recv(easy?.pointer, buffer.baseAddress, buffer.count, &count), count: count)
     }
 
     private func write(_ bytes: UnsafeRawBufferPointer) -> Outcome {
+        if let tls { return Outcome(systemResult: tls.write(bytes)) }
         if isPlainSocket {
             return Outcome(systemResult: Glibc.send(socket, bytes.baseAddress, bytes.count, Int32(MSG_NOSIGNAL)))
         }
