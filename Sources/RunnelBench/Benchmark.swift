@@ -52,7 +52,7 @@ public struct Benchmark: Sendable {
     public var request: Request
     /// How many connections carry the load. They are opened before the run.
     public var connections: Int = 1
-    /// For `http`, `sse` and `chat`: how many operations run at once on each HTTP/2 connection, up to the server's limit.
+    /// For any kind but `ws`: how many operations run at once on each HTTP/2 connection, up to the server's limit.
     public var streams: Int = 1
     /// Whether a ``rate`` gets as many connections as it needs, in place of ``connections``.
     public var opensConnectionsAsNeeded: Bool = false

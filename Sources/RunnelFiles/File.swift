@@ -60,6 +60,12 @@ package final class File: Sendable {
         if isOwned { close(descriptor) }
     }
 
+    /// Whether two paths are equal, or lead to one regular file.
+    package static func isSame(_ first: String, _ second: String) -> Bool {
+        guard let one = FileStatus(path: first), let other = FileStatus(path: second) else { return first == second }
+        return one.isRegular && one.inode == other.inode && one.device == other.device
+    }
+
     package func status() throws -> FileStatus {
         var info = stat()
         try Self.call(.unreadable, path) { fstat(descriptor, &info) }

@@ -82,6 +82,14 @@ struct HTTP2SessionTests {
             first.events == ["200", "a", "end"] && second.events == ["404", "b", "end"] && session.streamLimit == 2)
     }
 
+    @Test func aRequestThatNeverWentOutIsRefusedWhenTheConnectionEnds() {
+        let (sent, other, queued) = (send(), send(), send())
+        feed(Frame.head(200, on: 1))
+        session.end(with: HTTPError.connectionLost("It is gone."))
+        #expect(sent.failure?.cause != .refusedStream && other.failure?.cause == .staleConnection)
+        #expect(queued.failure?.cause == .refusedStream)
+    }
+
     @Test func aGoAwayRefusesOnlyWhatTheServerHasNotTaken() {
         let (taken, later, queued) = (send(), send(), send())
         feed(Frame.goAway(after: 1))

@@ -88,6 +88,18 @@ struct HTTP2Tests {
         #expect(connections.count == 2 || opensAsNeeded && connections.count < 6)
     }
 
+    /// Each lane closes the connection that it shares, which only its own thread may do.
+    @Test func manyShortRunsOfSharedConnectionsEndCleanly() async throws {
+        let nginx = try await Nginx()
+        let client = client(of: nginx) { ($0.assumesHTTP2, $0.eventLoopCount) = (true, 2) }
+        for _ in 0..<10 {
+            let benchmark = Benchmark(.http, .get(nginx.plainHTTP2 + "/about")) {
+                ($0.connections, $0.streams, $0.count) = (2, 8, 40)
+            }
+            #expect(try await benchmark.run(on: client).completed == 40)
+        }
+    }
+
     @Test func aStreamThatTimesOutLeavesItsConnectionToTheOthers() async throws {
         let upstream = try LoopbackServer {
             $0.index == 0 ? Reply.text().fault(.stall, at: .head(after: 0)) : .text("ok")

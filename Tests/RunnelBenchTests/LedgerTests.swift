@@ -130,4 +130,26 @@ struct LedgerTests {
         let marks = books.report.timeline.steps.map { $0.marks?.p99 }
         #expect(marks.enumerated().filter { $1 != nil }.map(\.offset) == [20, 80] && marks[80] == .seconds(3))
     }
+
+    @Test func streamsThatOutlastTheRunHaveNoErrors() {
+        var books = Books(.sse)
+        #expect(books.report.errorRate == nil)
+        _ = books.open(at: 11, events: [12])
+        #expect(books.report.errorRate == 0)
+    }
+
+    @Test func aStreamThatOpensLateIsNotSilent() {
+        var books = Books(.sse)
+        let late = books.open(at: 11, head: 8)
+        #expect(books.ledger.abandon(late, at: .seconds(20)) == nil && books.report.silentStreams == 0)
+    }
+
+    @Test func runsThatAgreeInEveryFigureStillMerge() throws {
+        var books = Books(.http)
+        books.ledger.report.runID = "a"
+        let first = books.report
+        books.ledger.report.runID = "b"
+        #expect(try BenchmarkReport(merging: [first, books.report]).mergedRuns.count == 2)
+        #expect(throws: HTTPError.self) { try BenchmarkReport(merging: [first, first]) }
+    }
 }

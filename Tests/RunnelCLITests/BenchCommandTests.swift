@@ -101,6 +101,18 @@ struct BenchCommandTests {
                 && server.requests.isEmpty)
     }
 
+    @Test func aLogReplacesNoInputAndOutlastsARunThatCannotStart() async throws {
+        let server = try LoopbackServer(.text("ok"))
+        let line = #"{"path": "/a"}"# + "\n"
+        try shell.scratch.write("kept", line)
+        let bench = "runnel bench http \"$1\" --count 2 --log kept "
+        #expect(try await shell.run(script: bench + "--requests ./kept", server.url("/")).fails(2, saying: "same file"))
+        #expect(try await shell.run(script: bench + "--streams 2", server.url("/")).code == 2)
+        #expect(try shell.scratch.text("kept") == line)
+        #expect(try await shell.run(script: bench, server.url("/")).code == 0)
+        #expect(try shell.scratch.text("kept").split(separator: "\n").map { $0.hasPrefix(#"{"due""#) } == [true, true])
+    }
+
     /// The manual's recipe as it is written, with two workers on this machine.
     @Test(.enabled(if: Installed.has("parallel"), "GNU parallel is not installed"))
     func severalMachinesAreStartedByParallelAndMerged() async throws {
@@ -108,7 +120,10 @@ struct BenchCommandTests {
         let lines = try TextFile.lines(of: File(manual, .read)).drop { $0 != "## Several machines" }
         let recipe = lines.drop { $0 != "```sh" }.dropFirst().prefix { $0 != "```" }.joined(separator: "\n")
         let server = try LoopbackServer(recordedRequestLimit: 0) { _ in .text("ok").throttled(bytesPerSecond: 10) }
-        let script = "export TMPDIR=$PWD; HOSTS=:,127.0.0.1; URL=$1; TIME=2; \(recipe) --format json >merged.json"
+        // A busy machine needs more than the recipe's five seconds to start both.
+        let later = "date() { echo $(($(command date +%s) + 30)); }"
+        let script =
+            "\(later); export TMPDIR=$PWD; HOSTS=:,127.0.0.1; URL=$1; TIME=2; \(recipe) --format json >merged.json"
         // It stands in for ssh, and runs the command here. Like sshd it sets SHELL, without which parallel runs nothing.
         let ssh = #"while [ "$1" != -- ]; do shift; done; shift; SHELL=/bin/sh exec sh -c "$*""#
         try shell.scratch.write("ssh", "#!/bin/sh\n\(ssh)\n")

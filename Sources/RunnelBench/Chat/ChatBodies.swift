@@ -40,12 +40,12 @@ struct ChatBodies: Sendable {
             model + api.members(maxTokens: options.maxTokens) + [("messages", conversation.messages)])
         // A data set's `model` only says who gave its answers.
         let own = conversation.members.filter { $0.name != "model" || model.isEmpty }.compactMap(api.accepting)
-        for patch in [.object(own), extras] where !patch.members.isEmpty {
+        for (patch, isOwn) in [(.object(own), true), (extras, false)] where !patch.members.isEmpty {
             // OpenAI's newer models refuse the older name.
             if patch.members.contains(where: { $0.name == "max_completion_tokens" && !$0.value.isNull }) {
                 body = body.patched(by: ["max_tokens": .null])
             }
-            body = body.patched(by: patch)
+            body = body.patched(by: patch, copyingNew: isOwn)
         }
         return Data(body.bytes)
     }

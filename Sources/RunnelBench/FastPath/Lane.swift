@@ -52,7 +52,8 @@ final class Lane: ReplyReceiver {
     private var head: ResponseHead?
     private var held = Data()
     private var handsOverAll: Bool = false
-    private var isDraining: Bool = false
+    /// Only while the task waits in `exchange` may another operation begin without it.
+    private var isExchanging: Bool = false
 
     init(on line: Line, number: Int, meter: ReplyMeter) {
         self.line = line
@@ -96,6 +97,8 @@ final class Lane: ReplyReceiver {
         isReused = line.readyLink != nil
         let link = try await line.link(waitingOn: timer)
         handsOverAll = handsOver
+        isExchanging = true
+        defer { isExchanging = false }
         send(outgoing, over: link)
         link.flush()
         while state == .reading || state == .refused && self.link != nil { await wait() }
@@ -104,8 +107,6 @@ final class Lane: ReplyReceiver {
 
     /// Reads the rest of a reply whose operation is complete.
     func drain() async throws {
-        isDraining = true
-        defer { isDraining = false }
         while hasUnreadReply { try await timer?.wait() }
     }
 
@@ -189,7 +190,7 @@ final class Lane: ReplyReceiver {
     func replyDidEnd(at time: Duration) {
         guard let link = link.moveOut() else { return }
         if state == .reading { finish(at: time) }
-        guard state == .complete, !isDraining, hasRoom, link.acceptsRequest,
+        guard state == .complete, isExchanging, hasRoom, link.acceptsRequest,
             let next = nextRequest?(path.timesArrivals ? path.stopwatch.elapsed : time)
         else {
             timer?.wake()

@@ -31,13 +31,14 @@ extension BenchmarkReport {
             settings.merge(report.settings)
         }
         mergedRuns = runs
+        runID = nil
     }
 
-    /// No two runs agree in all of these, and reports of every version have them.
+    /// A report of version 1 has no ID, so its figures tell it apart.
     private var runs: [String] {
         let own = "\(Int64(clampingRounded: startedAt.timeIntervalSince1970 * 1000))-\(completed)-\(errors)-\(bytes)"
         let times = [latency, firstEvent].map { "-\($0.min.inNanoseconds)-\($0.max.inNanoseconds)" }
-        return mergedRuns.isEmpty ? [own + times.joined() + "-\(elapsed.inMilliseconds)"] : mergedRuns
+        return mergedRuns.isEmpty ? [own + times.joined() + "-\(elapsed.inMilliseconds)" + (runID ?? "")] : mergedRuns
     }
 
     /// Runs that follow each other never made the load that their sum would show.

@@ -63,6 +63,8 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     var timeline: Timeline = Timeline()
     /// For `ws` with a message of the caller's, whose reply is the next one: how many more came than were sent.
     var extraMessages: Int = 0
+    /// A random name, since runs with one start in which everything fails may agree in all else.
+    var runID: String?
     /// What identifies each run in a merge; empty for one run.
     var mergedRuns: [String] = []
     /// The number that the next operation would have had.
@@ -78,8 +80,8 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     public var completed: Int { total.completed }
     /// The operations that failed.
     public var errors: Int { total.errors }
-    /// The share of the operations that have ended that failed; `nil` if none has ended.
-    public var errorRate: Double? { completed + errors > 0 ? Double(errors) / Double(completed + errors) : nil }
+    /// The share of the operations that have ended that failed; `nil` if nothing at all has been measured.
+    public var errorRate: Double? { isEmpty ? nil : Double(errors) / Double(max(1, completed + errors)) }
     /// The bytes of bodies and messages, including those of streams and transfers that were still open at the end.
     public var bytes: Int64 { total.bytes }
     /// The events, including those of streams that were still open at the end.
@@ -102,7 +104,7 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     /// Whether nothing has happened that says anything of the server.
     var isEmpty: Bool {
         let hasMovedBytes = (kind == .download || kind == .upload) && bytes > 0
-        return errorRate == nil && events == 0 && !hasMovedBytes
+        return completed + errors == 0 && events == 0 && !hasMovedBytes
     }
 
     /// Adds the counts and the times of a part of the load that started `offset` later.

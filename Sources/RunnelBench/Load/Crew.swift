@@ -13,7 +13,8 @@ final class Crew: @unchecked Sendable {
     private let engine: Engine
     private let fastPath: FastPath?
     private let connectionCount: Int
-    private let streams: Int
+    /// How many workers share a connection.
+    private var streams: Int
     private var workers: [any Worker] = []
     private var lines: [Line] = []
 
@@ -21,10 +22,10 @@ final class Crew: @unchecked Sendable {
         let benchmark = workload.benchmark
         let mostAtOnce = max(1, benchmark.warmup > .zero ? .max : benchmark.count ?? .max)
         streams = min(benchmark.streams, mostAtOnce)
-        let asNeeded = min(max(1, Self.ownWorkerLimit / streams), ProcessLimits.mostConnections)
+        let asNeeded = min(Self.ownWorkerLimit, ProcessLimits.mostConnections)
         connectionCount = max(1, min(benchmark.opensConnectionsAsNeeded ? asNeeded : benchmark.connections, mostAtOnce))
         try ProcessLimits.allowConnections(connectionCount)
-        guard streams <= Self.workerLimit / connectionCount else {
+        guard benchmark.opensConnectionsAsNeeded || streams <= Self.workerLimit / connectionCount else {
             throw HTTPError.invalidRequest("A run may have \(Self.workerLimit) operations at once at most.")
         }
         ProcessLimits.makeRoom(forConnections: connectionCount)
@@ -64,28 +65,32 @@ final class Crew: @unchecked Sendable {
         } catch is CancellationError {
             return
         }
+        // A worker beyond the server's limit would only take the place of one on another connection.
+        if benchmark.opensConnectionsAsNeeded, let limit = lines.first?.streamLimit {
+            streams = min(streams, max(1, limit))
+        }
     }
 
     /// Returns when the workers have run out of operations, or have been cancelled.
     func work(on schedule: Schedule) async {
-        await withDiscardingTaskGroup { group in
-            var count = 0
-            func startWorker() {
-                if count == workers.count { addWorker() }
-                let (worker, thread) = (workers[count], place(ofWorker: count).thread)
-                group.addTask { try? await self.run(onThread: thread) { await worker.run(on: schedule) } }
-                count += 1
-            }
-            let limit = connectionCount * streams
-            while count < min(schedule.firstWorkerCount ?? .max, limit) { startWorker() }
+        try? await withThrowingDiscardingTaskGroup { group in
             var shortages = schedule.shortages.makeAsyncIterator()
-            while count < limit, await shortages.next() != nil { startWorker() }
+            for number in 0..<mostWorkers {
+                if number >= schedule.firstWorkerCount ?? .max, await shortages.next() == nil { break }
+                if number == workers.count { addWorker() }
+                try await start(worker: number, in: &group) { await $0.run(on: schedule) }
+            }
         }
     }
 
     func close() async {
         try? await forEachWorker { await $0.close() }
         await fastPath?.finish()
+    }
+
+    private var mostWorkers: Int {
+        guard workload.benchmark.opensConnectionsAsNeeded else { return connectionCount * streams }
+        return min(connectionCount * min(streams, Self.ownWorkerLimit), Self.ownWorkerLimit)
     }
 
     /// A fixed number of connections are loaded evenly. Otherwise each is filled before the next is opened.
@@ -109,16 +114,18 @@ final class Crew: @unchecked Sendable {
 
     private func forEachWorker(_ body: @escaping @Sendable (any Worker) async throws -> Void) async throws {
         try await withThrowingDiscardingTaskGroup { group in
-            for (number, worker) in workers.enumerated() {
-                let thread = place(ofWorker: number).thread
-                group.addTask { try await self.run(onThread: thread) { try await body(worker) } }
-            }
+            for number in workers.indices { try await start(worker: number, in: &group, body) }
         }
     }
 
-    /// The ordinary client's large transfers would keep an I/O thread from its sockets.
-    private func run(onThread thread: Int, _ work: @Sendable () async throws -> Void) async throws {
-        let isBulk = fastPath == nil && (workload.kind == .download || workload.kind == .upload)
-        try await isBulk ? work() : engine.run(onThread: thread, work)
+    private func start(
+        worker number: Int, in group: inout Engine.Tasks, _ body: @escaping @Sendable (any Worker) async throws -> Void
+    ) async throws {
+        let work: @Sendable () async throws -> Void = { [worker = workers[number]] in try await body(worker) }
+        // The ordinary client's large transfers would keep an I/O thread from its sockets.
+        guard fastPath != nil || workload.kind != .download && workload.kind != .upload else {
+            return group.addTask(operation: work)
+        }
+        try await engine.start(onThread: place(ofWorker: number).thread, in: &group, work)
     }
 }

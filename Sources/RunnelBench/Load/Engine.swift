@@ -6,6 +6,8 @@ import RunnelCurl
 
 /// The I/O threads and the timers of a client's engine, where it lends them.
 struct Engine: Sendable {
+    typealias Tasks = ThrowingDiscardingTaskGroup<any Error>
+
     /// It starts with the run.
     let stopwatch: Stopwatch
 
@@ -22,9 +24,12 @@ struct Engine: Sendable {
     var threadCount: Int { curl?.eventLoopCount ?? 1 }
     var threadTimes: [Duration] { curl?.eventLoopTimes ?? [] }
 
-    /// Runs `work` on an I/O thread, so that replies are timed where their bytes are read.
-    func run(onThread number: Int, _ work: @Sendable () async throws -> Void) async throws {
-        try await withTaskExecutorPreference(curl?.eventLoop(number), operation: work)
+    /// Starts `work` on an I/O thread, so that replies are timed where their bytes are read.
+    /// Only a new task is sure to be there from its first line.
+    func start(onThread number: Int, in group: inout Tasks, _ work: @escaping @Sendable () async throws -> Void)
+        async throws
+    {
+        group.addTask(executorPreference: try await curl?.eventLoop(number), operation: work)
     }
 
     func sleep(until time: Duration) async throws {
@@ -37,7 +42,11 @@ struct Engine: Sendable {
     var threadCount: Int { 1 }
     var threadTimes: [Duration] { [] }
 
-    func run(onThread number: Int, _ work: @Sendable () async throws -> Void) async throws { try await work() }
+    func start(onThread number: Int, in group: inout Tasks, _ work: @escaping @Sendable () async throws -> Void)
+        async throws
+    {
+        group.addTask(operation: work)
+    }
 
     func sleep(until time: Duration) async throws { try await stopwatch.sleep(until: time) }
     #endif

@@ -13,6 +13,7 @@ public final class OperationLog: Sendable {
     private struct State {
         var unwritten: [UInt8] = []
         var failure: (any Error)?
+        var hasOldLines: Bool = false
     }
 
     private static let batchSize: Int = 64 << 10
@@ -20,12 +21,14 @@ public final class OperationLog: Sendable {
     private let file: File
     private let state = Locked(State())
 
-    /// Empties or makes the file.
+    /// Opens or makes the file. It is emptied before the first write, so a run that cannot start leaves it as it was.
     public init(path: String) throws {
         if case .descriptor(let number) = try PathTarget(path) {
             file = File(borrowing: number, name: path)
         } else {
-            file = try File(path, .replace)
+            file = try File(path, .append)
+            let isRegular = try file.status().isRegular
+            state.withLock { $0.hasOldLines = isRegular }
         }
     }
 
@@ -49,6 +52,8 @@ public final class OperationLog: Sendable {
 
     private func flush(_ state: inout State) {
         do {
+            if state.hasOldLines { try file.truncate(to: 0) }
+            state.hasOldLines = false
             try file.write(state.unwritten)
         } catch {
             state.failure = error

@@ -31,6 +31,6 @@ struct OpenOperation {
     /// Whether it is a stream that was open through the last half of the time from `start` to `end`, with no event in it.
     func isSilent(from start: Duration, to end: Duration) -> Bool {
         let middle = (start + end) / 2
-        return start < end && since <= middle && acceptedAt ?? .never <= end && lastEventInPeriod ?? .zero < middle
+        return start < end && acceptedAt ?? .never <= middle && lastEventInPeriod ?? .zero < middle
     }
 }

@@ -12,6 +12,7 @@ final class RunFigures: Sendable {
     init(_ workload: Workload, settings: BenchmarkReport.Settings) {
         var blank = BenchmarkReport(kind: workload.kind, settings: settings)
         if workload.kind == .chat, workload.benchmark.chat.hasGoals { blank.chat.goodCount = 0 }
+        blank.runID = String(UInt64.random(in: 0...(.max)), radix: 36)
         self.blank = blank
         self.workload = workload
         recorders = (0..<settings.threads).map { _ in Recorder(workload, blank: blank) }
@@ -45,8 +46,9 @@ final class RunFigures: Sendable {
         let mayBeCancelled = !Task.isCancelled
         for index in stride(from: 0, to: backlog.count, by: step) {
             if mayBeCancelled, Task.isCancelled { return }
-            let slot = backlog[index]
-            tally.begin(OpenOperation(slot, entry: workload.entry(ofOperation: slot.number), at: now))
+            // Consecutive numbers keep a mix's proportions, which every nth need not.
+            let entry = workload.entry(ofOperation: backlog[index / step].number)
+            tally.begin(OpenOperation(backlog[index], entry: entry, at: now))
             tally.fail(with: CancellationError(), repeats: min(step, backlog.count - index), at: now)
         }
     }

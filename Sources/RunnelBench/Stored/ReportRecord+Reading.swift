@@ -35,6 +35,7 @@ extension BenchmarkReport {
         unmatchedReplies = record.unmatchedReplies?.value ?? 0
         extraMessages = record.extraMessages?.value ?? 0
         isClientLimited = record.clientLimited ?? false
+        runID = record.runId
         mergedRuns = record.mergedRuns ?? []
         timeline = try Timeline(record.timeline)
         byName = try (record.byName ?? [:]).mapValues {

@@ -18,7 +18,8 @@ extension ReportRecord {
             clientLimited: report.isClientLimited, latencyMs: Percentiles(report.latency),
             connectMs: Percentiles(report.connectTime),
             byName: report.byName.isEmpty ? nil : report.byName.mapValues(Named.init), timeline: Steps(report.timeline),
-            histograms: Dictionary(histograms) { $1 }, mergedRuns: report.mergedRuns.isEmpty ? nil : report.mergedRuns)
+            histograms: Dictionary(histograms) { $1 }, runId: report.runID,
+            mergedRuns: report.mergedRuns.isEmpty ? nil : report.mergedRuns)
         switch report.kind {
         case .sse: addEvents(of: report)
         case .chat: addTokens(of: report)

@@ -27,6 +27,7 @@ struct ReportRecord: Codable {
     var timeline: Steps
     /// Under the names of the percentiles, without `_ms`.
     var histograms: [String: Buckets]
+    var runId: String?
     var mergedRuns: [String]?
 
     // For `sse`.

@@ -29,6 +29,13 @@ extension Arguments {
         if let (first, second) = conflicts.first(where: { has($0) && has($1) }) {
             throw Failure.usage("\(first.flag) cannot be used with \(second.flag).")
         }
+        let files = [Option.operationLog, .html, .requests, .bodies, .prompts].compactMap { option in
+            text(option).map { (option, $0) }
+        }
+        for (output, path) in files where output == .operationLog || output == .html {
+            guard let (other, _) = files.first(where: { $0.0 != output && File.isSame($0.1, path) }) else { continue }
+            throw Failure.usage("\(output.flag) and \(other.flag) name the same file.")
+        }
         if has(.arrivals), !has(.rate) { throw Failure.usage("--arrivals needs --rate.") }
         guard number(.threads) ?? 1 <= 1024 else { throw Failure.usage("--threads takes a number up to 1024.") }
     }

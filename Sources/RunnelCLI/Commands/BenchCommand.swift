@@ -81,7 +81,7 @@ private struct BenchCommand {
 
     private func measure(_ given: Benchmark, over steps: Sweep.Steps?, on client: Client) async throws {
         let output = try ReportOutput(context: context)
-        let log = try arguments.text(.operationLog).map(OperationLog.init)
+        let log = try arguments.text(.operationLog).map { try OperationLog(path: $0 == "-" ? "/dev/stdout" : $0) }
         var benchmark = given
         if let log { benchmark.onOperation = { log.write($0) } }
         let title = "runnel bench \(benchmark.kind.name) \(benchmark.request.target)"

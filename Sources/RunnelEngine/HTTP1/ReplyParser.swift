@@ -53,8 +53,6 @@ package final class ReplyParser {
     package var hasEnded: Bool { if case .end = place { true } else { false } }
     /// Whether another request may follow on the connection now.
     package var allowsAnother: Bool { hasEnded && framing.keepsConnection }
-    /// Whether a body, or more of it, is still to come.
-    package var expectsBody: Bool { if case .sized(remaining: 0) = place { false } else { !hasEnded } }
 
     package func startNextReply(isForHEAD: Bool) {
         // The same head then frames another body.

@@ -106,7 +106,10 @@ package final class HTTP2Session {
         let open = streams
         streams = []
         for stream in open {
-            let own = stream.head == nil ? stale : stream.earlySuccess(from: peer)
+            // libnghttp2 knows a stream only once its head has gone out.
+            let isUnsent = (hasHadReply || isGoingAway) && self.stream(stream.id) == nil
+            let unanswered = isUnsent ? HTTPError.refusedStream(by: peer) : stale
+            let own = stream.head == nil ? unanswered : stream.earlySuccess(from: peer)
             stream.receiver?.replyDidFail(with: own ?? error)
         }
     }

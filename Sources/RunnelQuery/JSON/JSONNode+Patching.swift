@@ -19,8 +19,9 @@ extension JSONNode {
     package var isNull: Bool { if case .written(let bytes) = self { bytes.first == UInt8(ascii: "n") } else { false } }
 
     /// This value with a merge patch applied (RFC 7396): objects are merged at every depth, and a null removes.
-    package func patched(by patch: JSONNode) -> JSONNode {
-        guard case .object(let changes) = patch else { return patch }
+    /// With `copyingNew`, an object that meets none here is taken as it is, with its nulls.
+    package func patched(by patch: JSONNode, copyingNew: Bool = false) -> JSONNode {
+        guard case .object(let changes) = patch, !copyingNew || !members.isEmpty else { return patch }
         var merged = members
         var places = Dictionary(merged.enumerated().map { ($1.name, $0) }) { $1 }
         for (name, change) in changes {
@@ -28,7 +29,9 @@ extension JSONNode {
                 places[name] = merged.count
                 merged.append((name, .null))
             }
-            if let place = places[name] { merged[place].value = merged[place].value.patched(by: change) }
+            if let place = places[name] {
+                merged[place].value = merged[place].value.patched(by: change, copyingNew: copyingNew)
+            }
         }
         let removed = Set(changes.filter(\.value.isNull).map(\.name))
         return .object(merged.filter { !$0.value.isNull || !removed.contains($0.name) })
