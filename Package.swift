@@ -14,7 +14,7 @@ let package: Package = Package(name: "Runnel", platforms: [.macOS(.v14), .iOS(.v
 package.targets += [
     .systemLibrary(name: "CZlib", providers: [.apt(["zlib1g-dev"])]),
     .target(name: "RunnelSupport", dependencies: ["CZlib"]),
-    .target(name: "RunnelQuery", dependencies: ["RunnelSupport"]),
+    .target(name: "RunnelQuery", dependencies: ["CLoaded", "RunnelSupport"]),
     .target(name: "RunnelEngine", dependencies: ["CLoaded", "RunnelCore"]),
     .systemLibrary(name: "CLinux"),
     .systemLibrary(name: "CLoaded"),

@@ -67,6 +67,7 @@ enum Advice {
         switch error.kind {
         case .unfinishedAnswer:
             "Discard the output, and send the request again. A model's long answer may need a larger limit or context."
+        case .brokenHandler: "Fix the command, and run again; with --state, the next run starts with the same message."
         case .missingEndMarker: "The output may be incomplete; if it is not, check the end marker or condition."
         case .wrongContentType where error.contentType?.essence == "text/html": "Check the URL and your credentials."
         default: nil
@@ -103,7 +104,8 @@ extension Advice {
         case .unfinished: "if the server is only slow, --grace waits longer"
         case .nothingMeasured: "try a longer --duration"
         case .extraMessages: "--reply-match says which one is"
-        case .cannotMultiplex: "--streams needs HTTP/2, which without TLS needs --http2-prior-knowledge"
+        case .cannotMultiplex:
+            "--streams needs HTTP/2, which without TLS, or for download and upload, needs --http2-prior-knowledge"
         default: nil
         }
     }
@@ -135,10 +137,11 @@ extension Advice {
         let limits: [TransportFailure.Cause: Option] = [
             .connectTimeout: .connectTimeout, .idleTimeout: .idleTimeout, .totalTimeout: .maxTime,
             .maxEventSize: .maxEventSize, .maxMessageSize: .maxMessageSize, .pingTimeout: .pingTimeout,
-            .redirectLimit: .maxRedirects,
+            .redirectLimit: .maxRedirects, .staleFeed: .staleAfter,
         ]
         return switch failure.cause {
         case .feedDuration: "run again without --duration to see why"
+        case .unmetExpectation: "check the login and --expect, whose limit --connect-timeout sets"
         case .webPage: "--allow-html saves it anyway"
         case .untrustedCertificate: "pass its CA certificate with --cacert"
         case .severalOrigins: "--base URL names the origin that gets them, and --location-trusted gives them to all"

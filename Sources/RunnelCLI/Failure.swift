@@ -1,8 +1,9 @@
 import RunnelBench
 import RunnelKit
+import RunnelQuery
 
 /// How the command ends when its work does not: a code, a sentence, and perhaps the server's own words.
-struct Failure: Error {
+struct Failure: Error, CustomStringConvertible {
     /// How much of a server's body is shown.
     private static let detailLimit: Int = 4096
 
@@ -16,6 +17,8 @@ struct Failure: Error {
 
     /// The sentence, followed by the advice.
     var message: String? { sentence.map { sentence in advice.map { "\(sentence) \($0)" } ?? sentence } }
+
+    var description: String { sentence ?? exitCode.meaning }
 
     static func usage(_ sentence: String) -> Failure { Failure(exitCode: .usage, sentence: sentence) }
 
@@ -43,7 +46,7 @@ extension Failure {
             let codes: [StreamError.Kind: ExitCode] = [
                 .failureEvent: .refused, .reportedError: .refused, .abnormalFinish: .refused, .refusal: .refused,
                 .missingEndMarker: .endedEarly, .unfinishedAnswer: .endedEarly, .crowdedPosition: .tooLarge,
-                .otherFeed: .usage,
+                .otherFeed: .usage, .brokenHandler: .commandFailed,
             ]
             self.init(
                 exitCode: codes[error.kind] ?? .badReply,
@@ -59,6 +62,10 @@ extension Failure {
             self.init(
                 exitCode: codes[error.kind] ?? .badReply, sentence: Self.join(error.reason, Advice.hint(for: error)),
                 detail: error.details.isEmpty ? nil : error.details.map { "  " + $0 }.joined(separator: "\n"))
+        case let error as PrintingCommand.RunFailure:
+            self.init(exitCode: .cannotRead, sentence: error.description)
+        case let error as JQProgram.Failure:
+            self.init(exitCode: .badReply, sentence: "A jq program has failed on a message: \(error).")
         case let error as ChecksumError:
             self.init(exitCode: .checksum, sentence: error.description)
         case let error as FileError:

@@ -37,19 +37,22 @@ extension StoredRecord {
     }
 
     package func save(to path: String, isPrivate: Bool = false) throws {
-        try File.replace(path, with: encoded(), permissions: isPrivate ? 0o600 : 0o666)
+        try File.replace(path, with: jsonLine(), permissions: isPrivate ? 0o600 : 0o666)
     }
 
     /// Writes a record where there is none, without syncing it. A crash may leave it damaged.
-    package func create(at path: String) throws { try File(path, .create).write(encoded()) }
+    package func create(at path: String) throws { try File(path, .create).write(jsonLine()) }
 
-    private func encoded() throws -> Data {
+    private static var sizeLimit: Int { 128 << 20 }
+}
+
+extension Encodable {
+    /// The value as Runnel stores it: one line of JSON, with sorted keys.
+    package func jsonLine() throws -> Data {
         let encoder = JSONEncoder()
         encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
         return try encoder.encode(self) + [.lineFeed]
     }
-
-    private static var sizeLimit: Int { 128 << 20 }
 }
 
 private struct Header: Decodable {

@@ -96,6 +96,8 @@ struct ChatTests {
         let usage = #""completion_tokens":9,"completion_tokens_details":{"reasoning_tokens":9}"#
         let report = try await measure([1: Self.role, 4: Self.ending("length", usage: usage)])
         #expect(report.completed == 1 && report.chat.timeToFirstToken.max == .seconds(4))
+        #expect(
+            try await measure([1: Self.role, 4: Self.ending("length", usage: #""completion_tokens":9"#)]).errors == 0)
     }
 
     @Test(arguments: [#""prompt_tokens_details":{"cached_tokens":64}"#, #""prompt_cache_hit_tokens":64"#])
@@ -214,6 +216,14 @@ struct ChatTests {
             #"{"messages":[],"max_tokens":7,"tools":[1],"system":"s","stream":false,"model":"x","top_p":null,"id":3}"#
         try options.readPrompts(from: Data(line), name: "p")
         #expect(try ChatBodies(options, for: api, extras: nil, seed: nil).body(number: 0).text == body)
+    }
+
+    @Test func nullsInsideAPromptsMembersAreKept() throws {
+        var options = ChatOptions()
+        try options.readPrompts(from: Data(#"{"prompt":"a","response_format":{"schema":{"const":null}}}"#), name: "p")
+        #expect(
+            try ChatBodies(options, for: .openAI, extras: nil, seed: nil).body(number: 0).text.includes(
+                #"{"const":null}"#))
     }
 
     @Test(arguments: [true, false])

@@ -128,4 +128,55 @@ struct FeedChaosTests {
         let isExact = logged.filter { $0 != "note" }.map { Int($0) } == Array(0..<feed.count)
         #expect(isExact, "\(logged.count - notes) lines")
     }
+
+    /// The handler refuses each batch with a multiple of 997, and one call in every seven. It logs a batch in one write.
+    @Test(arguments: MessageCommandKind.allCases)
+    func onlyTheRunningBatchIsEverRepeated(command: MessageCommandKind) async throws {
+        var random = SeededRandom(seed: command.rawValue.utf8.count)
+        let feed = NumberedFeed(count: 3000, resumption: .sharedTimestamps, seed: 5)
+        let stage = Locked(Stage(random: random, published: feed.count))
+        let server = try server(feed, command, stage)
+        let handler = """
+            batch=$(cat)
+            for n in $batch; do [ $((n % 997)) != 500 ] || exit 1; done
+            [ -e refused ] || [ $(($$ % 7)) != 0 ] || { : >refused; exit 1; }
+            rm -f refused
+            echo $RUN $batch >>handled
+            """
+        let flags =
+            "--cursor .at --cursor-param since --state state --select .n --retry-delay 1ms -s --batch 100 --batch-wait 50ms --exec-retry 2 --dead-letter bad"
+        func batches() -> [(run: Int, numbers: [Int])] {
+            ((try? shell.scratch.text("handled")) ?? "").split(separator: "\n").map { line in
+                let numbers = line.split(separator: " ").compactMap { Int($0) }
+                return (numbers.first ?? 0, Array(numbers.dropFirst()))
+            }
+        }
+
+        for run in 1...6 {
+            let arguments =
+                [command.rawValue, server.url("/"), "--exec", "RUN=\(run)\n" + handler] + flags.pieces(between: " ")
+            let child = try shell.start(arguments)
+            let goal = run == 6 ? feed.count - 1 : run * 500 - random.number(0...200)
+            try await waitUntil("\(goal) is handled", timeout: .seconds(120)) {
+                batches().last?.numbers.last ?? 0 >= goal || child.hasEnded
+            }
+            #expect(try await child.finish(signal: SIGKILL).code == -SIGKILL)
+        }
+
+        let letters = try shell.scratch.data("bad").split(separator: .lineFeed).map { line in
+            try JSONDecoder().decode([String: Int].self, from: JSONDecoder().decode(DeadLetter.self, from: line).data)[
+                "n"]
+        }
+        let runs = Dictionary(grouping: batches(), by: \.run).sorted { $0.key < $1.key }.map {
+            $0.value.flatMap(\.numbers)
+        }
+        var handled: Set<Int> = []
+        for numbers in runs {
+            #expect(numbers == Set(numbers).sorted())
+            #expect(handled.intersection(numbers).allSatisfy { $0 > (handled.max() ?? 0) - 100 })
+            handled.formUnion(numbers)
+        }
+        #expect(Set(letters) == [500, 1497, 2494])
+        #expect(handled.count == feed.count - 3 && handled.isDisjoint(with: [500, 1497, 2494]))
+    }
 }

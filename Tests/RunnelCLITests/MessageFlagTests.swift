@@ -46,8 +46,9 @@ struct MessageFlagTests {
     }
 
     @Test func aMistakeIsShownBeforeConnecting() async throws {
-        let result = try await shell.run("lines", "-", "--where", ".a | length")
-        #expect(result.fails(2, saying: "character 4") && result.errors.includes("jq.\n  .a | length\n     ^\n"))
+        let result = try await shell.run("lines", "-", "--cursor", ".a | length", "--cursor-param", "p")
+        #expect(result.fails(2, saying: "character 4") && result.errors.includes("\n  .a | length\n     ^\n"))
+        #expect(try await shell.run("lines", "-", "--where", ".a | | 1").fails(2, saying: "syntax error"))
         for (flags, part) in [
             ("lines --cursor .id", "needs --cursor-param"), ("ws --state s", "needs --cursor"),
             ("lines --cursor-param p", "needs --cursor"), ("sse --exec cat -o log", "--exec"),

@@ -36,7 +36,8 @@ struct PlaygroundTests {
     @Test func aNewcomersMistakesAreExplained() async throws {
         let (server, url): (Child, String) = try await shell.serve("")
         #expect(
-            try await shell.run("sse", url + "/chat", "--select", ".message").fails(0, saying: "No message had a value")
+            try await shell.run("sse", url + "/chat", "--select", ".message").fails(
+                0, saying: "no result for any message")
         )
         #expect(try await shell.run("sse", url + "/upload", "--json", "{}").fails(8, saying: "\"stream\": true"))
         #expect(

@@ -9,19 +9,37 @@ struct RecipeTests {
 
     init() throws { shell = try Shell() }
 
-    /// Runs the first command under `heading`, with the server's address in the place of the service's.
-    private func run(_ heading: String, against server: LoopbackServer, adding flags: String = "") async throws
-        -> Child.Result
-    {
+    /// The shell blocks under `heading`.
+    private func blocks(_ heading: String) throws -> [String] {
         let manual = URL(filePath: #filePath).appending(path: "../../../docs/recipes.md").standardized.path
-        let lines = try String(utf8: File(manual, .read).readAll(limit: 1 << 20)).pieces(between: "\n")
-        let block = lines.drop { $0 != "### " + heading }.drop { $0 != "```sh" }.dropFirst().prefix { $0 != "```" }
-        var words = block.joined(separator: "\n").pieces(between: " ")
+        let section = try TextFile.lines(of: File(manual, .read)).drop { $0 != "### " + heading }.dropFirst().prefix {
+            !$0.hasPrefix("##")
+        }
+        return section.split(separator: "```sh", omittingEmptySubsequences: false).dropFirst().map {
+            $0.prefix { $0 != "```" }.joined(separator: "\n")
+        }
+    }
+
+    /// Starts the first command under `heading`, with `origin` in the place of the service's.
+    private func start(_ heading: String, at origin: String, adding flags: String = "") throws -> Child {
+        var words = try blocks(heading).first?.pieces(between: " ") ?? []
         try #require(words.count > 2 && words[0] == "runnel", "The manual has no command under \(heading).")
         let address = words[2].filter { $0 != "'" }
         let target = Target(address.includes("://") ? address : "http://" + address)
-        words[2] = server.url(target.path + (target.query.map { "?" + $0 } ?? "")).quotedForShell
-        return try await shell.run(script: "export KEY=k SESSION=s && \(words.joined(separator: " ")) \(flags)")
+        words[2] = (origin + target.path + (target.query.map { "?" + $0 } ?? "")).quotedForShell
+        return try shell.start(script: "export KEY=k SESSION=s && \(words.joined(separator: " ")) \(flags)")
+    }
+
+    private func run(_ heading: String, against server: LoopbackServer, adding flags: String = "") async throws
+        -> Child.Result
+    {
+        try await start(heading, at: server.url(""), adding: flags).finish()
+    }
+
+    /// Saves the second block under `heading` as a program.
+    private func install(_ name: String, from heading: String) async throws {
+        try shell.scratch.write(name, #require(blocks(heading).dropFirst().first) + "\n")
+        try await shell.run(script: "chmod +x \(name)")
     }
 
     private static func event(_ json: String, type: String? = nil) -> String {
@@ -34,7 +52,7 @@ struct RecipeTests {
     {
         let server = try LoopbackServer(
             .events([start, ending]), .events([start]), .events([start, error]), .events([]))
-        #expect(try await run(heading, against: server).prints("The moon."))
+        #expect(try await run(heading, against: server).prints("The moon.\n"))
         #expect(try await run(heading, against: server).code == 18)
         #expect(try await run(heading, against: server).fails(22, saying: "overloaded"))
         #expect(try await run(heading, against: server).code == 18)
@@ -91,6 +109,105 @@ struct RecipeTests {
             ending: Self.event(#"{"candidates":[{"content":{"parts":[{"text":"."}]},"finishReason":"STOP"}]}"#),
             error: "{\n  \"error\": {\n    \"code\": 503,\n    \"message\": \"overloaded\"\n  }\n}\n")
         #expect(request.headers["x-goog-api-key"] == "k")
+    }
+
+    @Test(.enabled(if: Installed.has("jq"), "jq is not installed"))
+    func toolCall() async throws {
+        let pieces = [
+            #""id":"c1","function":{"name":"tide","arguments":"{\"port\":"}"#,
+            #""function":{"arguments":"\"Brest\"}"}"#,
+        ]
+        let server = try LoopbackServer(
+            .events(
+                pieces.map { Self.event(#"{"choices":[{"delta":{"tool_calls":[{"index":0,\#($0)}]}}]}"#) } + [
+                    Self.event("[DONE]")
+                ]))
+        #expect(try await run("A tool call", against: server).prints(#"["tide",{"port":"Brest"}]"# + "\n"))
+    }
+
+    @Test(.enabled(if: Installed.has("jq", "openssl"), "jq and openssl are not both installed"))
+    func login() async throws {
+        let heard = Locked<[String]>([])
+        let server = try LoopbackServer { request in
+            .webSocket(for: request) { peer in
+                for answer in [#"{"event":"ready"}"#, #"{"ping":7}"#, #"{"seq":\#(request.index + 1)}"#] {
+                    let text = try peer.receive()?.data.text ?? ""
+                    heard.withLock { $0.append(text.filter { $0 != " " }) }
+                    try peer.send(.text(answer))
+                }
+                if request.index == 1 { try peer.close() }
+            }
+        }
+        try await install("login", from: "A feed with a login")
+        #expect(try await run("A feed with a login", against: server, adding: "--retry-delay 1ms -s").prints(""))
+        #expect(try shell.scratch.text("trades.log") == "{\"seq\":1}\n{\"seq\":2}\n")
+        try #require(heard.current.count == 6)
+        #expect(heard.current[3].hasPrefix(#"{"login":{"time":"#) && heard.current[3].cut(at: "s").after?.count == 78)
+        #expect(heard.current[4...] == [#"{"subscribe":"trades","since":1}"#, #"{"pong":7}"#])
+    }
+
+    @Test(.enabled(if: Installed.hasPythonServers, "RUNNEL_PYTHON is not set"))
+    func graphQL() async throws {
+        let program = """
+            import sys, typing, strawberry
+            from aiohttp import web
+            from strawberry.aiohttp.views import GraphQLView
+
+            @strawberry.type
+            class Trade:
+                seq: int
+                price: float
+
+            @strawberry.type
+            class Query:
+                up: bool = True
+
+            @strawberry.type
+            class Subscription:
+                @strawberry.subscription
+                async def trade(self, since: typing.Optional[int] = None) -> typing.AsyncGenerator[Trade, None]:
+                    for seq in range((since or 0) + 1, (since or 0) + 3):
+                        yield Trade(seq=seq, price=1.5)
+
+            app = web.Application()
+            app.router.add_route("*", "/graphql", GraphQLView(schema=strawberry.Schema(Query, subscription=Subscription)))
+            web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), print=lambda _: open("ready", "w").close())
+            """
+        let (child, ports): (Child, [Int]) = try await startServer(
+            ports: 1, isReady: { shell.scratch.files.contains("ready") }
+        ) {
+            try shell.start(script: "exec \"$RUNNEL_PYTHON\" -c \"$@\"", [program, "\($0[0])"])
+        }
+        for _ in 0..<2 {
+            let result = try await start("A GraphQL subscription", at: "ws://127.0.0.1:\(ports[0])").finish()
+            #expect(result.code == 0, "\(result.errors)")
+        }
+        let log = try shell.scratch.text("trades.log").filter { $0 != " " }
+        #expect(log == (1...4).map { #"{"seq":\#($0),"price":1.5}"# + "\n" }.joined() && !child.hasEnded)
+    }
+
+    @Test(.enabled(if: Installed.has("jq", "sqlite3"), "jq and sqlite3 are not both installed"))
+    func sqlite() async throws {
+        let heading = "A feed into SQLite"
+        let events = (1...1500).map {
+            "id: \($0)\n" + Self.event(#"{"seq":\#($0),"price":\#($0 == 1400 ? 0 : 2),"size":3}"#)
+        }
+        let gate = Gate()
+        let server = try LoopbackServer(.events([events.joined()]).fault(.wait(gate), at: .end), .text(status: 204))
+        try await install("load", from: heading)
+        let check = try #require(blocks(heading).last)
+        let feed = try start(heading, at: server.url(""), adding: "--retry-delay 1ms")
+        try await waitUntil("all is dealt with", timeout: .seconds(120)) {
+            (try? shell.scratch.text("status.json"))?.includes(#""handled":1499"#) == true || feed.hasEnded
+        }
+        #expect(try await shell.run(script: check).code == 0)
+        gate.open()
+        #expect(try await feed.finish().code == 0)
+        #expect(try await shell.run(script: check).code == 1)
+        #expect(
+            try await shell.run(script: "sqlite3 trades.db 'SELECT count(*), sum(total) FROM trades'").prints(
+                "1499|8994.0\n"))
+        #expect(try JSONDecoder().decode(DeadLetter.self, from: shell.scratch.data("bad.jsonl")).position == "1400")
     }
 
     @Test func mcp() async throws {

@@ -25,7 +25,9 @@ struct FeedMachineTests {
             load(machine.start(at: try JSONDecoder().decode(PositionRecord.self, from: stored).place))
         }
 
-        mutating func connect() -> String { machine.beginConnection(now: Date(timeIntervalSince1970: 1_800_000_000)) }
+        mutating func connect() -> String {
+            machine.beginConnection(now: Date(timeIntervalSince1970: 1_800_000_000))?.text ?? ""
+        }
 
         mutating func load(_ lines: some Sequence<String>) {
             var batch = Batch()

@@ -44,7 +44,7 @@ struct ProcessingTests {
             #"{"t":"a"}"# + "\nping\n\n{}\n\u{1E}" + #"{"t":"b","n":[NaN,-Infinity]}"# + "\r\n" + #"{"t":"c"}"# + "\n"
         let whole = await process(lines(body))
         #expect(whole.output == "abc" && whole.chunkCount == 1 && whole.error == nil)
-        let limited = await process(lines(body)) { $0.chunkLimit = 2 }
+        let limited = await process(lines(body)) { $0.batches = BatchOptions(size: 2) }
         #expect(limited.output == "abc" && limited.chunkCount == 2)
     }
 

@@ -127,7 +127,7 @@ struct MultipartTests {
         #expect(server.requests.first?.isComplete == true)
     }
 
-    @Test(.enabled(if: Installed.hasHTTPBin, "RUNNEL_HTTPBIN does not name a Python that has httpbin"))
+    @Test(.enabled(if: Installed.hasPythonServers, "RUNNEL_PYTHON is not set"))
     func aParserThatIsNotOursReadsIt() async throws {
         struct Echo: Decodable {
             let form: [String: [String]]
@@ -142,7 +142,7 @@ struct MultipartTests {
         let (child, ports): (Child, [Int]) = try await startServer(
             ports: 1, isReady: { scratch.files.contains("ready") }
         ) {
-            try Child(script: "exec \"$RUNNEL_HTTPBIN\" -c \"$@\"", [script, "\($0[0])"], in: scratch.root)
+            try Child(script: "exec \"$RUNNEL_PYTHON\" -c \"$@\"", [script, "\($0[0])"], in: scratch.root)
         }
         let data: Data = [0xFF] + Data.noise(300_000) + Data("\r\n--\r\n")
         let form: MultipartForm = try [

@@ -5,11 +5,13 @@ import Testing
 struct DeliveryTallyTests {
     @Test func onlyTheLastConnectionsOpeningCountsAsUnsent() {
         var tally = DeliveryTally()
-        tally.beginConnection(sentOpening: 1, of: 1)
+        tally.beginConnection(steps: [.text("hello")])
+        tally.countOpening()
         for _ in 0..<2 { tally.countInput() }
         tally.endConnection(unwritten: 3, evidence: .none)
         #expect(tally.unsent == 2 && tally.unsentOpening == 1 && tally.unconfirmed == 0)
-        tally.beginConnection(sentOpening: 1, of: 1)
+        tally.beginConnection(steps: [.text("hello")])
+        tally.countOpening()
         #expect(tally.unsent == 2 && tally.unsentOpening == 0)
     }
 

@@ -12,7 +12,7 @@ struct SocketSessionTests {
     ) async -> (texts: [String], error: (any Error)?) {
         var options = StreamOptions()
         options.retry.backoff = RetryPolicy.quick(0).backoff
-        var session = SocketSession(opening: opening.map(WebSocketMessage.text))
+        var session = SocketSession(opening: opening.map(SocketStep.text))
         session.input = input.map { SocketInput($0.map(WebSocketMessage.text)) }
         adjust(&options, &session)
         let feed = server.client(clock: clock).messages(for: .get("/"), options: options, session: session)

@@ -2,8 +2,8 @@ import RunnelCore
 import RunnelTesting
 
 package enum Installed {
-    /// `RUNNEL_HTTPBIN` is the path of a Python that has the package.
-    package static var hasHTTPBin: Bool { ProcessInfo.processInfo.environment["RUNNEL_HTTPBIN"] != nil }
+    /// `RUNNEL_PYTHON` is the path of a Python that has the packages of `.ci/requirements.txt`.
+    package static var hasPythonServers: Bool { ProcessInfo.processInfo.environment["RUNNEL_PYTHON"] != nil }
 
     /// Whether tests that need these programs run. With `RUNNEL_REQUIRE_SERVERS` set they always do, and fail without them.
     package static func has(_ programs: String...) -> Bool {

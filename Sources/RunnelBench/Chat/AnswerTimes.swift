@@ -1,5 +1,6 @@
 import RunnelCore
 import RunnelQuery
+import RunnelStreaming
 
 /// When the content of one answer has come. It is kept apart until the answer ends, since a failed one is in no figure.
 struct AnswerTimes {
@@ -9,18 +10,15 @@ struct AnswerTimes {
     private(set) var first: Duration?
     private(set) var last: Duration = .zero
     private(set) var chunkCount: Int = 0
-    private(set) var usage = ChatAPI.Usage()
+    private(set) var usage = TokenCounts.unknown
 
-    private let api: ChatAPI
     private var hasStreamedReasoning: Bool = false
     private var hasReachedLimit: Bool = false
     private var gaps: [Duration] = []
     private var furtherGaps: Histogram = Histogram()
 
-    init(_ api: ChatAPI) { self.api = api }
-
-    /// Whether the model has been seen to work: by content, or by hidden reasoning that has used up its limit.
-    var showsWork: Bool { first != nil || hasReachedLimit && hiddenTokens > 0 }
+    /// Whether the model has been seen to work: by content, or by using up its limit on reasoning that it hides.
+    var showsWork: Bool { first != nil || hasReachedLimit }
 
     /// Without the server's count, each chunk is taken for a token.
     var outputTokens: Int { usage.output ?? chunkCount }
@@ -43,11 +41,19 @@ struct AnswerTimes {
     }
 
     mutating func read(_ message: JSONView, at now: Duration) {
-        let reading = api.read(message)
-        usage.update(from: reading.usage)
-        if reading.hasReasoning { hasStreamedReasoning = true }
-        if reading.hasReachedLimit { hasReachedLimit = true }
-        guard reading.hasContent else { return }
+        var hasContent = false
+        AnswerReader(message).forEachPiece { piece, _ in
+            switch piece {
+            case .text: hasContent = true
+            case .reasoning: (hasContent, hasStreamedReasoning) = (true, true)
+            case .call(let call): if call.hasNewArguments { hasContent = true }
+            case .finish(let reason):
+                hasReachedLimit = AnswerCheck.limitReasons.contains(reason.string?.asciiLowercased ?? "")
+            case .usage(let later): usage.update(from: later)
+            case .api, .serverCall: break
+            }
+        }
+        guard hasContent else { return }
         if first == nil {
             first = now
         } else if gaps.count < Self.gapLimit {

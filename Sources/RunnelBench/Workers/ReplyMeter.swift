@@ -28,7 +28,7 @@ final class ReplyMeter {
         if checksBodies { body.removeAll(keepingCapacity: true) }
         guard isStream else { return }
         stream = workload.makeStream()
-        answer = workload.chatAPI.map(AnswerTimes.init)
+        answer = workload.chatAPI == nil ? nil : AnswerTimes()
     }
 
     /// That many more bytes of the request's body have gone.

@@ -14,14 +14,19 @@ extension Command {
             "runnel ws wss://example.com/posts --cursor .time_us --cursor-param cursor --state posts.state -o posts.log",
         ],
         groups: [
-            OptionGroup(title: "Input", options: [.send, .binary, .echo]),
-            OptionGroup(title: "Output", options: [.appendedOutput, .messageFormat, .filter, .select, .join, .exec]),
+            OptionGroup(title: "Logging in and subscribing", options: [.send, .sendFile, .sendCommand, .expect]),
+            OptionGroup(title: "Other input", options: [.heartbeat, .heartbeatInterval, .reply, .binary, .echo]),
+            OptionGroup(title: "Output", options: [.appendedOutput, .messageFormat, .filter, .select, .join]),
+            .service,
             OptionGroup(
                 title: "When to stop", options: [.count, .duration, .until, .untilMatch, .includeEnd, .linger]),
             OptionGroup(title: "When to fail", options: [.failIf, .noCheckErrors, .maxMessageSize]),
             OptionGroup(
                 title: "Reconnecting and resuming",
-                options: [.reopen, .reconnectAlways, .noReconnect, .cursor, .cursorParameter, .state, .adoptState]),
+                options: [
+                    .reopen, .reconnectAlways, .noReconnect, .cursor, .cursorParameter, .cursorInto, .state,
+                    .adoptState,
+                ]),
             OptionGroup(title: "WebSocket", options: [.subprotocol, .noCompress, .pingInterval, .pingTimeout]),
         ] + OptionGroup.connecting.removing(.priorKnowledge),
         run: SocketCommand.run)
@@ -33,12 +38,12 @@ private enum SocketCommand {
         var settings = try FeedSettings(context)
         let choice = arguments.given.last { [.reopen, .reconnectAlways, .noReconnect].contains($0.option) }
         settings.stream.reconnects = choice.map { $0.option != .noReconnect }
+        var session = try await SocketSession(context, settings: &settings)
         let target = Target(Arguments.absolute(try arguments.url()))
         var request = try await arguments.request(for: target.overHTTP.text)
         try await context.connect(for: request, curlFlags: ["--no-buffer"], errorBody: ErrorBody(arguments)) { client in
             // A saved position names its feed as the user does.
             request.target.scheme = target.scheme
-            var session = session(for: context)
             let input = MessageInput(
                 isBinary: arguments.has(.binary), limit: session.options.maxMessageSize, console: context.console)
             defer { input.close() }
@@ -46,26 +51,5 @@ private enum SocketCommand {
             let feed = client.messages(for: request, options: settings.stream, session: session)
             try await context.follow(feed, settings, hasPrompt: input.hasPrompt)
         }
-    }
-
-    private static func session(for context: Context) -> SocketSession {
-        let arguments = context.arguments
-        var options = WebSocketOptions(
-            subprotocols: arguments.values(.subprotocol).flatMap { $0.pieces(between: ",") }.map(\.trimmed))
-        options.compresses = !arguments.has(.noCompress)
-        options.maxMessageSize = arguments.size(.maxMessageSize) ?? options.maxMessageSize
-        options.pingInterval = arguments.limit(.pingInterval) ?? options.pingInterval
-        options.pingTimeout = arguments.limit(.pingTimeout) ?? options.pingTimeout
-        options.reconnectsAlways = arguments.has(.reconnectAlways)
-
-        var session = SocketSession(opening: arguments.values(.send).map(WebSocketMessage.text))
-        session.options = options
-        session.linger = arguments.time(.linger)
-        session.echoes = arguments.has(.echo)
-        // Any other close is an error or a reconnection, whose message has the reason.
-        session.onClose = { frame in
-            if frame.isNormal, !frame.reason.isEmpty { context.console.note(WebSocketError(frame).description) }
-        }
-        return session
     }
 }

@@ -10,10 +10,12 @@ extension Command {
         examples: [
             "runnel sse https://example.com/feed --where '.bot == false' --select .title",
             "runnel sse https://example.com/feed --state feed.state -o feed.log --duration 55",
-            "runnel sse https://example.com/chat --json @prompt.json --select '.choices[0].delta.content' -j",
+            "runnel sse https://example.com/chat --json @prompt.json --answer text",
         ],
         groups: [
-            OptionGroup(title: "Output", options: [.appendedOutput, .format, .event, .filter, .select, .join, .exec]),
+            OptionGroup(
+                title: "Output", options: [.appendedOutput, .format, .event, .filter, .select, .join, .answer]),
+            .service,
             OptionGroup(
                 title: "When to stop", options: [.count, .duration, .until, .untilEvent, .untilMatch, .includeEnd]),
             OptionGroup(
@@ -21,7 +23,9 @@ extension Command {
                 options: [.failEvent, .failIf, .checkErrors, .noCheckErrors, .allowFinish, .maxEventSize]),
             OptionGroup(
                 title: "Reconnecting and resuming",
-                options: [.reconnect, .noReconnect, .lastEventID, .cursor, .cursorParameter, .state, .adoptState]),
+                options: [
+                    .reconnect, .noReconnect, .lastEventID, .cursor, .cursorParameter, .cursorInto, .state, .adoptState,
+                ]),
         ] + OptionGroup.connecting,
         run: { try await StreamCommand($0).printEvents() })
 
@@ -33,17 +37,18 @@ extension Command {
         ],
         examples: [
             "runnel lines https://example.com/log --duration 1m",
-            "runnel lines http://localhost:11434/api/generate --json @prompt.json --select .response -j",
+            "runnel lines http://localhost:11434/api/generate --json @prompt.json --answer text",
             "runnel lines https://example.com/alerts --cursor .id --cursor-param since --state alerts.state --exec ./page",
         ],
         groups: [
-            OptionGroup(title: "Output", options: [.appendedOutput, .filter, .select, .join, .exec]),
+            OptionGroup(title: "Output", options: [.appendedOutput, .filter, .select, .join, .answer]),
+            .service,
             OptionGroup(title: "When to stop", options: [.count, .duration, .until, .untilMatch, .includeEnd]),
             OptionGroup(
                 title: "When to fail", options: [.failIf, .checkErrors, .noCheckErrors, .allowFinish, .maxEventSize]),
             OptionGroup(
                 title: "Reconnecting and resuming",
-                options: [.reconnect, .noReconnect, .cursor, .cursorParameter, .state, .adoptState]),
+                options: [.reconnect, .noReconnect, .cursor, .cursorParameter, .cursorInto, .state, .adoptState]),
         ] + OptionGroup.connecting,
         run: { try await StreamCommand($0).printLines() })
 }
@@ -66,7 +71,7 @@ private struct StreamCommand: Sendable {
     private var arguments: Arguments { context.arguments }
 
     func printEvents() async throws {
-        try await withSource(defaults: [.accept: "text/event-stream"]) { remote in
+        try await withSource(defaults: [.accept: "text/event-stream"]) { remote, settings in
             var options = settings.stream
             // A GET or a file may have ordinary events of that type.
             let failsAtErrorEvent = options.checksErrors == true || remote?.request.method ?? .get != .get
@@ -79,7 +84,7 @@ private struct StreamCommand: Sendable {
     }
 
     func printLines() async throws {
-        try await withSource(defaults: [:]) { remote in
+        try await withSource(defaults: [:]) { remote, settings in
             let options = settings.stream
             let feed =
                 remote.map { $0.client.lines(for: $0.request, options: options) }
@@ -89,20 +94,24 @@ private struct StreamCommand: Sendable {
     }
 
     /// `defaults` are headers that the library will add, for `--print-curl` to show.
-    private func withSource(defaults: Headers, _ work: (Remote?) async throws -> Void) async throws {
+    private func withSource(defaults: Headers, _ work: (Remote?, FeedSettings) async throws -> Void) async throws {
         let url = try arguments.url()
         guard url != "-" else {
-            if let option = [Option.state, .cursor, .cursorParameter, .printCurl].first(where: arguments.has) {
+            if let option = [Option.state, .cursor, .cursorParameter, .cursorInto, .printCurl].first(
+                where: arguments.has)
+            {
                 throw Failure.usage("\(option.flag) needs a URL, not standard input.")
             }
-            return try await work(nil)
+            return try await work(nil, settings)
         }
         let request = try await arguments.request(for: url)
+        var settings = settings
+        try await settings.sendPosition(inBodyOf: request)
         var described = request
         described.headers.fill(from: defaults)
         if let id = arguments.text(.lastEventID) { described.headers[.lastEventID] = id }
         try await context.connect(for: described, curlFlags: ["--no-buffer"], errorBody: ErrorBody(arguments)) {
-            try await work(Remote(client: $0, request: request))
+            try await work(Remote(client: $0, request: request), settings)
         }
     }
 }

@@ -139,12 +139,30 @@ extension Option {
         help: "Print each event's data, or a JSON object with event, data and id (default data)")
     static let event: Option = Option("event", takes: .text("NAME"), help: "Print only events of this type; repeatable")
     static let select: Option = Option(
-        "select", takes: .text("PATH"),
-        help: "Print part of each JSON message, as in jq: .a.b[0], .a // .b, .a[] or [.a, .b] | @tsv")
+        "select", takes: .text("PROGRAM"),
+        help: "Print the results of this jq program for each JSON message, such as .a.b[0] or '{id, title}'")
     static let filter: Option = Option(
         "where", takes: .text("CONDITION"), help: "Print only messages that match, such as '.size > 9'; repeatable")
     static let exec: Option = Option(
         "exec", takes: .path("CMD"), help: "Run a shell command for each message, which it gets on standard input")
+    static let batch: Option = Option(
+        "batch", takes: .number(atLeast: 1), help: "Give the command up to N messages at once (default 1)")
+    static let batchWait: Option = Option(
+        "batch-wait", takes: .time, help: "Let a message wait for at most T for its batch to fill (default 1s)")
+    static let execTimeout: Option = Option(
+        "exec-timeout", takes: .time, help: "End the command after T, which counts as its failure (default: no limit)")
+    static let execRetry: Option = Option(
+        "exec-retry", takes: .number(atLeast: 0), help: "Run a failed command again up to N times (default 0)")
+    static let deadLetter: Option = Option(
+        "dead-letter", takes: .path("FILE"),
+        help: "Append each message that is damaged, or that the command fails on, to FILE, and go on")
+    static let staleAfter: Option = Option(
+        "stale-after", takes: .time, help: "Connect again, or fail, if nothing has been printed or handled for T")
+    static let status: Option = Option(
+        "status", takes: .path("FILE"), help: "Keep the state, the position and the counts in FILE, as JSON")
+    static let answer: Option = Option(
+        "answer", takes: .choice(["text", "json"]),
+        help: "Print a language model's answer: its text as it is written, or all of it as one line of JSON")
     static let join: Option = Option("join", "j", help: "Print no newline after each message")
     static let count: Option = Option("count", takes: .number(atLeast: 1), help: "Stop after printing N messages")
     static let duration: Option = Option("duration", takes: .time, help: "Stop after T, which is no failure")
@@ -179,6 +197,9 @@ extension Option {
         help: "Read the position to resume from at this path of each message, such as .id")
     static let cursorParameter: Option = Option(
         "cursor-param", takes: .text("NAME"), help: "Send the position as this query parameter, such as since")
+    static let cursorInto: Option = Option(
+        "cursor-into", takes: .text("PATH"),
+        help: "Send the position at this path of the request's JSON, or in ws of the last --send, such as .since")
     static let adoptState: Option = Option(
         "adopt-state", help: "Use the position in --state even if it was saved for another URL")
     static let state: Option = Option(
@@ -270,6 +291,20 @@ extension Option {
 
     static let send: Option = Option(
         "send", takes: .text("TEXT"), help: "Send this message first, on every connection; repeatable")
+    static let sendFile: Option = Option(
+        "send-file", takes: .path("FILE"),
+        help: "The same for each line of FILE, which keeps secrets off the command line")
+    static let sendCommand: Option = Option(
+        "send-command", takes: .path("CMD"),
+        help: "The same for each line that this shell command prints; $RUNNEL_ID is the position")
+    static let expect: Option = Option(
+        "expect", takes: .text("CONDITION"), help: "Wait for a message that matches before the next of these steps")
+    static let heartbeat: Option = Option("heartbeat", takes: .text("TEXT"), help: "Send this message regularly")
+    static let heartbeatInterval: Option = Option(
+        "heartbeat-interval", takes: .time, help: "Send the heartbeat every T (default 20s)")
+    static let reply: Option = Option(
+        "reply", takes: .text("PROGRAM"),
+        help: "Answer a message with the results of this jq program, as in 'select(.ping) | {pong: .ping}'")
     static let binary: Option = Option("binary", help: "Send standard input as binary messages")
     static let echo: Option = Option("echo", help: "Send each message back, and print nothing")
     static let messageFormat: Option = Option(
@@ -393,6 +428,10 @@ extension OptionGroup {
                 Option("retry-connrefused", help: ""), Option("basic", help: ""),
             ]),
     ]
+
+    static let service: OptionGroup = OptionGroup(
+        title: "Running as a service",
+        options: [.exec, .batch, .batchWait, .execTimeout, .execRetry, .deadLetter, .staleAfter, .status])
 
     static let messages: OptionGroup = OptionGroup(title: "Diagnostics", options: [.silent, .quiet, .verbose, .help])
 }

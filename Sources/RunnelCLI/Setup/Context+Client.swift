@@ -68,9 +68,10 @@ extension Context {
 
     /// With `--bearer` too, that token is tried first.
     private var tokens: [any Middleware] {
-        guard let command = arguments.text(.tokenCommand).map(TokenCommand.init) else { return [] }
+        guard let line = arguments.text(.tokenCommand) else { return [] }
+        let command = PrintingCommand(line: line, option: .tokenCommand)
         let store = MemoryTokenStore(arguments.text(.bearer).map { Token(access: $0) })
-        return [.bearer(TokenRefresher(store: store) { _ in try await command.run() })]
+        return [.bearer(TokenRefresher(store: store) { _ in try await command.token() })]
     }
 
     /// As with curl, a missing file is no error.

@@ -7,8 +7,30 @@ extension Arguments {
         return has(.select) ? given + [.done] : given
     }
 
-    func expressions<Expression>(_ option: Option, _ parse: (String) throws(ExpressionError) -> Expression)
-        throws -> [Expression]
+    /// The values of an option that takes all of jq's language.
+    func programs<Compiled>(_ option: Option, _ compile: (String) throws(JQProgram.CompileError) -> Compiled) throws
+        -> [Compiled]
+    {
+        try values(option).map { text in
+            do throws(JQProgram.CompileError) {
+                return try compile(text)
+            } catch {
+                guard case .refused(let problem) = error else {
+                    throw Failure.usage(
+                        "This program of \(option.flag) needs libjq, which is in the package libjq1 on Debian and Ubuntu."
+                    )
+                }
+                throw Failure(
+                    exitCode: .usage,
+                    sentence: "The program of \(option.flag) is not valid: \(ControlEscaper.escapeLine(problem)).",
+                    detail: "  " + String(excerptOf: text.utf8))
+            }
+        }
+    }
+
+    /// The values of an option that takes only the subset.
+    func expressions<Parsed>(_ option: Option, _ parse: (String) throws(ExpressionError) -> Parsed)
+        throws -> [Parsed]
     {
         try values(option).map { text in
             do throws(ExpressionError) {
@@ -27,7 +49,7 @@ extension Failure {
         self.init(
             exitCode: .usage,
             sentence: "In \(option.flag), at character \(error.position), \(error.problem). "
-                + "Runnel takes only a small part of jq's language; for the rest, pipe its output into jq.",
+                + "That flag takes only a small part of jq's language.",
             detail: "  \(before)\(after)\n  \(String(repeating: " ", count: before.count))^")
     }
 }

@@ -8,7 +8,7 @@ enum FeedOutput {
     case log(FollowedFile)
     /// A regular file that the position writes to, which gets each message exactly once.
     case positionsLog(StreamPosition)
-    case command(MessageCommand, StreamPosition?)
+    case command(MessageCommand)
 
     /// Opens the output, and the saved position if there is one.
     static func open(_ settings: FeedSettings, in context: Context, hasPrompt: Bool) async throws -> (
@@ -23,7 +23,7 @@ enum FeedOutput {
             let advice = "With --exec and no pipe, the position moves only past messages that a program has handled."
             context.interrupts.failIfReaderGoes(Failure(exitCode: .cannotWrite, sentence: sentence, advice: advice))
         }
-        if let command = settings.command { return (.command(command, position), position) }
+        if let command = settings.command { return (.command(command), position) }
         if let log { return (try position.map(positionsLog) ?? .log(FollowedFile(path: log)), position) }
         let output = try await context.output(path: settings.outputPath, mode: .append)
         // A position counts what waits in a pipe as handled, so that pipe stays small.
@@ -33,25 +33,26 @@ enum FeedOutput {
 
     mutating func write(_ chunk: FeedChunk) async throws {
         guard chunk.count > 0 else { return }
+        guard case .command(let command) = self else { return try write(chunk.bytes) }
+        try await command.run(chunk)
+    }
+
+    mutating func write(_ bytes: [UInt8]) throws {
         switch self {
         case .stream(let output, nil):
-            try output.write(chunk.bytes)
+            try output.write(bytes)
         case .stream(let output, let prompt?):
             try prompt.withBarsHidden {
-                try output.write(chunk.bytes)
+                try output.write(bytes)
                 try output.finish()
             }
         case .log(var log):
-            if !chunk.bytes.isEmpty { try log.append(chunk.bytes) }
+            if !bytes.isEmpty { try log.append(bytes) }
             self = .log(log)
         case .positionsLog(let position):
-            try position.markHandled(appending: Data(chunk.bytes))
-        case .command(let command, let position):
-            // The position moves only if the command succeeds, and is on disk before the next one starts.
-            try await position?.save()
-            try await command.run(input: chunk.bytes, type: chunk.type, position: chunk.position)
-            try position?.markHandled()
-            try await position?.save()
+            try position.markHandled(appending: Data(bytes))
+        case .command:
+            break
         }
     }
 

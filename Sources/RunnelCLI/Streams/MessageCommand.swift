@@ -1,26 +1,34 @@
 import CLinux
 import Glibc
-import RunnelCore
+import RunnelKit
 
-/// The shell command of `--exec`, which is run for each message.
+/// The shell command of `--exec`, which is run for each message or batch.
 struct MessageCommand: Sendable {
-    let line: String
+    /// How long it has between SIGTERM and SIGKILL.
+    private static let grace: Duration = .seconds(1)
 
-    /// Throws unless the command exits 0.
-    func run(input: [UInt8], type: String, position: String) async throws {
+    let line: String
+    let timeLimit: Duration
+
+    /// Throws unless the command exits 0 in time.
+    func run(_ chunk: FeedChunk) async throws {
         try Task.checkCancellation()
         let child: ChildProcess
         do {
+            let variables = ["RUNNEL_EVENT": chunk.type, "RUNNEL_ID": chunk.position, "RUNNEL_COUNT": "\(chunk.count)"]
             child = try ChildProcess(
-                line, input: Self.file(holding: input), variables: ["RUNNEL_EVENT": type, "RUNNEL_ID": position])
+                line, input: Self.file(holding: chunk.bytes), variables: variables, needsOwnGroup: timeLimit < .never)
         } catch let error as ChildProcess.StartFailure {
             throw failure("could not start: \(systemMessage(for: error.code))")
         }
-        let status = try await child.wait { child.kill(SIGTERM) }
+        let place = chunk.position.isEmpty ? "" : ", at the position \(String(excerptOf: chunk.position.utf8))"
+        let timeout: @Sendable () -> any Error = { failure("took longer than \(timeLimit.asText)\(place)") }
+        let status = try await withTimeLimit(timeLimit, on: ContinuousClock(), timeout: timeout) {
+            try await child.wait(endingWithin: Self.grace)
+        }
         // A command that has caught the signal may exit 0 with its work half done.
         try Task.checkCancellation()
-        guard let problem = status.problem else { return }
-        throw failure(position.isEmpty ? problem : "\(problem), at the position \(String(excerptOf: position.utf8))")
+        if let problem = status.problem { throw failure(problem + place) }
     }
 
     /// A file in memory. With a pipe, a command that leaves its input unread could keep the writer waiting.

@@ -4,11 +4,11 @@ import RunnelQuery
 /// Applies the flags' expressions to each message, and formats those that are to be printed.
 struct MessageInspector: Sendable {
     private let eventTypes: [String]
-    private let filters: [JSONCondition]
-    private let failures: [JSONCondition]
-    private let endings: [JSONCondition]
+    private let filters: [JQExpression<JSONCondition>]
+    private let failures: [JQExpression<JSONCondition>]
+    private let endings: [JQExpression<JSONCondition>]
     private let cursor: JSONField?
-    private let selection: JSONSelection?
+    private let selection: JQExpression<JSONSelection>?
     /// Whether any of these but the selection is given.
     private let hasConditions: Bool
     private let includesEnd: Bool
@@ -26,11 +26,11 @@ struct MessageInspector: Sendable {
     init(_ context: Context) throws {
         let arguments = context.arguments
         eventTypes = arguments.values(.event)
-        filters = try arguments.expressions(.filter, JSONCondition.init)
-        failures = try arguments.expressions(.failIf, JSONCondition.init)
-        endings = try arguments.expressions(.untilMatch, JSONCondition.init)
+        filters = try arguments.programs(.filter, JQExpression<JSONCondition>.init)
+        failures = try arguments.programs(.failIf, JQExpression<JSONCondition>.init)
+        endings = try arguments.programs(.untilMatch, JQExpression<JSONCondition>.init)
         cursor = try arguments.expressions(.cursor, JSONField.init).last
-        selection = try arguments.expressions(.select, JSONSelection.init).last
+        selection = try arguments.programs(.select, JQExpression<JSONSelection>.init).last
         hasConditions = [Option.event, .filter, .failIf, .untilMatch, .cursor].contains(where: arguments.has)
         includesEnd = arguments.has(.includeEnd)
         prints = !arguments.has(.echo)
@@ -40,46 +40,71 @@ struct MessageInspector: Sendable {
 
     @inline(__always)
     mutating func inspect(_ message: FeedMessage, into output: inout [UInt8]) -> Inspection {
-        guard hasConditions || message.isEndMarker else { return Inspection(print(message, into: &output)) }
         var inspection = Inspection(.unwanted)
-        if let json = message.json {
-            inspection.position = cursor?.text(in: json)
-            inspection.isLast = endings.contains { $0.matches(json) }
-            if failures.contains(where: { $0.matches(json) }) { inspection.use = .failure }
-        }
-        if inspection.use != .failure, message.isEndMarker ? includesEnd : passesFilters(message) {
-            inspection.use = print(message, into: &output)
+        do {
+            if hasConditions || message.isEndMarker {
+                try judge(message, into: &inspection, output: &output)
+            } else {
+                inspection.use = try print(message, into: &output)
+            }
+        } catch {
+            (inspection.use, inspection.damage) = (.damaged, "\(error)")
         }
         return inspection
+    }
+
+    /// Whether `--fail-if` matches. One that does wins over one that cannot be run.
+    func isFailure(_ json: JSONView) throws -> Bool {
+        var problem: (any Error)?
+        for condition in failures {
+            do { if try condition.matches(json) { return true } } catch { problem = problem ?? error }
+        }
+        if let problem { throw problem }
+        return false
+    }
+
+    /// What has been found before a program fails still holds.
+    private mutating func judge(_ message: FeedMessage, into inspection: inout Inspection, output: inout [UInt8]) throws
+    {
+        if let json = message.json {
+            if let position = cursor?.value(in: json) {
+                (inspection.position, inspection.isPositionANumber) = (position.scalarText, position.kind == .number)
+            }
+            guard try failures.isEmpty || !isFailure(json) else { return inspection.use = .failure }
+            inspection.isLast = try endings.contains { try $0.matches(json) }
+        }
+        if try message.isEndMarker ? includesEnd : passesFilters(message) {
+            inspection.use = try print(message, into: &output)
+        }
     }
 
     /// A mistyped path would otherwise look like a silent feed.
     func noteIfNothingWasSelected() {
         guard !hasSelected, let firstMiss else { return }
-        console.note("No message had a value at the path of --select. The first data was: \(firstMiss)")
+        console.note("--select had no result for any message. The first data was: \(firstMiss)")
     }
 
-    private func passesFilters(_ message: FeedMessage) -> Bool {
+    private func passesFilters(_ message: FeedMessage) throws -> Bool {
         guard eventTypes.isEmpty || eventTypes.contains(message.type) else { return false }
         guard let json = message.json else { return filters.isEmpty }
-        return filters.allSatisfy { $0.matches(json) }
+        return try filters.allSatisfy { try $0.matches(json) }
     }
 
     @inline(__always)
-    private mutating func print(_ message: FeedMessage, into output: inout [UInt8]) -> Inspection.Use {
+    private mutating func print(_ message: FeedMessage, into output: inout [UInt8]) throws -> Inspection.Use {
         guard prints else { return .wanted }
-        guard selection == nil else { return select(from: message, into: &output) }
+        guard selection == nil else { return try select(from: message, into: &output) }
         format.append(message, to: &output)
         return .wanted
     }
 
-    private mutating func select(from message: FeedMessage, into output: inout [UInt8]) -> Inspection.Use {
+    private mutating func select(from message: FeedMessage, into output: inout [UInt8]) throws -> Inspection.Use {
         guard let json = message.json else {
             noteOtherText(message)
             return .unwanted
         }
         var use = Inspection.Use.unwanted
-        selection?.forEachResult(in: json, scratch: &scratch) { [format] text in
+        try selection?.forEachResult(in: json, scratch: &scratch) { [format] text in
             format.append(text, of: message, to: &output)
             if use != .wanted { use = text.isEmpty ? .blank : .wanted }
         }

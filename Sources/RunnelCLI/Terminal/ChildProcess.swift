@@ -23,33 +23,40 @@ struct ChildProcess: Sendable {
     /// What `kill` takes for each child that has not been waited for.
     private static let running: Locked<Set<pid_t>> = Locked([])
     /// A group of its own lets all that a child starts be killed, but could not ask for a password on the terminal.
-    private static let getsOwnGroup: Bool = (try? File("/dev/tty", .read)) == nil
+    private static let hasTerminal: Bool = (try? File("/dev/tty", .read)) != nil
 
     private let id: pid_t
     /// Its process group, where it has its own; or else its ID.
     private let killTarget: pid_t
 
     /// Without `input` it has none, and without `output` it shares standard output. `variables` join its environment.
-    init(_ line: String, input: File? = nil, output: File? = nil, variables: [String: String] = [:])
+    init(
+        _ line: String, input: File? = nil, output: File? = nil, variables: [String: String] = [:],
+        needsOwnGroup: Bool = false
+    )
         throws(StartFailure)
     {
+        let getsOwnGroup = needsOwnGroup || !Self.hasTerminal
         // Under the lock, so that `killAll` misses no child.
         let result = Self.running.withLock { running in
-            let result = Self.spawn(line, input: input, output: output, variables: variables)
-            if case .success(let id) = result { running.insert(Self.getsOwnGroup ? -id : id) }
+            let result = Self.spawn(
+                line, input: input, output: output, variables: variables, getsOwnGroup: getsOwnGroup)
+            if case .success(let id) = result { running.insert(getsOwnGroup ? -id : id) }
             return result
         }
         id = try result.get()
-        killTarget = Self.getsOwnGroup ? -id : id
+        killTarget = getsOwnGroup ? -id : id
     }
 
     /// Starts a child, and returns it with a pipe of what it prints.
-    static func capturing(_ line: String) throws(StartFailure) -> (child: ChildProcess, output: File) {
+    static func capturing(_ line: String, variables: [String: String]) throws(StartFailure) -> (
+        child: ChildProcess, output: File
+    ) {
         var ends: [Int32] = [-1, -1]
         guard pipe(&ends) == 0 else { throw StartFailure(code: errno) }
         for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
         let files = ends.map { File(owning: $0, name: "the command's output") }
-        return (try ChildProcess(line, output: files[1]), files[0])
+        return (try ChildProcess(line, output: files[1], variables: variables), files[0])
     }
 
     static func killAll() {
@@ -60,21 +67,46 @@ struct ChildProcess: Sendable {
         Self.running.withLock { if $0.contains(killTarget) { Glibc.kill(killTarget, signal) } }
     }
 
+    /// Waits for the child's end. Cancelling asks it to end, and after `grace` makes it and all that it has started.
+    func wait(endingWithin grace: Duration) async throws -> Status {
+        let isEnding = Locked(false)
+        return try await withTaskCancellationHandler {
+            try await Blocking.run {
+                // The child is left unreaped, so that its group's ID cannot be another's yet.
+                var info = siginfo_t()
+                while waitid(P_PID, id_t(id), &info, WEXITED | WNOWAIT) < 0, errno == EINTR {}
+                if isEnding.current { kill() }
+                return reap()
+            }
+        } onCancel: {
+            isEnding.replace(with: true)
+            kill(SIGTERM)
+            Task.detached {
+                try await Task.sleep(for: grace)
+                kill()
+            }
+        }
+    }
+
     /// Waits for the child's end, even if the task is cancelled. Then `onCancel` may hasten it.
     func wait(onCancel: @Sendable () -> Void) async throws -> Status {
         try await withTaskCancellationHandler {
-            try await Blocking.run {
-                var status: Int32 = 0
-                while waitpid(id, &status, 0) < 0, errno == EINTR {}
-                Self.running.withLock { _ = $0.remove(killTarget) }
-                return Status(raw: status)
-            }
+            try await Blocking.run(reap)
         } onCancel: {
             onCancel()
         }
     }
 
-    private static func spawn(_ line: String, input: File?, output: File?, variables: [String: String])
+    @Sendable private func reap() -> Status {
+        var status: Int32 = 0
+        while waitpid(id, &status, 0) < 0, errno == EINTR {}
+        Self.running.withLock { _ = $0.remove(killTarget) }
+        return Status(raw: status)
+    }
+
+    private static func spawn(
+        _ line: String, input: File?, output: File?, variables: [String: String], getsOwnGroup: Bool
+    )
         -> Result<pid_t, StartFailure>
     {
         var actions = posix_spawn_file_actions_t()

@@ -74,6 +74,10 @@ public struct TransportFailure: Sendable, CustomStringConvertible {
         package static let http1Required: Cause = Cause(description: "http1Required")
         /// A feed had not opened by the end of its duration.
         package static let feedDuration: Cause = Cause(description: "feedDuration")
+        /// A feed has handed out nothing for its `staleAfter`.
+        package static let staleFeed: Cause = limit("staleAfter")
+        /// No message has matched what a step of a WebSocket's opening waits for.
+        package static let unmetExpectation: Cause = Cause(description: "unmetExpectation")
         /// A list has credentials, and it is not clear which origin they are for.
         package static let severalOrigins: Cause = Cause(description: "severalOrigins")
 

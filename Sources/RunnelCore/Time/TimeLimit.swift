@@ -7,7 +7,12 @@ package func withTimeLimit<Value: Sendable>(
     return try await withThrowingTaskGroup(of: Value.self) { group in
         group.addTask(operation: work)
         group.addTask {
-            try await Stopwatch(clock).sleep(for: limit)
+            let stopwatch = Stopwatch(clock)
+            // A sleep that is cancelled keeps its memory until it is due.
+            while clock is ContinuousClock, stopwatch.elapsed + .seconds(2) < limit {
+                try await stopwatch.sleep(for: .seconds(2))
+            }
+            try await stopwatch.sleep(until: limit)
             throw timeout()
         }
         defer { group.cancelAll() }

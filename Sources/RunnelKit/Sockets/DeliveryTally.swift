@@ -17,10 +17,18 @@ struct DeliveryTally {
     private(set) var unconfirmed: Int = 0
     /// The opening goes out again on each connection, so only the latest one's matters.
     var unsentOpening: Int = 0
+    /// Whether the latest connection's opening still waits for a message.
+    var isExpecting: Bool = false
 
-    mutating func beginConnection(sentOpening: Int, of total: Int) {
-        (sent, confirmed, unsentOpening) = (0, 0, total - sentOpening)
-        if sentOpening > 0 { hasSentAnything = true }
+    /// A step that makes its messages counts as one until it has.
+    mutating func beginConnection(steps: [SocketStep]) {
+        (sent, confirmed, unsentOpening) = (0, 0, steps.count { !$0.isWait })
+        isExpecting = steps.contains(where: \.isWait)
+    }
+
+    mutating func countOpening() {
+        unsentOpening -= 1
+        hasSentAnything = true
     }
 
     mutating func countInput() {

@@ -15,6 +15,7 @@ final class SessionConnection: Sendable {
     private static let replyWait: Duration = .seconds(10)
 
     let socket: any WebSocket
+    let dialogue: Dialogue
 
     private let own: (any OwnWebSocket)?
     private let session: SocketSession
@@ -22,7 +23,11 @@ final class SessionConnection: Sendable {
     private let stopwatch: Stopwatch
     private let state = Locked(State())
 
-    init(_ socket: any WebSocket, session: SocketSession, outbox: Outbox, clock: any Clock<Duration>) {
+    init(
+        _ socket: any WebSocket, session: SocketSession, from position: FeedPosition?, outbox: Outbox,
+        clock: any Clock<Duration>
+    ) {
+        dialogue = Dialogue(on: socket, session: session, from: position, outbox: outbox, clock: clock)
         self.socket = socket
         self.session = session
         self.outbox = outbox
@@ -36,17 +41,14 @@ final class SessionConnection: Sendable {
     /// The next message with those that have arrived behind it; `nil` after a normal close.
     func receive() async throws -> Batch? {
         state.withLock { $0.quietSince = $0.quietSince ?? stopwatch.elapsed }
-        own?.setTimeoutsPaused(false)
-        guard let first = try await socket.receive() else { return nil }
+        guard let first = try await dialogue.receive() else { return nil }
         state.withLock { $0.quietSince = nil }
-        outbox.state.update { $0.hasReply = true }
         // The next `receive` reports a failure, after the messages that came before it.
-        if session.echoes { try? await socket.send(first) }
-        own?.setTimeoutsPaused(true)
+        if session.echoes { try? await socket.send(first.message) }
         var batch = Batch()
         batch.append(first)
         while !session.echoes, batch.size < Self.batchLimit.bytes, batch.count < Self.batchLimit.messages,
-            let message = own?.takeWaitingMessage()
+            let message = dialogue.takeWaitingMessage()
         {
             batch.append(message)
         }
@@ -75,6 +77,7 @@ final class SessionConnection: Sendable {
     @discardableResult
     func beginClosing() -> Task<(any Error)?, Never> {
         noteClosing()
+        dialogue.cancel()
         return state.withLock { state in
             if let closing = state.closing { return closing }
             let closing = Task { [socket] () -> (any Error)? in
@@ -105,15 +108,6 @@ final class SessionConnection: Sendable {
                 next = min(next, due)
             }
             try await stopwatch.sleep(until: next)
-        }
-    }
-}
-
-extension Batch {
-    fileprivate mutating func append(_ message: WebSocketMessage) {
-        switch message {
-        case .text(var text): text.withUTF8 { append(.text, data: UnsafeRawBufferPointer($0)) }
-        case .binary(let data): data.withUnsafeBytes { append(.binary, data: $0) }
         }
     }
 }

@@ -2,8 +2,8 @@
 public struct SocketSession: Sendable {
     /// How each connection is opened and kept. The retry policy is that of the feed's `StreamOptions`.
     public var options: WebSocketOptions = WebSocketOptions()
-    /// What is sent first on every connection, such as a subscription.
-    public var opening: [WebSocketMessage]
+    /// What is done first on every connection, in order, such as a login and a subscription.
+    public var opening: [SocketStep]
     /// What is sent once, after that. The feed fails unless all of it has been delivered.
     public var input: SocketInput?
     /// How long the server must be quiet after the end of the input before the socket is closed.
@@ -11,13 +11,21 @@ public struct SocketSession: Sendable {
     /// By default that is two seconds, or ten if nothing has come since the last of the input. The socket stays open if the
     /// input was empty, or if the feed has a count, a duration or a required end marker.
     public var linger: Duration?
+    /// A message that is sent at this interval once the opening is done, even while the reader is busy.
+    public var heartbeat: (message: WebSocketMessage, interval: Duration)?
+    /// Answers the server's own pings, as they arrive and even while the reader is busy.
+    ///
+    /// A message for which it returns any replies is filtered out, and one on which it throws is damaged.
+    public var reply: (@Sendable (WebSocketMessage) throws -> [WebSocketMessage])?
+    /// Whether a binary message that is gzip is decompressed first, within the limit on a message's size.
+    public var decompressesMessages: Bool = false
     /// Whether each message is sent back.
     public var echoes: Bool = false
     /// Told of each close frame from the server.
     public var onClose: (@Sendable (CloseFrame) -> Void)?
 
     /// Makes a session.
-    public init(opening: [WebSocketMessage] = [], input: SocketInput? = nil) {
+    public init(opening: [SocketStep] = [], input: SocketInput? = nil) {
         self.opening = opening
         self.input = input
     }

@@ -13,6 +13,8 @@ final class SocketSource: MessageSource {
     private var confirming: Task<Void, Never>?
     private var lingering: Task<Void, any Error>?
     private var isFirst: Bool = true
+    /// Whether any connection has got through its opening. Until then, a step that fails is likely to fail for ever.
+    private let hasOpened = Locked(false)
     /// How the latest connection has ended, if it had opened. `allowsAnother` is false if either side has had enough.
     private var last: (allowsAnother: Bool, isClosedByUs: Bool, closeFailure: (any Error)?)?
     /// The server's failure codes, for as long as each connection has ended with one and brought nothing.
@@ -31,22 +33,24 @@ final class SocketSource: MessageSource {
         connection?.beginClosing()
     }
 
-    func open(_ request: Request, eventID: String?) async throws -> ResponseHead {
+    func open(_ request: Request, from position: FeedPosition?) async throws -> ResponseHead {
         defer { isFirst = false }
         last = nil
         let socket = try await client.openWebSocket(request, options: session.options, isFirst: isFirst)
-        let connection = SessionConnection(socket, session: session, outbox: outbox, clock: client.clock)
+        let connection = SessionConnection(
+            socket, session: session, from: position, outbox: outbox, clock: client.clock)
         self.connection = connection
         coding = socket.coding
-        // The opening goes first, even if a greeting would end the feed at once.
-        var sentCount = 0
-        for message in session.opening where (try? await socket.send(message)) != nil { sentCount += 1 }
-        outbox.state.update { $0.tally.beginConnection(sentOpening: sentCount, of: session.opening.count) }
-
         let lingers = !rules.hasOwnEnd
         let awaitsReply = lingers && session.linger == nil
-        outbox.attach(socket) { [clock = client.clock] in
-            if awaitsReply { try? await Stopwatch(clock).sleep(for: Self.greetingWait) }
+        do {
+            try await connection.dialogue.start { [outbox, hasOpened, clock = client.clock] in
+                hasOpened.replace(with: true)
+                outbox.attach(socket) { if awaitsReply { try? await Stopwatch(clock).sleep(for: Self.greetingWait) } }
+            }
+        } catch {
+            await endConnection(allowsAnother: hasOpened.current, needsEvidence: false)
+            throw error
         }
         if session.input != nil {
             lingering = Task { try await connection.closeAfterInput(lingers: lingers) }
@@ -69,7 +73,10 @@ final class SocketSource: MessageSource {
         }
         refusals = (failure as? WebSocketError).flatMap { error in refusals.map { ($0.count + 1, error) } }
         let isOurs = connection.isClosingByUs
-        let allowsAnother = !isOurs && session.options.invitesReconnection(after: connection.socket.closeFrame)
+        // Only the server, or the way to it, may be to blame for an opening that has never succeeded.
+        let isHopeless = !hasOpened.current && connection.dialogue.hasFailedStep
+        let allowsAnother =
+            !isOurs && !isHopeless && session.options.invitesReconnection(after: connection.socket.closeFrame)
         await endConnection(
             allowsAnother: allowsAnother, needsEvidence: rules.reconnects && (allowsAnother || failure != nil))
         if case .failure(let error) = outbox.state.read({ $0.end }) { throw error }
@@ -82,6 +89,8 @@ final class SocketSource: MessageSource {
         guard let last else { return error }
         return last.allowsAnother ? error.asSocketFailure : nil
     }
+
+    func disconnect() async { await endConnection(allowsAnother: true, needsEvidence: rules.reconnects) }
 
     func close(after ending: FeedEnding?) async throws {
         var isTimeUp = false
@@ -107,12 +116,20 @@ final class SocketSource: MessageSource {
             }
         case .duration:
             if case .failure(let error) = earlier.end { throw error }
+            guard hasOpened.current || last == nil else {
+                throw HTTPError.transport(
+                    TransportFailure(
+                        .timeout, "The time was up before the opening had got through.", cause: .unmetExpectation))
+            }
             // It would go out on the next connection.
             tally.unsentOpening = 0
             if let loss = await loss(in: tally) { throw HTTPError.connectionLost("The time was up with \(loss).") }
         case .ended, .noContent:
             if let loss = await loss(in: tally) { throw HTTPError.connectionLost("The connection ended with \(loss).") }
             if let failure = last?.closeFailure { throw failure }
+            if tally.isExpecting {
+                throw HTTPError.connectionLost("The server closed before the message that the opening waits for.")
+            }
             guard tally.hasSentAnything, last?.isClosedByUs != true, let count = rules.count else { return }
             throw HTTPError.connectionLost("The server closed before it had sent \(Self.messages(count)).")
         }
@@ -123,6 +140,9 @@ final class SocketSource: MessageSource {
         guard let connection = connection.moveOut() else { return }
         lingering?.cancel()
         let closeFailure = await connection.beginClosing().value
+        await connection.dialogue.waitUntilStopped()
+        // The opening may have got through at the last moment.
+        outbox.detach()
         await outbox.waitForSend()
         confirming?.cancel()
         await confirming?.value

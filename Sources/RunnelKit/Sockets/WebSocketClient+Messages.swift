@@ -20,9 +20,10 @@ extension WebSocketClient {
     ) -> Feed<WebSocketMessage> {
         // Only so that a saved position names its feed in full.
         let request = (self as? Client)?.located(request) ?? request
-        let plan = FeedPlan(.socket, request: request, options: options, clock: clock) {
+        var plan = FeedPlan(.socket, request: request, options: options, clock: clock) {
             SocketSource(by: self, session: session, rules: $0)
         }
+        plan.sourceSendsPosition = session.opening.contains(where: \.isGivenPosition)
         return Feed(plan, isVerbatim: true) { message, _, _ in
             message.kind == .binary ? .binary(Data(message.data)) : .text(String(utf8: message.data))
         }

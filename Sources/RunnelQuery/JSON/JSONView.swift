@@ -9,7 +9,7 @@ public struct JSONView {
 
     /// What a missing member or element counts as.
     package static var null: JSONView { JSONView(word: "null") }
-    static var zero: JSONView { JSONView(word: "0") }
+    package static var zero: JSONView { JSONView(word: "0") }
 
     /// The value as it was written, without the white space around it.
     public let text: UnsafeRawBufferPointer

@@ -189,10 +189,10 @@ package struct AnswerCheck: Sendable {
         }
     }
 
-    /// Returns whether `reason` is one. Some servers send "" or "null" in the middle of an answer.
+    /// Returns whether `reason` is one.
     @discardableResult
     private mutating func note(reason: JSONView) -> Bool {
-        guard reason.kind != .null, !reason.isString(""), !reason.isString("null") else { return false }
+        guard reason.isFinishReason else { return false }
         let word = String(excerptOf: reason.rawText)
         if !Self.goodReasons.contains(word.asciiLowercased), !reasons.contains(word), reasons.count < Self.memoryLimit {
             reasons.append(word)

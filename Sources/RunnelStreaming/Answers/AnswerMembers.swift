@@ -14,6 +14,8 @@ struct AnswerMembers {
     var jsonrpc: JSONView = .null
     var tokensPredicted: JSONView = .null
     var timings: JSONView = .null
+    var usage: JSONView = .null
+    var usageMetadata: JSONView = .null
 
     init(of json: JSONView) {
         for (name, value) in json.members {
@@ -30,6 +32,8 @@ struct AnswerMembers {
             case "jsonrpc": jsonrpc = value
             case "tokens_predicted": tokensPredicted = value
             case "timings": timings = value
+            case "usage": usage = value
+            case "usageMetadata": usageMetadata = value
             default: break
             }
         }
@@ -42,5 +46,6 @@ extension JSONView {
     /// Whether this is a string with something in it.
     var hasText: Bool { kind == .string && text.count > 2 }
 
-    var hasElements: Bool { elements.contains { _ in true } }
+    /// Some servers send "" or "null" in the middle of an answer.
+    var isFinishReason: Bool { kind != .null && !isString("") && !isString("null") }
 }

@@ -9,12 +9,18 @@ public struct StreamOptions: Sendable {
     public var lastEventID: String?
     /// The query parameter that carries the position to the server. By default the `Last-Event-ID` header does.
     public var positionParameter: String?
+    /// Whether the first request asks for a position of its own, so that a greeting's must not replace it. By default
+    /// that is whether it has ``positionParameter`` or a `Last-Event-ID`.
+    public var startsAtPosition: Bool?
     /// The stream is complete at the first of these, which is not delivered.
     public var endMarkers: [EndMarker]
     /// The stream stops once this many messages have been handled.
     public var count: Int?
     /// The stream stops after this long, which is a failure only if it has not opened by then.
     public var duration: Duration?
+    /// A connection that hands out no message for this long is made again, or else fails with a timeout. Comments, pings
+    /// and messages that are filtered out do not help, and the reader's own time does not count.
+    public var staleAfter: Duration?
     /// Whether errors inside the stream are looked for, as by ``Feed/checkingErrors()``.
     /// By default they are, except for a GET.
     public var checksErrors: Bool?
@@ -30,7 +36,9 @@ public struct StreamOptions: Sendable {
     public var retry: RetryPolicy
     /// The most bytes of one event's data, or of one line.
     public var maxEventSize: Int = defaultMaxEventSize
-    /// Told of each change of state, on the task that reads the stream.
+    /// Keeps the stream's status, for any task to look at.
+    public var monitor: FeedMonitor?
+    /// Told of each change of state.
     public var onStateChange: (@Sendable (StreamState) -> Void)?
 
     /// Makes options.

@@ -22,7 +22,9 @@ public struct StreamError: RunnelError {
         public static let refusal: Kind = Kind(name: "refusal")
         /// An answer had text or a tool call, and nothing was taken from it.
         public static let missedAnswer: Kind = Kind(name: "missedAnswer")
-        /// A message starts like a JSON object, and is not one.
+        /// A handler has failed on so many messages in a row that no more become dead letters.
+        public static let brokenHandler: Kind = Kind(name: "brokenHandler")
+        /// A message starts like a JSON object and is not one, or its reader has found it to be of no use.
         public static let damagedMessage: Kind = Kind(name: "damagedMessage")
         /// Messages were handled, and none had a position to resume from.
         public static let noPosition: Kind = Kind(name: "noPosition")

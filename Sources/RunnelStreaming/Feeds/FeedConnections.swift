@@ -3,13 +3,11 @@ import RunnelCore
 /// Makes one connection of a feed after another: their requests, and the waits between them.
 final class FeedConnections {
     let source: any MessageSource
-    private(set) var isOpen: Bool = false
     private(set) var hasTried: Bool = false
     /// That of the latest connection that has opened.
     private(set) var head: ResponseHead?
 
     private let plan: FeedPlan
-    private let usesEventIDs: Bool
     private var original: Request
     private var call: Call
     /// How the last connection has ended, if another is to follow. `error` is `nil` after a clean end.
@@ -20,7 +18,6 @@ final class FeedConnections {
     init(_ plan: FeedPlan, rules: FeedRules) {
         self.plan = plan
         source = plan.makeSource(rules)
-        usesEventIDs = rules.positions == .eventIDs
         original = plan.request ?? Request("")
         original.startDeadlineOfUnknownLimit(on: plan.clock)
         call = Call(connecting: &original, reconnects: rules.reconnects, policy: plan.options.retry, clock: plan.clock)
@@ -47,19 +44,20 @@ final class FeedConnections {
         return plan.options.checksErrors == false ? Question() : try await Question(in: original.body)
     }
 
-    func waitIfDue() async throws {
+    /// Whether a wait comes before the next connection.
+    var mustWait: Bool { loss != nil }
+
+    func wait() async throws {
         guard let (cause, error) = loss.moveOut() else { return }
         try await call.waitToRetry(after: cause, sending: original) { report(.waiting(delay: $0, error: error)) }
     }
 
-    /// `position` is empty if there is none.
-    func open(from position: String) async throws -> ResponseHead {
+    func open(from position: FeedPosition?) async throws -> ResponseHead {
         let request = try request(from: position)
         hasTried = true
         report(.connecting)
-        let head = try await source.open(request, eventID: usesEventIDs ? position : nil)
+        let head = try await source.open(request, from: position)
         self.head = head
-        isOpen = true
         call.recordOpen()
         report(.open(head))
         return head
@@ -67,14 +65,13 @@ final class FeedConnections {
 
     /// Returns whether the retry policy allows another connection.
     func connectionEnded(_ end: Batch.End, hasProgressed: Bool) -> Bool {
-        isOpen = false
         call.reconnectionTime = source.reconnectionTime
         if hasProgressed { call.recordProgress() }
         var error: (any Error)?
         if case .failed(let failure) = end { error = failure }
         lastError = error
         let failure = error ?? HTTPError.connectionLost("The server ended the stream.")
-        guard plan.request != nil, let cause = source.causeToReconnect(after: failure),
+        guard plan.request != nil, let cause = source.causeToReconnect(after: judged(failure)),
             call.allowsRetry(after: cause, sending: original)
         else { return false }
         loss = (cause, error)
@@ -87,20 +84,28 @@ final class FeedConnections {
         try await source.close(after: ending)
     }
 
-    private func request(from position: String) throws -> Request {
+    /// A first failure of the caller's own more likely means that something is set up wrongly.
+    private func judged(_ failure: any Error) -> any Error {
+        failure is any TransientError && head != nil ? HTTPError.connectionLost("\(failure)") : failure
+    }
+
+    private func request(from position: FeedPosition?) throws -> Request {
         var request = original
-        guard !position.isEmpty else { return request }
+        guard let position else { return request }
         if let resume = plan.resumption?.request {
             request = try resume(original, position)
             request.call.retrier = .job
             request.call.deadline = original.call.deadline
         } else if let name = plan.options.positionParameter {
-            request.target = request.target.setting(parameter: name, to: position)
-        } else {
-            request.headers[.lastEventID] = position
+            request.target = request.target.setting(parameter: name, to: position.text)
+        } else if !plan.sourceSendsPosition {
+            request.headers[.lastEventID] = position.text
         }
         return request
     }
 
-    private func report(_ state: StreamState) { plan.options.onStateChange?(state) }
+    private func report(_ state: StreamState) {
+        plan.options.monitor?.note(state)
+        plan.options.onStateChange?(state)
+    }
 }

@@ -5,7 +5,7 @@ package struct FeedPlan: Sendable {
     struct Resumption: Sendable {
         let usesEventIDs: Bool
         /// Makes the request that carries on from a position, in place of a header or a parameter.
-        let request: (@Sendable (Request, String) throws -> Request)?
+        let request: (@Sendable (Request, FeedPosition) throws -> Request)?
         let position: StreamPosition?
     }
 
@@ -16,6 +16,8 @@ package struct FeedPlan: Sendable {
     let makeSource: @Sendable (FeedRules) -> any MessageSource
     var options: StreamOptions
     var resumption: Resumption?
+    /// Whether the source sends the position itself, in a message.
+    package var sourceSendsPosition: Bool = false
     /// Set once `response()` has started the feed. It holds the run until a loop takes that over.
     var started: Locked<FeedRun?>?
 
@@ -46,7 +48,8 @@ package struct FeedPlan: Sendable {
             rules.dropsReplays = true
             rules.savesPosition = resumption.position != nil
         }
-        rules.sendsPositionInHeader = options.positionParameter == nil && resumption?.request == nil
+        rules.sendsPositionInHeader =
+            options.positionParameter == nil && resumption?.request == nil && !sourceSendsPosition
         if let request { rules.reconnects = options.reconnects ?? (request.method == .get && rules.positions != .none) }
         return rules
     }

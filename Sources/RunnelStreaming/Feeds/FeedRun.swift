@@ -1,32 +1,43 @@
 import RunnelCore
 
 /// One reader's way through a feed. It drives a ``FeedMachine`` with a source's messages, and keeps the saved position
-/// in step. It acts only while its reader waits. One task uses it at a time.
+/// in step. One task uses it at a time.
 @usableFromInline
 final class FeedRun: @unchecked Sendable {
     private enum Phase { case new, running, over }
 
-    /// How much output is gathered before it is handed out, even while more is at hand.
-    private static let chunkSize: Int = 256 << 10
+    /// What a step of the connections has brought.
+    private enum Arrival: Sendable {
+        case waited
+        case opened(ResponseHead)
+        case batch(Batch)
+    }
 
     @exclusivity(unchecked) private(set) var coding: JSONCoding = .standard
+    @exclusivity(unchecked) var machine: FeedMachine
+    @exclusivity(unchecked) var reader: BatchReader = BatchReader()
+    let position: StreamPosition?
+    let stopwatch: Stopwatch
 
-    @exclusivity(unchecked) private var machine: FeedMachine
-    @exclusivity(unchecked) private var reader: BatchReader = BatchReader()
+    /// While the errand runs, it alone uses them.
     private let connections: FeedConnections
-    private let position: StreamPosition?
-    private let makeTimer: () -> StopTimer?
-    @exclusivity(unchecked) private var timer: StopTimer?
+    private let errand: Errand<Arrival>
+    private let monitor: FeedMonitor?
+    private let peer: String
+    @exclusivity(unchecked) private var times: FeedTimes
     private var phase: Phase = .new
+    private var isOpen: Bool = false
 
     init(_ plan: FeedPlan, processing: ProcessingOptions?) {
         let rules = plan.rules(processing: processing)
         machine = FeedMachine(rules)
         connections = FeedConnections(plan, rules: rules)
         position = plan.resumption?.position
-        makeTimer = { [duration = plan.options.duration, clock = plan.clock] in
-            duration.map { StopTimer(after: $0, on: clock) }
-        }
+        stopwatch = Stopwatch(plan.clock)
+        errand = Errand(on: stopwatch)
+        monitor = plan.options.monitor
+        peer = plan.request?.target.peer ?? "the input"
+        times = FeedTimes(plan.options)
     }
 
     var resumes: Bool { machine.rules.dropsReplays }
@@ -44,10 +55,10 @@ final class FeedRun: @unchecked Sendable {
     func takeNext(_ make: (FeedMessage, _ position: inout String?, JSONCoding) throws -> Bool) throws -> Bool {
         try markHandled()
         // Asking about cancellation costs as much as the rest of this call, so it is not asked each time.
-        guard reader.index & 15 != 0 || !Task.isCancelled, timer?.hasFired != true else { return false }
+        guard reader.index & 15 != 0 || !Task.isCancelled, !isTimeUp else { return false }
         let isTaken = reader.advance(&machine) { message in
             var inspection = Inspection(.unwanted)
-            if try message.isOrdinary && make(message, &inspection.position, coding) { inspection.use = .wanted }
+            if try message.isContent && make(message, &inspection.position, coding) { inspection.use = .wanted }
             return inspection
         }
         if isTaken { try stagePosition() }
@@ -63,32 +74,6 @@ final class FeedRun: @unchecked Sendable {
         return indices.isEmpty ? nil : EventBatch(batch: reader.batch, indices: indices)
     }
 
-    /// The output for the messages that are at hand; `nil` if they have brought nothing.
-    func takeChunk(
-        into output: inout [UInt8], by inspect: (FeedMessage, inout [UInt8]) throws -> Inspection
-    ) throws -> FeedChunk? {
-        // After a power cut, each message is looked for in the log before it is written.
-        let limit = position?.isCatchingUp == true ? 1 : max(1, machine.rules.processing?.chunkLimit ?? 1)
-        var (count, size, last) = (0, 0, 0)
-        while count < limit, size < Self.chunkSize {
-            let isTaken = reader.advance(&machine) { message in
-                if output.count > size { output.removeLast(output.count - size) }
-                return try inspect(message, &output)
-            }
-            guard isTaken else { break }
-            (count, size, last) = (count + 1, output.count, reader.index - 1)
-        }
-        output.removeLast(output.count - size)
-        let faults = machine.takeFaults()
-        guard count > 0 else {
-            return faults.isEmpty ? nil : FeedChunk(bytes: [], count: 0, type: "", position: "", faults: faults)
-        }
-        try stagePosition()
-        let entry = reader.batch.entries[last]
-        return FeedChunk(
-            bytes: output, count: count, type: entry.type, position: machine.lastPosition ?? entry.id, faults: faults)
-    }
-
     /// Moves the position past all that has been handed out.
     @inline(__always)
     func markHandled() throws {
@@ -98,25 +83,33 @@ final class FeedRun: @unchecked Sendable {
         try position?.markHandled()
     }
 
+    /// Moves the position as far as the pending messages allow, and readies its move past them.
     @inline(__always)
-    private func stagePosition() throws { try position?.move(to: machine.handledPlace, staging: machine.place) }
+    func stagePosition() throws {
+        try position?.move(to: machine.handledPlace, staging: machine.place)
+        publish()
+    }
+
+    @inline(__always)
+    func publish() { monitor?.note(machine.tally, position: machine.tally.pending == 0 ? machine.place.position : nil) }
 
     // MARK: Reading on
 
     /// Waits until there is more to take. Returns `false` at the feed's end, or throws if that is no success.
     @usableFromInline
-    func refill() async throws -> Bool {
+    func refill() async throws -> Bool { try await refill(holdingUntil: nil) }
+
+    /// A reader that holds pending messages says when they are due. It gets `true` then too, and at the feed's end.
+    func refill(holdingUntil due: Duration?) async throws -> Bool {
         try await closingOnError {
-            while try await isRunning() {
-                if reader.hasMore { return true }
-                if let end = reader.takeEnd() {
-                    endConnection(end)
-                } else {
-                    try await attempt { run in
-                        if !run.connections.isOpen { try await run.connect() }
-                        run.reader.load(try await run.connections.source.next())
-                    }
-                }
+            if times.hasLimit {
+                times.noteOutput(
+                    handedOut: machine.handedOutCount, pending: machine.tally.pending, at: stopwatch.elapsed)
+            }
+            while try await isRunning(isHolding: due != nil) {
+                if reader.hasMore || machine.isOver { return true }
+                if let due, stopwatch.elapsed >= due { return true }
+                try await moveOn(until: due ?? .never)
             }
             return false
         }
@@ -125,7 +118,7 @@ final class FeedRun: @unchecked Sendable {
     /// Makes the first connection, and returns its head.
     func open() async throws -> ResponseHead {
         try await closingOnError {
-            while try await isRunning(), !connections.isOpen { try await attempt { try await $0.connect() } }
+            while try await isRunning(isHolding: false), !isOpen { try await moveOn(until: .never) }
             return connections.head ?? ResponseHead()
         }
     }
@@ -133,30 +126,32 @@ final class FeedRun: @unchecked Sendable {
     /// Ends the run for a reader that has failed.
     func abandon() async {
         guard phase != .over else { return }
-        phase = .over
-        reader = BatchReader()
-        try? await connections.close(after: nil)
+        try? await close(after: nil)
     }
 
-    /// Starts the run if it is new, saves its position, and gives its verdict if it has ended.
-    private func isRunning() async throws -> Bool {
+    private var isTimeUp: Bool { times.end < .never && stopwatch.elapsed >= times.end }
+
+    /// Starts the run if it is new, saves its position, and gives its verdict if it has ended and nothing is held.
+    private func isRunning(isHolding: Bool) async throws -> Bool {
         guard phase != .over else { return false }
         try Task.checkCancellation()
         if phase == .new { try await start() }
-        if timer?.hasFired == true { machine.end(endingAtTimeUp) }
-        try position?.move(to: machine.place)
-        guard let ending = machine.ending else { return true }
-        phase = .over
-        reader = BatchReader()
-        do { try await connections.close(after: ending) } catch { machine.noteUndelivered(error) }
+        if isTimeUp, !machine.isOver { await endAtTimeUp() }
+        try position?.move(to: isHolding ? machine.handledPlace : machine.place)
+        publish()
+        guard let ending = machine.ending, !isHolding else { return true }
+        do { try await close(after: ending) } catch { machine.noteUndelivered(error) }
         try machine.verdict()
         return false
     }
 
     /// A feed that has not opened in its time has failed, unless a saved message has taken all of that time.
-    private var endingAtTimeUp: FeedEnding {
-        guard connections.hasTried || machine.tally.handled == 0 else { return .duration }
-        return connections.failureToOpen.map(FeedEnding.lost) ?? .duration
+    private func endAtTimeUp() async {
+        if case .failure(let error) = await errand.cancel(), !(error is CancellationError) {
+            endConnection(.failed(error))
+        }
+        let failure = connections.hasTried || machine.handedOutCount == 0 ? connections.failureToOpen : nil
+        machine.end(failure.map(FeedEnding.lost) ?? .duration)
     }
 
     private func start() async throws {
@@ -165,28 +160,75 @@ final class FeedRun: @unchecked Sendable {
         let saved = try position?.begin(feed: connections.identity)
         reader.load(machine.start(at: saved ?? FeedPlace()))
         // Only now, so that a slow disk does not use up the time.
-        timer = makeTimer()
+        times.start(at: stopwatch.elapsed)
     }
 
-    private func connect() async throws {
-        try await connections.waitIfDue()
+    private func close(after ending: FeedEnding?) async throws {
+        phase = .over
+        reader = BatchReader()
+        publish()
+        _ = await errand.cancel()
+        try await connections.close(after: ending)
+    }
+
+    /// Ends the connection, or takes its next step. One that is still under way at a deadline goes on meanwhile.
+    private func moveOn(until due: Duration) async throws {
+        if let end = reader.takeEnd() { return endConnection(end) }
+        guard times.hasLimit || due < .never || errand.isRunning else {
+            do { take(try await nextStep()()) } catch { try fail(with: error) }
+            return
+        }
+        let staleAt = isOpen ? times.staleAt : .never
+        guard stopwatch.elapsed < staleAt else { return await dropStaleConnection() }
+        if !errand.isRunning { errand.start(nextStep()) }
+        guard let result = try await errand.result(by: min(due, times.end, staleAt)) else { return }
+        do { take(try result.get()) } catch { try fail(with: error) }
+    }
+
+    private func nextStep() -> @Sendable () async throws -> Arrival {
+        if isOpen { return { .batch(try await self.connections.source.next()) } }
+        guard !connections.mustWait else {
+            return {
+                try await self.connections.wait()
+                return .waited
+            }
+        }
         let position = machine.beginConnection(now: Date())
-        let head = try await connections.open(from: position)
-        machine.connectionOpened(contentType: head.headers.contentType)
-        coding = connections.source.coding
+        return { .opened(try await self.connections.open(from: position)) }
     }
 
-    /// Does some work of a connection, within the feed's duration. Its failure is the end of that connection.
-    private func attempt(_ work: @escaping @Sendable (FeedRun) async throws -> Void) async throws {
-        do {
-            if let timer { try await timer.run { try await work(self) } } else { try await work(self) }
-        } catch {
-            try Task.checkCancellation()
-            if timer?.hasFired != true || !(error is CancellationError) { endConnection(.failed(error)) }
+    private func take(_ arrival: Arrival) {
+        switch arrival {
+        case .waited:
+            break
+        case .opened(let head):
+            isOpen = true
+            machine.connectionOpened(contentType: head.headers.contentType)
+            coding = connections.source.coding
+            times.connectionOpened(at: stopwatch.elapsed)
+        case .batch(let batch):
+            reader.load(batch)
         }
     }
 
+    /// A step's failure is the end of its connection.
+    private func fail(with error: any Error) throws {
+        try Task.checkCancellation()
+        endConnection(.failed(error))
+    }
+
+    /// What has only just come is still read.
+    private func dropStaleConnection() async {
+        var last = Batch()
+        if case .success(.batch(let batch)) = await errand.cancel() { last = batch }
+        await connections.source.disconnect()
+        last.end = last.end ?? .failed(times.staleError(from: peer))
+        guard last.count == 0, let end = last.end else { return reader.load(last) }
+        endConnection(end)
+    }
+
     private func endConnection(_ end: Batch.End) {
+        isOpen = false
         let mayRetry = connections.connectionEnded(end, hasProgressed: machine.takeProgress())
         machine.endConnection(end, mayRetry: mayRetry)
     }

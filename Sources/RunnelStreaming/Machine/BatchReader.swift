@@ -26,7 +26,8 @@ struct BatchReader {
         return batch.end
     }
 
-    /// Feeds `machine` until it hands out a message. Returns `false` at the end of the batch or of the run.
+    /// Feeds `machine` until it hands out a message. Returns `false` at the end of the batch or of the run, or
+    /// if the message is put off.
     @inline(__always)
     mutating func advance(_ machine: inout FeedMachine, inspect: (FeedMessage) throws -> Inspection) -> Bool {
         while hasMore, !machine.isOver {
@@ -37,12 +38,21 @@ struct BatchReader {
                 machine.endBatch(batch)
                 hasMore = false
             } else {
-                defer { index &+= 1 }
                 let isTaken = withMessage(readingJSON: machine.readsJSON) { machine.receive($0, inspect: inspect) }
+                if !isTaken, machine.takePostponement() { return false }
+                index &+= 1
                 if isTaken { return true }
             }
         }
         return false
+    }
+
+    /// A copy of the message that was handed out last.
+    func copyOfLast(at position: String) -> FeedPlace.SavedMessage {
+        let entry = batch.entries[index - 1]
+        return .init(
+            kind: entry.kind, type: entry.type, id: entry.id, position: position,
+            data: batch.withData(of: entry) { Data($0) })
     }
 
     @inline(__always)

@@ -20,10 +20,15 @@ struct ContentCheck {
     }
 
     /// Returns the fault to report.
-    mutating func noteDamage(of message: FeedMessage) -> StreamError {
+    mutating func noteDamage(of message: FeedMessage, because damage: String?) -> StreamError {
         let start = String(excerptOf: message.data)
         firstDamaged = firstDamaged ?? start
-        return StreamError(.damagedMessage, "A message is damaged.", serverMessage: start)
+        return StreamError(.damagedMessage, Self.reason(for: damage), serverMessage: start)
+    }
+
+    /// A sentence. `damage` is a reader's clause, or `nil` for a message that is no JSON.
+    static func reason(for damage: String?) -> String {
+        "A message is damaged (\(damage ?? "it starts like JSON, and is not"))."
     }
 
     /// The error if a reply's first line shows that it is what its type says, and not JSON under a wrong label.

@@ -32,7 +32,7 @@ extension FeedMachine {
 
     /// The error if the feed should be resumed, and cannot be.
     var missingPosition: StreamError? {
-        guard rules.dropsReplays, rules.isRemote, tally.delivered > 0, place.position.isEmpty else { return nil }
+        guard rules.dropsReplays, rules.isRemote, handedOutCount > 0, place.position.isEmpty else { return nil }
         return StreamError(.noPosition, "No message has had a position, so the feed cannot be resumed.")
     }
 

@@ -15,6 +15,9 @@ struct FeedMachine {
         var replayedEnd: FeedEnding?
     }
 
+    /// A reader throws it from its inspection to be given the same message again later.
+    struct Postponement: Error {}
+
     var rules: FeedRules
     private(set) var tally: FeedTally = FeedTally()
     private(set) var ending: FeedEnding?
@@ -28,12 +31,17 @@ struct FeedMachine {
     private(set) var content: ContentCheck = ContentCheck()
     private(set) var serverError: StreamError?
     private(set) var hasTakenSomething: Bool = false
+    /// How many messages have been handed out, whatever has become of them.
+    private(set) var handedOutCount: Int = 0
 
     private var positions: PositionMachine
     /// How many of the next messages are those that an earlier run has saved.
     private var savedCount: Int = 0
     private var faults: [StreamError] = []
+    /// Damaged messages that are to be kept before the position may move past them.
+    private var deadLetters: [DeadLetter] = []
     private var hasProgressed: Bool = false
+    private var hasPostponed: Bool = false
 
     init(_ rules: FeedRules) {
         self.rules = rules
@@ -80,6 +88,34 @@ struct FeedMachine {
         if rules.savesPosition { positions.markHandled() }
     }
 
+    /// The reader has dealt with the first `count` of the pending messages, or has kept them as dead letters.
+    mutating func settle(_ count: Int, asDeadLetters: Bool) {
+        tally.pending -= count
+        if asDeadLetters { tally.deadLetters += count } else { tally.handled += count }
+        if tally.pending == 0 { markHandled() }
+    }
+
+    /// The reader gives up in the middle of a batch. A later run gets `rest`, and none of those before.
+    mutating func leave(unhandled rest: [FeedPlace.SavedMessage]) { positions.leave(unhandled: rest) }
+
+    /// Returns the damaged messages that are to be kept. Each counts as damaged until `noteDeadLetterKept`.
+    mutating func takeDeadLetters() -> [DeadLetter] {
+        defer { deadLetters = [] }
+        return deadLetters
+    }
+
+    mutating func noteDeadLetterKept() {
+        tally.damaged -= 1
+        tally.deadLetters += 1
+    }
+
+    /// Whether the latest message has been put off, and has changed nothing.
+    @inline(__always)
+    mutating func takePostponement() -> Bool {
+        defer { hasPostponed = false }
+        return hasPostponed
+    }
+
     /// The damaged messages and the server's errors since the last call.
     mutating func takeFaults() -> [StreamError] {
         defer { faults = [] }
@@ -88,10 +124,11 @@ struct FeedMachine {
 
     // MARK: Connections
 
-    /// Returns the position to ask the server for; empty for none.
-    mutating func beginConnection(now: Date) -> String {
+    /// Returns the position to ask the server for, if there is one.
+    mutating func beginConnection(now: Date) -> FeedPosition? {
         connection = Connection()
-        return positions.beginConnection(now: now)
+        let text = positions.beginConnection(now: now)
+        return text.isEmpty ? nil : FeedPosition(text, isNumber: place.isNumber)
     }
 
     mutating func connectionOpened(contentType: MediaType?) { connection.contentType = contentType }
@@ -138,17 +175,38 @@ struct FeedMachine {
         guard !message.isBlankLine || !message.isOrdinary else { return passes(blankLine: message, inspect: inspect) }
         guard message.entry.pointee.extent == .whole || mayBeUnfinished(message) else { return false }
 
-        let isDamaged = rules.expectsJSON && content.isDamaged(message)
-        var inspection = Inspection(.unwanted)
+        var inspection = Inspection(.damaged)
         var failure: (any Error)?
-        do { if !isDamaged { inspection = try inspect(message) } } catch { failure = error }
+        do {
+            if message.mark != .none {
+                inspection = try self.inspect(marked: message, by: inspect)
+            } else if !rules.expectsJSON || !content.isDamaged(message) {
+                inspection = try inspect(message)
+            }
+        } catch {
+            hasPostponed = error is Postponement
+            if hasPostponed { return false }
+            (inspection.use, failure) = (.unwanted, error)
+        }
 
         let isRoutine =
-            connection.hasHadMessage && message.isOrdinary && !rules.dropsReplays && !rules.checksAnswers && !isDamaged
-            && failure == nil && inspection.use != .failure && !positions.followsGreeting
+            connection.hasHadMessage && message.isOrdinary && !rules.dropsReplays && !rules.checksAnswers
+            && failure == nil && inspection.use != .failure && inspection.use != .damaged && !positions.followsGreeting
             && !(rules.checksWatches && WatchError.mayBe(message))
-        guard isRoutine else { return decide(message, inspection, isDamaged: isDamaged, failure: failure) }
+        guard isRoutine else { return decide(message, inspection, failure: failure) }
         return count(inspection)
+    }
+
+    /// Such a message may still fail or end the feed, or state a position.
+    @inline(never)
+    private func inspect(marked message: FeedMessage, by inspect: (FeedMessage) throws -> Inspection) rethrows
+        -> Inspection
+    {
+        var inspection = try inspect(message)
+        guard inspection.use != .failure else { return inspection }
+        inspection.use = message.mark == .damaged ? .damaged : .unwanted
+        inspection.damage = message.entry.pointee.type
+        return inspection
     }
 
     mutating func receive(strayError words: String) {
@@ -157,11 +215,11 @@ struct FeedMachine {
 
     /// The whole of the decision, of which a routine message needs only the last step.
     @inline(never)
-    private mutating func decide(_ message: FeedMessage, _ given: Inspection, isDamaged: Bool, failure: (any Error)?)
-        -> Bool
-    {
+    private mutating func decide(_ message: FeedMessage, _ given: Inspection, failure: (any Error)?) -> Bool {
         var inspection = given
-        if !message.isOrdinary, message.role != .requiredMarker, inspection.isWanted { inspection.use = .unwanted }
+        if !message.isOrdinary, message.role != .requiredMarker, inspection.use != .failure {
+            inspection.use = .unwanted
+        }
         let turn = takeTurn(for: message)
         if turn == .first, rules.expectsJSON,
             let error = content.mismatch(of: message, labelled: connection.contentType)
@@ -188,7 +246,7 @@ struct FeedMachine {
             if inspection.isLast { end(.matched) }
             return drop()
         }
-        return accept(message, as: turn, inspection, isDamaged: isDamaged)
+        return accept(message, as: turn, inspection)
     }
 
     private mutating func takeTurn(for message: FeedMessage) -> PositionMachine.Turn {
@@ -215,11 +273,13 @@ struct FeedMachine {
     }
 
     /// Moves the position past a new message. Returns whether it is handed out.
-    private mutating func accept(
-        _ message: FeedMessage, as turn: PositionMachine.Turn, _ inspection: Inspection, isDamaged: Bool
-    ) -> Bool {
+    private mutating func accept(_ message: FeedMessage, as turn: PositionMachine.Turn, _ inspection: Inspection)
+        -> Bool
+    {
         connection.replayedEnd = nil
-        let mayBeGreeting = turn == .first && !isDamaged && !isOver && !inspection.isLast
+        let isDamaged = inspection.use == .damaged
+        // The answer to a login may state the present position too, and come before any backlog.
+        let mayBeGreeting = (turn == .first || message.mark == .expected) && !isDamaged && !isOver && !inspection.isLast
         let position =
             turn == .saved
             ? positions.acceptSaved(isHandedOut: inspection.isWanted)
@@ -228,7 +288,13 @@ struct FeedMachine {
         guard isDamaged else { return count(inspection) }
         hasProgressed = true
         tally.damaged += 1
-        faults.append(content.noteDamage(of: message))
+        if inspection.isLast { complete() }
+        if rules.keepsDeadLetters {
+            let saved = FeedPlace.SavedMessage(message, at: rules.dropsReplays ? position : message.id)
+            deadLetters.append(DeadLetter(saved, reason: ContentCheck.reason(for: inspection.damage)))
+        } else {
+            faults.append(content.noteDamage(of: message, because: inspection.damage))
+        }
         return false
     }
 
@@ -247,8 +313,9 @@ struct FeedMachine {
             return false
         }
         tally.pending &+= 1
+        handedOutCount &+= 1
         if inspection.use == .wanted { hasTakenSomething = true }
-        if let limit = rules.count, tally.handled &+ tally.pending >= limit { end(.count) }
+        if let limit = rules.count, handedOutCount >= limit { end(.count) }
         return true
     }
 

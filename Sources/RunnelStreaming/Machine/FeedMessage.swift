@@ -29,13 +29,16 @@ public struct FeedMessage {
     /// What it is.
     public var kind: Kind { entry.pointee.kind }
     /// An event's type; otherwise empty.
-    public var type: String { entry.pointee.type }
+    public var type: String { mark == .damaged ? "" : entry.pointee.type }
     /// An event's ID; otherwise empty.
     public var id: String { entry.pointee.id }
     /// Whether it matches one of ``StreamOptions/endMarkers``.
     public var isEndMarker: Bool { role == .requiredMarker || role == .optionalMarker }
 
     package var isOrdinary: Bool { role == .ordinary }
+    var mark: Batch.Mark { entry.pointee.mark }
+    /// Whether it is for the reader, and neither an end nor part of a socket's own dialogue.
+    var isContent: Bool { isOrdinary && mark == .none }
     /// A blank line only keeps a connection alive.
     var isBlankLine: Bool { data.isEmpty && kind == .line }
     var event: ServerSentEvent { ServerSentEvent(type: type, data: String(utf8: data), id: id) }
@@ -53,14 +56,20 @@ public struct Inspection: Sendable {
         case unwanted
         /// It fails the feed, and does not move the position.
         case failure
+        /// It cannot be used. It becomes a ``DeadLetter``, or else the feed goes on and fails at its end.
+        case damaged
     }
 
     /// What is to become of it.
     public var use: Use
     /// The position that it states, for the cursor ``FeedCursor/inspected``.
     public var position: String?
+    /// Whether that position was a number in the message's JSON, and so should be sent back as one.
+    public var isPositionANumber: Bool = false
     /// Whether the feed is complete after it.
     public var isLast: Bool = false
+    /// Why it is ``Use/damaged``, as a clause.
+    public var damage: String?
 
     /// Makes an inspection.
     @inlinable public init(_ use: Use) { self.use = use }

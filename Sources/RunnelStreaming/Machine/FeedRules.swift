@@ -53,7 +53,7 @@ package struct FeedRules: Sendable {
         positions = format == .events ? .eventIDs : .none
         firstPosition = options.lastEventID ?? ""
         requestHasPosition =
-            options.positionParameter.map { name in
+            options.startsAtPosition ?? options.positionParameter.map { name in
                 request?.target.parameters.contains { $0.name.elementsEqual(name.utf8) && !$0.value.isEmpty } == true
             }
             ?? (request?.headers.contains(.lastEventID) == true)
@@ -64,5 +64,6 @@ package struct FeedRules: Sendable {
         count != nil || hasDuration || processing?.awaitsLast == true || markers.contains(where: \.isRequired)
     }
 
+    var keepsDeadLetters: Bool { processing?.onDeadLetter != nil }
     var expectsJSON: Bool { processing?.expectsJSON == true }
 }

@@ -1,40 +1,18 @@
 /// What has become of each message of a run.
-struct FeedTally: Equatable, Sendable {
+public struct FeedTally: Equatable, Sendable {
     /// Handed out, and dealt with.
-    var handled: Int = 0
-    /// Handed out, and not dealt with yet.
-    var pending: Int = 0
+    public internal(set) var handled: Int = 0
+    /// Handed out or waiting in a batch, and not dealt with yet.
+    public internal(set) var pending: Int = 0
     /// Not wanted, as most end markers are not.
-    var filtered: Int = 0
+    public internal(set) var filtered: Int = 0
     /// Known from an earlier connection.
-    var replayed: Int = 0
-    var damaged: Int = 0
+    public internal(set) var replayed: Int = 0
+    /// Of no use, and kept nowhere.
+    public internal(set) var damaged: Int = 0
+    /// Kept as a ``DeadLetter``.
+    public internal(set) var deadLetters: Int = 0
 
-    var delivered: Int { handled + pending }
-    var received: Int { delivered + filtered + replayed + damaged }
-}
-
-/// Why a run is over. Whether that is a success is for its verdict to say.
-package enum FeedEnding: Sendable {
-    /// As many messages as were asked for have come.
-    case count
-    case duration
-    /// A required marker has come, or a message that was found to be the last.
-    case matched
-    case optionalMarker
-    /// The server has ended the stream.
-    case ended
-    case noContent
-    /// The connection has failed, and no other follows.
-    case lost(any Error)
-    /// A message or its reader has failed.
-    case failed(any Error)
-
-    /// Whether the reader has had enough, wherever the stream stood.
-    var isLimit: Bool {
-        switch self {
-        case .count, .duration: true
-        default: false
-        }
-    }
+    /// The sum of the others.
+    public var received: Int { handled + pending + filtered + replayed + damaged + deadLetters }
 }

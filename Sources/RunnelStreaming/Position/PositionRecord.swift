@@ -43,6 +43,7 @@ struct PositionRecord: StoredRecord, Sendable {
     private var query: String?
     private var previous: String?
     private var isStated: Bool?
+    private var isNumber: Bool?
     private var sharesPositions: Bool?
     private var count: Int?
     private var previousCount: Int?
@@ -57,6 +58,7 @@ struct PositionRecord: StoredRecord, Sendable {
         query = identity?.query
         previous = place.previous
         isStated = place.isStated
+        isNumber = place.isNumber
         sharesPositions = place.sharesPositions
         count = place.count
         previousCount = place.previousCount
@@ -80,6 +82,7 @@ struct PositionRecord: StoredRecord, Sendable {
         var place = FeedPlace(position: lastEventID)
         place.previous = previous ?? lastEventID
         place.isStated = isStated ?? false
+        place.isNumber = isNumber
         place.sharesPositions = sharesPositions ?? false
         place.delivered = delivered ?? Fingerprints()
         place.skipped = skipped ?? Fingerprints()

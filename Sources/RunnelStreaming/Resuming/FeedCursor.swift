@@ -11,13 +11,22 @@ public struct FeedCursor<Message>: Sendable {
     var usesEventIDs: Bool = false
     var parameter: String?
     var position: (@Sendable (Message) -> String?)?
-    var request: (@Sendable (Request, String) throws -> Request)?
+    var request: (@Sendable (Request, FeedPosition) throws -> Request)?
 
     /// The ID of each server-sent event. It is sent back as `Last-Event-ID`, or as ``StreamOptions/positionParameter``.
     public static var eventID: FeedCursor { FeedCursor(usesEventIDs: true) }
 
     /// The ``Inspection/position`` of each message, for a feed that is processed as bytes. It is sent back as an ID is.
     public static var inspected: FeedCursor { FeedCursor() }
+
+    /// This cursor, with the position sent in any other way, such as in the body.
+    ///
+    /// - Parameter request: Given the first request and a position, returns the request that carries on from there.
+    public func sending(by request: @escaping @Sendable (Request, FeedPosition) throws -> Request) -> FeedCursor {
+        var cursor = self
+        cursor.request = request
+        return cursor
+    }
 }
 
 extension FeedCursor {
@@ -39,6 +48,6 @@ extension FeedCursor {
         position: @escaping @Sendable (Message) -> String?,
         request: @escaping @Sendable (Request, String) throws -> Request
     ) {
-        self.init(usesEventIDs: false, position: position, request: request)
+        self.init(usesEventIDs: false, position: position, request: { try request($0, $1.text) })
     }
 }

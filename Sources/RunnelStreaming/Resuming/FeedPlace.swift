@@ -22,6 +22,8 @@ struct FeedPlace: Equatable, Sendable {
     var previous: String
     /// Whether a message that was handled has stated `position`.
     var isStated: Bool = false
+    /// Whether that message had it as a JSON number; `nil` if that is not known.
+    var isNumber: Bool?
     /// Whether the feed has ever stated one position on two messages.
     var sharesPositions: Bool = false
     /// How many messages were delivered at `position` and at `previous`. All their fingerprints are kept.
@@ -80,5 +82,11 @@ struct FeedPlace: Equatable, Sendable {
         // Without an earlier position to go back to, a keep-alive that repeats the ID is too little reason.
         guard !previous.isEmpty || (count > 0 && !isFiltered) else { return }
         sharesPositions = !delivered.values.contains(fingerprint) && !skipped.values.contains(fingerprint)
+    }
+}
+
+extension FeedPlace.SavedMessage {
+    init(_ message: FeedMessage, at position: String) {
+        self.init(kind: message.kind, type: message.type, id: message.id, position: position, data: Data(message.data))
     }
 }

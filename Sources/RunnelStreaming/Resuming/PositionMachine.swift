@@ -24,6 +24,7 @@ struct PositionMachine {
     private struct Admitted {
         let fingerprint: UInt64
         let stated: String?
+        let isNumber: Bool?
         let isWanted: Bool
         /// Whether it has come first on the previous connection too.
         let wasGreeting: Bool
@@ -62,7 +63,7 @@ struct PositionMachine {
         guard var earlier = settled else { return place }
         if !unhandled.isEmpty {
             earlier = place
-            earlier.unhandled = unhandled
+            earlier.unhandled = unhandled + place.unhandled
         }
         // A message's mere arrival may have shown this.
         earlier.sharesPositions = place.sharesPositions
@@ -120,7 +121,8 @@ struct PositionMachine {
             place.noteSharing(of: stated, by: fingerprint, isFiltered: isFiltered)
         }
         admitted = Admitted(
-            fingerprint: fingerprint, stated: stated, isWanted: inspection.isWanted,
+            fingerprint: fingerprint, stated: stated,
+            isNumber: rules.positions == .inspected ? inspection.isPositionANumber : nil, isWanted: inspection.isWanted,
             wasGreeting: lastGreeting == fingerprint)
         return .new
     }
@@ -137,7 +139,10 @@ struct PositionMachine {
         if isHandedOut, rules.savesPosition { hold(message, at: admitted.stated) }
         let isLate = admitted.stated.map { window?.isLate($0, for: place) == true } ?? false
         if let stated = admitted.stated {
-            if !isLate { place.move(to: stated, isStated: true) }
+            if !isLate {
+                place.move(to: stated, isStated: true)
+                place.isNumber = admitted.isNumber
+            }
             // The feed has moved on, so the same greeting next time is no message that it is stuck at.
             place.greeting = nil
             isAtGreeting = isGreeting
@@ -153,9 +158,7 @@ struct PositionMachine {
         let needsCopy = settled == nil ? place.position.isEmpty || isBacklog : !unhandled.isEmpty
         settled = settled ?? place
         guard needsCopy, rules.isRemote else { return }
-        let position = stated ?? place.position
-        unhandled.append(
-            .init(kind: message.kind, type: message.type, id: message.id, position: position, data: Data(message.data)))
+        unhandled.append(.init(message, at: stated ?? place.position))
     }
 
     /// The same for the next of the messages that an earlier run has saved.
@@ -163,6 +166,9 @@ struct PositionMachine {
         if isHandedOut, settled == nil { settled = place }
         return place.unhandled.isEmpty ? place.position : place.unhandled.removeFirst().position
     }
+
+    /// No place lies between the messages of a batch, so those that are left are kept whole.
+    mutating func leave(unhandled rest: [FeedPlace.SavedMessage]) { unhandled = rest }
 
     mutating func markHandled() {
         settled = nil

@@ -19,6 +19,17 @@ package struct Batch: Sendable {
         /// Whether the event has an `id` field of its own, and has not just kept the ID of an earlier one.
         let statesID: Bool
         var extent: Extent = .whole
+        var mark: Mark = .none
+    }
+
+    /// What a source has made of a message before the feed sees it.
+    package enum Mark: UInt8, Sendable {
+        case none
+        /// A step of the opening was waiting for it. Like one that was answered, it is filtered out.
+        case expected
+        case answered
+        /// The reason stands in its type's place, which a socket's message does not use.
+        case damaged
     }
 
     /// How a connection has ended.
@@ -99,6 +110,10 @@ package struct Batch: Sendable {
 
     mutating func append(_ event: ServerSentEvent) {
         event.data.withBytes { append(.event, type: event.type, id: event.id, data: UnsafeRawBufferPointer($0)) }
+    }
+
+    package mutating func markLastEntry(as mark: Mark) {
+        if let last = entries.indices.last { entries[last].mark = mark }
     }
 
     mutating func appendStrayError(_ message: String) {

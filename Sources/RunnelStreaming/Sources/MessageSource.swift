@@ -7,8 +7,8 @@ package protocol MessageSource: AnyObject {
     /// The JSON coding of the client that has made the connection.
     var coding: JSONCoding { get }
 
-    /// Makes a connection. Its events have `eventID` until one states another; with `nil`, that of the last event.
-    func open(_ request: Request, eventID: String?) async throws -> ResponseHead
+    /// Makes a connection that carries on from `position`.
+    func open(_ request: Request, from position: FeedPosition?) async throws -> ResponseHead
 
     /// The connection's next messages. Its last batch has an `end`, unless this throws.
     func next() async throws -> Batch
@@ -19,6 +19,9 @@ package protocol MessageSource: AnyObject {
     /// What the retry policy is to judge in place of a connection's `error`; `nil` if no other connection may follow.
     func causeToReconnect(after error: any Error) -> (any Error)?
 
+    /// Gives up a connection that has not ended by itself. Another may follow.
+    func disconnect() async
+
     /// Ends the last connection. `ending` is `nil` if the reader has given up. Throws if what was sent may have been lost.
     func close(after ending: FeedEnding?) async throws
 }
@@ -27,7 +30,8 @@ extension MessageSource {
     package var coding: JSONCoding { .standard }
     package var reconnectionTime: Duration? { nil }
 
-    package func open(_ request: Request, eventID: String?) -> ResponseHead { ResponseHead() }
+    package func open(_ request: Request, from position: FeedPosition?) -> ResponseHead { ResponseHead() }
+    package func disconnect() {}
     package func causeToReconnect(after error: any Error) -> (any Error)? { error }
     package func close(after ending: FeedEnding?) {}
 }

@@ -6,6 +6,7 @@ final class ResponseSource: MessageSource {
     private let format: StreamFormat
     /// Whether a line that was cut off can be fetched again.
     private let resumes: Bool
+    private let usesEventIDs: Bool
     private var reader: StreamReader
     /// `nil` without a body to read.
     private var chunks: ResponseBody.AsyncIterator?
@@ -14,15 +15,17 @@ final class ResponseSource: MessageSource {
         self.client = client
         format = rules.format
         resumes = rules.dropsReplays
+        usesEventIDs = rules.positions == .eventIDs
         reader = StreamReader(format, options: options)
     }
 
     var coding: JSONCoding { client.coding }
     var reconnectionTime: Duration? { reader.parser.reconnectionTime }
 
-    func open(_ request: Request, eventID: String?) async throws -> ResponseHead {
+    func open(_ request: Request, from position: FeedPosition?) async throws -> ResponseHead {
         chunks = nil
-        reader.parser = reader.parser.restarted(from: eventID)
+        // Events have that ID until one states another. Under another cursor they keep that of the last event.
+        reader.parser = reader.parser.restarted(from: usesEventIDs ? position?.text ?? "" : nil)
         // A task keeps its deepest stack for life, so the pipeline runs on one that ends.
         let (client, expectsEvents) = (client, format == .events)
         async let pending = Opening(request, by: client, expectsEvents: expectsEvents)
@@ -37,6 +40,8 @@ final class ResponseSource: MessageSource {
         guard let chunk = try await chunks?.next() else { return reader.finish(refusingCutJSON: resumes) }
         return chunk.withUnsafeBytes { reader.read($0) }
     }
+
+    func disconnect() { chunks = nil }
 
     func close(after ending: FeedEnding?) { chunks = nil }
 }

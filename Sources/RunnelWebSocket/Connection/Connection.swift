@@ -37,6 +37,8 @@ final class Connection: WebSocket, OwnWebSocket {
 
     func send(_ message: WebSocketMessage) async throws { try await driver.send(message) }
 
+    func sendExpendable(_ message: WebSocketMessage) async throws { try await driver.send(message, isExpendable: true) }
+
     func receive() async throws -> WebSocketMessage? { try await driver.receive() }
 
     func takeWaitingMessage() -> WebSocketMessage? { driver.inbox.takeIfWaiting() }

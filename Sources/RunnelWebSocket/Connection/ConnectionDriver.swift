@@ -33,13 +33,15 @@ final class ConnectionDriver: ByteReceiver, Sendable {
 
     // MARK: The app's calls
 
-    func send(_ message: WebSocketMessage) async throws {
+    func send(_ message: WebSocketMessage, isExpendable: Bool = false) async throws {
         try Task.checkCancellation()
         if !hasRoomToSend { try await waitForRoomToSend() }
         var end = 0
         try handle { machine in
-            defer { end = machine.sends.bytesQueued }
-            return try machine.send(message, mayBeAnswer: inbox.hasBeenRead)
+            let actions = try machine.send(message, mayBeAnswer: inbox.hasBeenRead)
+            end = machine.sends.bytesQueued
+            if isExpendable { machine.abandonMessage(endingAt: end) }
+            return actions
         }
         do {
             if !hasRoomToSend { try await waitForRoomToSend() }

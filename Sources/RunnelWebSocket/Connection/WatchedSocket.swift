@@ -69,6 +69,9 @@ package protocol OwnWebSocket: BufferingWebSocket {
     /// Pings, and returns whether the server has answered. It has then read all that was sent before.
     func confirmDelivery() async -> Bool
 
+    /// As `send`, for a message such as a heartbeat, whose loss is none. It is left out of `unsentCount`.
+    func sendExpendable(_ message: WebSocketMessage) async throws
+
     /// Sends our close frame. Unlike with `close`, no message that comes before the server's is dropped.
     func sendClose()
 

@@ -100,7 +100,7 @@ struct WebSocketMachine {
         return error
     }
 
-    /// The send of the message that ends at `offset` has thrown, so its sender does not count on it.
+    /// The sender of the message that ends at `offset` does not count on it, as after a send that has thrown.
     mutating func abandonMessage(endingAt offset: Int) { sends.forgetMessage(endingAt: offset) }
 
     /// The app has taken every message, and learnt how they ended.
