@@ -25,7 +25,6 @@ typedef void (*jv_free_function)(jv);
 typedef jv (*jv_invalid_get_msg_function)(jv);
 typedef int (*jv_invalid_has_msg_function)(jv);
 typedef jv (*jv_parse_sized_function)(const char *, int);
-typedef jv (*jv_string_sized_function)(const char *, int);
 typedef const char *(*jv_string_value_function)(jv);
 typedef int (*jv_string_length_bytes_function)(jv);
 typedef jv (*jv_dump_string_function)(jv, int);

@@ -79,11 +79,33 @@ struct ServiceFlagTests {
     @Test(arguments: [
         "lines --batch 2", "lines --exec-retry 2", "lines --cursor .a --cursor-into .b",
         "ws --cursor .a --cursor-into .b --send text",
-        "sse --answer text --select .a", "ws --heartbeat-interval 1",
+        "sse --answer text --select .a", "sse --answer json --until END", "ws --heartbeat-interval 1",
     ])
     func aFlagThatCouldHaveNoEffectIsRefused(flags: String) async throws {
         let server = try LoopbackServer(.text(status: 204))
         #expect(
             try await shell.run(script: "runnel \(flags) \"$1\"", server.url("/")).code == 2 && server.requests.isEmpty)
+    }
+
+    @Test(.enabled(if: Installed.has("jq"), "jq is not installed"))
+    func aMessageOfTheDialogueIsStillChecked() async throws {
+        #expect(try await run(.ws, [#"{"a":1"#], #"--reply '"ack"' --select .a"#).code == 8)
+        #expect(try await run(.ws, [#"{"ok":true}"#, "ping"], "--expect .ok --select '.ok + 1'").code == 0)
+        #expect(
+            try await run(.ws, [#"{"ok":true,"error":5}"#], #"--expect .ok --fail-if '.error | test("x")'"#).code == 8)
+    }
+
+    @Test func aPlainPathRepliesWithExactDigits() async throws {
+        let heard = Locked("")
+        let server = try LoopbackServer { request in
+            .webSocket(for: request) { peer in
+                try peer.send(.text(#"{"ping":9007199254740993}"#))
+                heard.replace(with: try peer.receive()?.data.text ?? "")
+                try peer.close()
+            }
+        }
+        #expect(
+            try await shell.run("ws", server.url("/"), "--reply", ".ping").prints("")
+                && heard.current == "9007199254740993")
     }
 }

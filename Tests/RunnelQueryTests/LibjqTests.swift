@@ -62,10 +62,13 @@ struct LibjqTests {
     /// From version 1.7 on, libjq keeps the digits.
     @Test func noIntegerIsRoundedInSilence() throws {
         let json = #"{"id":9007199254740993,"price":3,"text":"9007199254740993"}"#
-        for text in ["{id}", ".id | tostring"] {
+        for text in ["{id}", ".id | tostring", ".text | tonumber"] {
             #expect((try? run(text, on: json))?.texts.first?.includes("9007199254740993") != false)
         }
         #expect(try run("{price, text}", on: json).texts == [#"{"price":3,"text":"9007199254740993"}"#])
+        #expect(
+            try run("{p, q: (.p * 1e30)}", on: #"{"id":1234567890123456789,"p":1.5}"#).texts.first?.hasPrefix(
+                #"{"p":1.5,"#) == true)
         #expect(try run("{id}", on: #"{"id":9007199254740992}"#).texts == [#"{"id":9007199254740992}"#])
     }
 }

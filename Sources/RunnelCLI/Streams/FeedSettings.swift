@@ -94,7 +94,8 @@ struct FeedSettings: Sendable {
             throw Failure.usage("\(option.flag) needs \(other.flag).")
         }
         let notForAnswers: [Option] = [
-            .select, .filter, .event, .format, .join, .untilMatch, .includeEnd, .exec, .deadLetter, .state, .cursor,
+            .select, .filter, .event, .format, .join, .until, .untilEvent, .untilMatch, .includeEnd, .exec, .deadLetter,
+            .state, .cursor,
         ]
         let conflicts = notForAnswers.map { (Option.answer, $0) } + [(.cursorInto, .cursorParameter)]
         if let (first, second) = conflicts.first(where: { arguments.has($0) && arguments.has($1) }) {

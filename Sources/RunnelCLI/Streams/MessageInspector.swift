@@ -42,7 +42,7 @@ struct MessageInspector: Sendable {
     mutating func inspect(_ message: FeedMessage, into output: inout [UInt8]) -> Inspection {
         var inspection = Inspection(.unwanted)
         do {
-            if hasConditions || message.isEndMarker {
+            if hasConditions || message.isEndMarker || message.isDialogue {
                 try judge(message, into: &inspection, output: &output)
             } else {
                 inspection.use = try print(message, into: &output)
@@ -73,6 +73,7 @@ struct MessageInspector: Sendable {
             guard try failures.isEmpty || !isFailure(json) else { return inspection.use = .failure }
             inspection.isLast = try endings.contains { try $0.matches(json) }
         }
+        guard !message.isDialogue else { return }
         if try message.isEndMarker ? includesEnd : passesFilters(message) {
             inspection.use = try print(message, into: &output)
         }

@@ -14,7 +14,7 @@ extension SocketSession {
         options.reconnectsAlways = arguments.has(.reconnectAlways)
 
         heartbeat = arguments.text(.heartbeat).map { (.text($0), arguments.limit(.heartbeatInterval) ?? .seconds(20)) }
-        let programs = try arguments.programs(.reply, JQProgram.init)
+        let programs = try arguments.programs(.reply, JQExpression<JSONSelection>.init)
         if !programs.isEmpty { reply = { message in try programs.flatMap { try $0.replies(to: message) } } }
         decompressesMessages = settings.processing.expectsJSON || arguments.has(.expect) || arguments.has(.reply)
         linger = arguments.time(.linger)
@@ -62,12 +62,19 @@ extension SocketSession {
     }
 }
 
-extension JQProgram {
+extension JQExpression<JSONSelection> {
     /// A message that is not JSON is a string, on which an error only means that the program is not for it.
     fileprivate func replies(to message: WebSocketMessage) throws -> [WebSocketMessage] {
+        try message.data.withUnsafeBytes { bytes in
+            if let json = JSONView(bytes) { return try replies(to: json) }
+            return JSONNode(String(utf8: bytes)).bytes.withUnsafeBytes { (try? JSONView($0).map(replies)) ?? [] }
+        }
+    }
+
+    private func replies(to json: JSONView) throws -> [WebSocketMessage] {
         var replies: [WebSocketMessage] = []
-        let results = try message.data.withUnsafeBytes { try JSONView($0).map(run(on:)) ?? (try? run(onString: $0)) }
-        results?.forEach { replies.append(.text(String(utf8: $0))) }
+        var scratch: [UInt8] = []
+        try forEachResult(in: json, scratch: &scratch) { replies.append(.text(String(utf8: $0))) }
         return replies
     }
 }

@@ -14,6 +14,7 @@ final class Dialogue: Sendable {
     /// `nil` unless it reads ahead.
     private let backlog: Channel<Incoming>?
     private let task: Locked<Task<Void, Never>?> = Locked(nil)
+    private let unreported: Locked<(any Error)?> = Locked(nil)
     private let stepHasFailed = Locked(false)
 
     init(
@@ -54,6 +55,7 @@ final class Dialogue: Sendable {
     /// `nil` after a normal close.
     func receive() async throws -> Incoming? {
         if let backlog { return try await backlog.receive() }
+        if let error = unreported.current { throw error }
         own?.setTimeoutsPaused(false)
         guard let message = try await socket.receive() else { return nil }
         own?.setTimeoutsPaused(true)
@@ -61,10 +63,15 @@ final class Dialogue: Sendable {
         return try unpack(message)
     }
 
-    /// A message that could fail is left for `receive`.
+    /// A failure is left for `receive`.
     func takeWaitingMessage() -> Incoming? {
         if let backlog { return backlog.takeIfWaiting() }
-        return session.decompressesMessages ? nil : try? own?.takeWaitingMessage().map(unpack)
+        do {
+            return try own?.takeWaitingMessage().map(unpack)
+        } catch {
+            unreported.replace(with: error)
+            return nil
+        }
     }
 
     // MARK: Its own task

@@ -90,7 +90,7 @@ final class SocketSource: MessageSource {
         return last.allowsAnother ? error.asSocketFailure : nil
     }
 
-    func disconnect() async { await endConnection(allowsAnother: true, needsEvidence: rules.reconnects) }
+    func disconnect() async { await endConnection(allowsAnother: hasOpened.current, needsEvidence: rules.reconnects) }
 
     func close(after ending: FeedEnding?) async throws {
         var isTimeUp = false

@@ -70,16 +70,19 @@ package final class JQProgram: @unchecked Sendable {
 
     package func run(on json: JSONView) throws -> Results {
         let results = try run(on: library.value(ofJSON: json.text))
-        // If the rounding of an integer has had an effect, then rounding it a little further has another.
-        guard let other = RoundedIntegers.nudged(in: json.text, by: library) else { return results }
-        let otherResults = try other.withUnsafeBytes { try run(on: library.value(ofJSON: $0)) }
-        guard RoundedIntegers.wholeParts(of: results.text) == RoundedIntegers.wholeParts(of: otherResults.text) else {
-            throw Failure(description: "this libjq rounds integers above 2^53, which jq 1.7 and a plain path do not")
-        }
-        return results
+        guard RoundedIntegers.mayBe(in: json.text), try showsRounding(results, of: json) else { return results }
+        throw Failure(description: "this libjq rounds integers above 2^53, which jq 1.7 and a plain path do not")
     }
 
-    package func run(onString text: UnsafeRawBufferPointer) throws -> Results { try run(on: library.string(text)) }
+    private func showsRounding(_ results: Results, of json: JSONView) throws -> Bool {
+        let rounded = RoundedIntegers(in: json.text, by: library)
+        if rounded.ofStrings.contains(where: results.text.contains) { return true }
+        // If the rounding of an integer has had an effect, then rounding it a little further has another.
+        guard let other = try rounded.nudged?.withUnsafeBytes({ try run(on: library.value(ofJSON: $0)) }) else {
+            return false
+        }
+        return RoundedIntegers.wholeParts(of: results.text) != RoundedIntegers.wholeParts(of: other.text)
+    }
 
     private func run(on input: jv) throws -> Results {
         guard library.kind(input) != JV_KIND_INVALID else { throw failure(library.message(input)) }

@@ -24,7 +24,6 @@ final class Libjq: Sendable {
     let message: jv_invalid_get_msg_function
 
     private let parse: jv_parse_sized_function
-    private let makeString: jv_string_sized_function
     private let stringStart: jv_string_value_function
     private let stringLength: jv_string_length_bytes_function
     private let dump: jv_dump_string_function
@@ -47,26 +46,21 @@ final class Libjq: Sendable {
         hasMessage = try library.require("jv_invalid_has_msg")
         message = try library.require("jv_invalid_get_msg")
         parse = try library.require("jv_parse_sized")
-        makeString = try library.require("jv_string_sized")
         stringStart = try library.require("jv_string_value")
         stringLength = try library.require("jv_string_length_bytes")
         dump = try library.require("jv_dump_string")
     }
 
     /// The value of JSON text, which is invalid if libjq cannot read it.
-    func value(ofJSON text: UnsafeRawBufferPointer) -> jv { make(text, by: parse) }
-
-    func string(_ text: UnsafeRawBufferPointer) -> jv { make(text, by: makeString) }
+    func value(ofJSON text: UnsafeRawBufferPointer) -> jv {
+        guard let start = text.assumingMemoryBound(to: CChar.self).baseAddress else { return parse("", 0) }
+        return parse(start, Int32(clamping: text.count))
+    }
 
     /// Lends a string as it is, and any other value as one line of JSON. It releases `value`.
     func withText<Result>(of value: jv, _ body: (UnsafeRawBufferPointer) throws -> Result) rethrows -> Result {
         let text = kind(value) == JV_KIND_STRING ? value : dump(value, 0)
         defer { free(text) }
         return try body(UnsafeRawBufferPointer(start: stringStart(text), count: Int(stringLength(copy(text)))))
-    }
-
-    private func make(_ text: UnsafeRawBufferPointer, by function: jv_parse_sized_function) -> jv {
-        guard let start = text.assumingMemoryBound(to: CChar.self).baseAddress else { return function("", 0) }
-        return function(start, Int32(clamping: text.count))
     }
 }

@@ -1,28 +1,45 @@
 import RunnelSupport
 
 /// Finds the integers that libjq would not print as they were written. Before 1.7, it reads every number as a double.
-enum RoundedIntegers {
+struct RoundedIntegers {
     /// 2^53 has this many digits.
     private static let leastDigits: Int = 16
+    /// Each is searched for, so more would take quadratic time.
+    private static let stringLimit: Int = 64
 
-    /// Valid JSON with each such integer moved to the double below; `nil` if it has none.
-    static func nudged(in json: UnsafeRawBufferPointer, by library: Libjq) -> [UInt8]? {
-        guard hasLongRunOfDigits(json) else { return nil }
+    /// The JSON with each such integer moved to the double below; `nil` if it has none.
+    let nudged: [UInt8]?
+    /// What `tonumber` would make of those that are written as strings, unless the JSON has that too.
+    private(set) var ofStrings: [[UInt8]] = []
+
+    /// `json` is valid.
+    init(in json: UnsafeRawBufferPointer, by library: Libjq) {
         var changed: [UInt8] = []
         var copiedCount = 0
+        var fromStrings: Set<[UInt8]> = []
         var scanner = JSONScanner(json)
         while !scanner.isAtEnd {
-            guard scanner.current.isDigit || scanner.current == UInt8(ascii: "\"") else {
+            let isString = scanner.current == UInt8(ascii: "\"")
+            guard scanner.current.isDigit || isString else {
                 scanner.offset += 1
                 continue
             }
             let start = scanner.offset
-            guard let other = neighbour(of: scanner.takeValue().text, by: library) else { continue }
-            changed += json.part(copiedCount, start)
-            changed += other.utf8
-            copiedCount = scanner.offset
+            let token = scanner.takeValue().text
+            let digits = isString ? token.part(1, token.count - 1) : token
+            guard digits.count >= Self.leastDigits, digits.allSatisfy(\.isDigit) else { continue }
+            let printed = library.withText(of: library.value(ofJSON: digits)) { Array($0) }
+            guard !digits.elementsEqual(printed) else { continue }
+            if isString {
+                if fromStrings.count < Self.stringLimit, printed.count == digits.count { fromStrings.insert(printed) }
+            } else {
+                changed += json.part(copiedCount, start)
+                changed += "\(min(Double(String(utf8: digits)) ?? .infinity, .greatestFiniteMagnitude).nextDown)".utf8
+                copiedCount = scanner.offset
+            }
         }
-        return copiedCount == 0 ? nil : changed + json.part(copiedCount, json.count)
+        nudged = copiedCount == 0 ? nil : changed + json.part(copiedCount, json.count)
+        ofStrings = fromStrings.filter { !json.contains($0) }
     }
 
     /// Text without the digits after each decimal point, unless an exponent makes them whole.
@@ -31,7 +48,8 @@ enum RoundedIntegers {
         var kept: [UInt8] = []
         var rest = text[...]
         while let byte = rest.popFirst() {
-            let fraction = byte == UInt8(ascii: ".") && kept.last?.isDigit == true ? rest.prefix(while: \.isDigit) : []
+            let fraction: ArraySlice<UInt8> =
+                byte == UInt8(ascii: ".") && kept.last?.isDigit == true ? rest.prefix(while: \.isDigit) : []
             guard !fraction.isEmpty, !rest[fraction.endIndex...].starts(with: "e+".utf8) else {
                 kept.append(byte)
                 continue
@@ -41,16 +59,8 @@ enum RoundedIntegers {
         return kept
     }
 
-    private static func neighbour(of token: UnsafeRawBufferPointer, by library: Libjq) -> String? {
-        guard token.count >= leastDigits, token.allSatisfy(\.isDigit),
-            !library.withText(of: library.value(ofJSON: token), token.equals)
-        else { return nil }
-        let number = Double(String(utf8: token)) ?? .infinity
-        return "\(min(number, .greatestFiniteMagnitude).nextDown)"
-    }
-
-    /// Any such run has a digit at one of every 16 places, so most bytes need no look.
-    private static func hasLongRunOfDigits(_ text: UnsafeRawBufferPointer) -> Bool {
+    /// Whether there is a long run of digits. Any has a digit at one of every 16 places, so most bytes need no look.
+    static func mayBe(in text: UnsafeRawBufferPointer) -> Bool {
         stride(from: leastDigits - 1, to: text.count, by: leastDigits).contains { place in
             guard text[place].isDigit else { return false }
             let before = text[..<place].suffix(leastDigits).reversed().prefix(while: \.isDigit).count

@@ -53,7 +53,7 @@ struct AnswerAssembler {
         guard hasMessage || !isComplete else {
             throw StreamError(.unfinishedAnswer, "The answer is missing: the stream ended without any message.")
         }
-        guard isKnown || !isComplete else {
+        guard isKnown || !hasMessage else {
             throw StreamError.wrongContent(
                 "The stream is no answer of an API that Runnel knows.", type: nil, start: nil)
         }

@@ -22,14 +22,15 @@ extension Feed {
     ) async throws -> ModelAnswer {
         var plan = plan
         plan.options.checksErrors = plan.options.checksErrors ?? true
-        plan.options.endMarkers.append(.done)
+        // Any other marker would stand for the end of an answer that has none.
+        plan.options.endMarkers = [.done]
         var options = ProcessingOptions()
         options.expectsJSON = true
         let processor = FeedProcessor(plan.makeRun(processing: options), options: options)
         var assembler = AnswerAssembler()
         // An inspection may be of a replay, so the messages are only passed on. No JSON has a NUL in it.
         try await processor.run { message, output in
-            guard let json = message.json else { return Inspection(.unwanted) }
+            guard let json = message.json, !json["type"].isString("ping") else { return Inspection(.unwanted) }
             output += json.text
             output.append(0)
             return Inspection(try isFailure(json) ? .failure : .wanted)

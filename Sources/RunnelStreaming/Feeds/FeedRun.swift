@@ -166,7 +166,8 @@ final class FeedRun: @unchecked Sendable {
     private func close(after ending: FeedEnding?) async throws {
         phase = .over
         reader = BatchReader()
-        publish()
+        // After a failure, the machine may be ahead of what has been dealt with.
+        monitor?.note(machine.tally, position: nil)
         _ = await errand.cancel()
         try await connections.close(after: ending)
     }

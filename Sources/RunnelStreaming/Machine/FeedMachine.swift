@@ -197,15 +197,20 @@ struct FeedMachine {
         return count(inspection)
     }
 
-    /// Such a message may still fail or end the feed, or state a position.
+    /// Such a message may still be damaged, fail or end the feed, or state a position.
     @inline(never)
-    private func inspect(marked message: FeedMessage, by inspect: (FeedMessage) throws -> Inspection) rethrows
+    private mutating func inspect(marked message: FeedMessage, by inspect: (FeedMessage) throws -> Inspection) rethrows
         -> Inspection
     {
+        // A ping that is plain text says nothing of whether the feed is JSON.
+        let shouldBeJSON = message.json != nil || message.data.trimmed.first == UInt8(ascii: "{")
+        if rules.expectsJSON, message.isDialogue, shouldBeJSON, content.isDamaged(message) {
+            return Inspection(.damaged)
+        }
         var inspection = try inspect(message)
         guard inspection.use != .failure else { return inspection }
-        inspection.use = message.mark == .damaged ? .damaged : .unwanted
-        inspection.damage = message.entry.pointee.type
+        if message.mark == .damaged { (inspection.use, inspection.damage) = (.damaged, message.entry.pointee.type) }
+        if inspection.use != .damaged { inspection.use = .unwanted }
         return inspection
     }
 

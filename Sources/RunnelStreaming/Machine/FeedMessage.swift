@@ -35,6 +35,8 @@ public struct FeedMessage {
     /// Whether it matches one of ``StreamOptions/endMarkers``.
     public var isEndMarker: Bool { role == .requiredMarker || role == .optionalMarker }
 
+    /// Whether a socket's session has waited for it or has answered it, so that it is not handed out.
+    public var isDialogue: Bool { mark == .expected || mark == .answered }
     package var isOrdinary: Bool { role == .ordinary }
     var mark: Batch.Mark { entry.pointee.mark }
     /// Whether it is for the reader, and neither an end nor part of a socket's own dialogue.
