@@ -31,12 +31,14 @@ let core: Target = library("RunnelCore", dependencies: ["RunnelFiles", "CLoaded"
 library("RunnelMiddleware", dependencies: ["CLoaded", "RunnelCore", "RunnelDigest"])
 library("RunnelStreaming", dependencies: ["RunnelCore", "RunnelDigest", "RunnelQuery"])
 library("RunnelDownload", dependencies: ["RunnelCore", "RunnelDigest"])
+library("RunnelSync", dependencies: ["CLoaded", "RunnelDigest", "RunnelDownload", "RunnelMiddleware", "RunnelQuery"])
 library("RunnelUpload", dependencies: ["RunnelCore", "RunnelDigest"])
 library("RunnelWebSocket", dependencies: ["RunnelCore", "RunnelDigest"])
 library("RunnelURLSession", dependencies: ["RunnelCore", "RunnelEngine", "RunnelWebSocket"])
 library("RunnelTesting", dependencies: ["RunnelCore", "RunnelEngine", "RunnelWebSocket"])
 let features: [Target.Dependency] = [
-    "RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload", "RunnelUpload", "RunnelWebSocket",
+    "RunnelCore", "RunnelMiddleware", "RunnelStreaming", "RunnelDownload", "RunnelSync", "RunnelUpload",
+    "RunnelWebSocket",
 ]
 let benchDependencies: [Target.Dependency] = [
     "RunnelCore", "RunnelEngine", "RunnelQuery", "RunnelStreaming", "RunnelWebSocket",

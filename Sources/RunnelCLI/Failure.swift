@@ -66,6 +66,10 @@ extension Failure {
             self.init(exitCode: .cannotRead, sentence: error.description)
         case let error as JQProgram.Failure:
             self.init(exitCode: .badReply, sentence: "A jq program has failed on a message: \(error).")
+        case let error as SyncError where error.kind == .otherSource:
+            self.init(exitCode: .usage, sentence: Self.join(error.description, "--overwrite takes it over"))
+        case let error as SyncError:
+            self.init(exitCode: .badReply, sentence: error.description)
         case let error as ChecksumError:
             self.init(exitCode: .checksum, sentence: error.description)
         case let error as FileError:

@@ -27,6 +27,15 @@ package final class Digest {
         return try digest.finish()
     }
 
+    /// HMAC-SHA-256 (RFC 2104).
+    package static func authenticate(_ text: String, key: [UInt8]) throws -> [UInt8] {
+        let blockSize = 64
+        let short = key.count > blockSize ? try hash(Data(key), by: .sha256) : key
+        let block = short + repeatElement(0, count: blockSize - short.count)
+        let inner = try hash(Data(block.map { $0 ^ 0x36 } + text.utf8), by: .sha256)
+        return try hash(Data(block.map { $0 ^ 0x5C } + inner), by: .sha256)
+    }
+
     #if os(Linux)
     private let algorithm: Algorithm
     private let context: OpaquePointer? = EVP_MD_CTX_new()

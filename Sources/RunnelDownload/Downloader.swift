@@ -182,11 +182,29 @@ public struct DownloadedFile: Hashable, Sendable {
     public let size: Int64
     /// Whether it was there and current already, and was left alone.
     public let wasCurrent: Bool
+    /// The server's name for this version, as ``ResponseHead/versionTag`` gives it; `nil` unless it can be relied on.
+    package private(set) var versionTag: String?
 
     /// Makes a result, as a stand-in for a ``Downloader`` does.
     public init(path: String, size: Int64, wasCurrent: Bool = false) {
         self.path = path
         self.size = size
         self.wasCurrent = wasCurrent
+    }
+}
+
+extension DownloadedFile {
+    /// Whether the path, the size and ``wasCurrent`` are equal.
+    public static func == (left: DownloadedFile, right: DownloadedFile) -> Bool {
+        (left.path, left.size, left.wasCurrent) == (right.path, right.size, right.wasCurrent)
+    }
+
+    /// Hashes the path.
+    public func hash(into hasher: inout Hasher) { hasher.combine(path) }
+
+    func of(_ version: FileVersion?) -> DownloadedFile {
+        var file = self
+        file.versionTag = version?.hasFreshDate == false ? version?.tag : nil
+        return file
     }
 }

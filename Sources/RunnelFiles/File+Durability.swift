@@ -160,6 +160,10 @@ extension File {
         }
     }
 
+    /// Returns whether the folder was empty, and so has been removed.
+    @discardableResult
+    package static func removeFolderIfEmpty(_ path: String) -> Bool { rmdir(path) == 0 }
+
     /// Throws if no file could be made in `folder`, even after making that. It changes nothing.
     package static func checkWritable(folder: String) throws {
         var nearest = folder

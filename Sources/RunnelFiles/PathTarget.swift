@@ -45,7 +45,8 @@ package enum PathTarget: Equatable, Sendable {
         return ["/proc/self/fd", "/dev/fd"].contains { resolved($0) == folder } ? Int32(exactly: number) : nil
     }
 
-    private static func resolved(_ path: String) -> String? {
+    /// The path without any link in it; `nil` if it leads nowhere.
+    package static func resolved(_ path: String) -> String? {
         guard let text = realpath(path, nil) else { return nil }
         defer { free(text) }
         return String(cString: text)

@@ -2,6 +2,7 @@
 @_exported import RunnelDownload
 @_exported import RunnelMiddleware
 @_exported import RunnelStreaming
+@_exported import RunnelSync
 @_exported import RunnelUpload
 @_exported import RunnelWebSocket
 

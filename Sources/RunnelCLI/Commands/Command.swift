@@ -3,7 +3,7 @@ import RunnelCore
 /// One subcommand: its help, its options and its work.
 struct Command: Sendable {
     static let all: [Command] = [
-        .sse, .lines, .download, .upload, .ws, .request, .bench, .serve, .demo, .completions, .manual,
+        .sse, .lines, .download, .sync, .upload, .ws, .request, .bench, .serve, .demo, .completions, .manual,
     ]
 
     let name: String

@@ -371,6 +371,16 @@ extension Option {
             + "the URL)")
     static let jobs: Option = Option(
         "jobs", takes: .number(atLeast: 1), help: "Download up to N files at once (default 4)")
+    static let includeGlob: Option = Option(
+        "include", takes: .text("GLOB"), help: "Copy only the paths that match; * crosses slashes; repeatable")
+    static let excludeGlob: Option = Option(
+        "exclude", takes: .text("GLOB"), help: "Leave out the paths that match, whatever --include says; repeatable")
+    static let delete: Option = Option(
+        "delete", help: "Remove unchanged files that were copied and that the source no longer has")
+    static let verify: Option = Option("verify", help: "Read every file again, and fetch any that has gone bad")
+    static let syncOverwrite: Option = Option(
+        "overwrite", help: "Replace files that were made or changed here, and take over another source's folder")
+    static let syncDryRun: Option = Option("dry-run", help: "Print the changes, and make none")
     static let continuePartial: Option = Option(
         "continue", "c", help: "Also resume a file that curl or wget began, or one without an ETag or date")
     static let overwrite: Option = Option(

@@ -23,7 +23,7 @@ extension Context {
             middleware: tokens + optional.compactMap { $0 } + logging, options: arguments.clientOptions,
             transport: CurlTransport(configuration))
         // Files are tried before the request has had its effect.
-        let savedJar = arguments.has(.dryRun) ? nil : jar
+        let savedJar = arguments.has(.dryRun) || arguments.has(.syncDryRun) ? nil : jar
         try await savedJar?.checkFile()
         let dump = try await headerDump()
         if let dump { client.middleware.insert(dump, at: 0) }

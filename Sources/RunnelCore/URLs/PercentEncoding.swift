@@ -16,6 +16,11 @@ package enum PercentEncoding {
         return String(utf8: text)
     }
 
+    /// Encodes all but the unreserved characters and the slashes.
+    package static func encode(path: String) -> String {
+        encode(path.utf8) { $0.isUnreserved || $0 == UInt8(ascii: "/") }
+    }
+
     /// Encodes a value of a URL-encoded form, where a space is a plus sign.
     package static func encodeFormValue(_ bytes: some Sequence<UInt8>) -> [UInt8] {
         encode(bytes) { $0.isUnreserved || $0 == .space }.utf8.map { $0 == .space ? UInt8(ascii: "+") : $0 }

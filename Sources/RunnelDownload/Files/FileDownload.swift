@@ -28,7 +28,7 @@ actor FileDownload {
         case .refuse(let refusal):
             throw place.error(for: refusal, facts)
         case .keep(let date):
-            file = keep(dating: date)
+            file = keep(dating: date).of(facts.remote?.version)
             removePartialFile()
         case .fetch, .resume, .takeUp, .replace, .replaceUnlessEqual:
             file = try await StoppingDownloads.run(locking: place.path) { try await download(by: plan) }
@@ -84,9 +84,9 @@ actor FileDownload {
         let whole = try form == .decoded ? sink.decode(version.coding) : sink.file
         defer { if whole !== sink.file, (try? whole.isAtItsPath()) == true { whole.removeAndUnlock() } }
         if plan == .replaceUnlessEqual, (try? ExistingFile(path: place.path)?.matches(whole)) == true {
-            return keep(dating: version.modificationDate)
+            return keep(dating: version.modificationDate).of(version)
         }
         let size = try sink.finish(as: whole, overwriting: facts.overwrites || plan == .replace)
-        return DownloadedFile(path: place.givenPath, size: size)
+        return DownloadedFile(path: place.givenPath, size: size).of(version)
     }
 }

@@ -1,11 +1,13 @@
 import RunnelCore
 
 /// Checks the paths that a manifest, a list or a URL gives to a file within a folder.
-enum TreePath {
+package enum TreePath {
     /// The path without `.` and empty components, and without its first `cutFolders` folders.
     ///
     /// - Throws: For a path that could lead out of the folder. The error starts with `subject`.
-    static func checked(_ path: String, cutFolders: Int = 0, subject: @autoclosure () -> String) throws -> String {
+    package static func checked(_ path: String, cutFolders: Int = 0, subject: @autoclosure () -> String) throws
+        -> String
+    {
         let components = path.pieces(between: "/").filter { !$0.isEmpty && $0 != "." }
         if let fault = fault(of: path, components: components) {
             throw HTTPError.invalidRequest(

@@ -15,7 +15,7 @@ public struct DownloadListProgress: Sendable {
     /// The time that the rest would take at this rate, if the files that have not started are of the average size.
     public let timeLeft: Duration?
     /// The latest report of each running download, by its item's place in the list.
-    public let running: [Int: TransferProgress]
+    public package(set) var running: [Int: TransferProgress]
 }
 
 /// Adds up the reports and the outcomes of a list's downloads.

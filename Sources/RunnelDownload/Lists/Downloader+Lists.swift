@@ -82,7 +82,7 @@ extension Downloader {
 
 extension Error {
     /// This error, without the server's body unless there is room for that.
-    fileprivate func keepingPage(within room: inout Int) -> any Error {
+    package func keepingPage(within room: inout Int) -> any Error {
         guard case .server(let failure) = self as? HTTPError else { return self }
         guard failure.body.count <= room else { return HTTPError.server(ServerFailure(head: failure.head)) }
         room -= failure.body.count

@@ -7,7 +7,7 @@ struct SmallFile: ChannelElement {
     let entry: ListEntry
     let path: String
     let bytes: Data
-    let modified: Date?
+    let version: FileVersion
     private(set) var working: WorkingFiles
 
     /// More than its bytes, so that empty files are limited too.
@@ -60,6 +60,6 @@ struct SmallFile: ChannelElement {
         self.path = path
         working = WorkingFiles(for: path)
         bytes = opening.bytes
-        modified = head.headers.values(for: .lastModified).first.flatMap(HTTPDate.parse)
+        version = FileVersion(head, size: length)
     }
 }

@@ -78,7 +78,7 @@ actor SmallFileWriter {
             try willChange(.sync)
             if draft.status.device != synced { try draft.file.sync() }
         }
-        drafts = each(drafts) { end($0.source, with: .success(try rename($0))) }
+        drafts = each(drafts) { end($0.source, with: .success(try rename($0).of($0.source.version))) }
         let folders = Set(drafts.map { File.folder(of: $0.source.path) })
         drafts = []
         for folder in folders { try? File(folder, .read).sync() }
@@ -109,7 +109,7 @@ actor SmallFileWriter {
         if draft.status.size > 0 { try draft.file.truncate(to: 0) }
         try willChange(.write(0..<Int64(draft.source.bytes.count)))
         try draft.file.write(draft.source.bytes)
-        if let date = draft.source.modified { try? draft.file.setModified(date) }
+        if let date = draft.source.version.modificationDate { try? draft.file.setModified(date) }
     }
 
     private func rename(_ draft: Draft) throws -> DownloadedFile {

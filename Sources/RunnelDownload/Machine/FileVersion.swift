@@ -28,6 +28,9 @@ struct FileVersion: Codable, Equatable, Sendable {
     /// Whether the file may have changed again within the second of its date, and so have kept its ETag too.
     var hasFreshDate: Bool { lastModified != nil && !hasSettledDate }
 
+    /// The ETag, or else the date and the size.
+    var tag: String? { eTag ?? lastModified.map { date in size.map { "\(date), \($0) bytes" } ?? date } }
+
     var offeredHash: ExpectedHash? {
         // Journals that name no header are from a release that read only this one.
         digest.flatMap { try? Checksum($0) }.map { ExpectedHash(checksum: $0, header: digestHeader ?? "Repr-Digest") }
@@ -75,4 +78,9 @@ extension FileVersion {
         if let modificationDate, let date = head.date { hasSettledDate = date.timeIntervalSince(modificationDate) > 1 }
         encoding = head.headers.contentCoding.names.joined(separator: ", ")
     }
+}
+
+extension ResponseHead {
+    /// What names the version of the whole file that this head describes.
+    package var versionTag: String? { FileVersion(self, size: headers.contentLength).tag }
 }

@@ -1,12 +1,12 @@
 import RunnelCore
 
 /// A file that has the download's name already, and the ways to compare it with the server's.
-struct ExistingFile: Sendable {
+package struct ExistingFile: Sendable {
     let path: String
-    let status: FileStatus
+    package let status: FileStatus
 
     /// Returns `nil` if there is none, and throws for anything that a rename must not replace.
-    init?(path: String) throws {
+    package init?(path: String) throws {
         guard let status = FileStatus(linkAt: path) else { return nil }
         guard status.isRegular else {
             throw FileError(
@@ -19,7 +19,7 @@ struct ExistingFile: Sendable {
 
     var size: Int64 { status.size }
 
-    func matches(_ checksum: Checksum) async throws -> Bool {
+    package func matches(_ checksum: Checksum) async throws -> Bool {
         do {
             try await Verifier(ExpectedHash(checksum: checksum), file: open(), path: path) { [size] in size }.finish()
             return true
@@ -36,7 +36,7 @@ struct ExistingFile: Sendable {
     }
 
     /// Reads `body` up to its first difference from the file. With `onlyStart`, it may go on past the file's end.
-    func matches(_ body: ResponseBody, onlyStart: Bool) async throws -> Bool {
+    package func matches(_ body: ResponseBody, onlyStart: Bool) async throws -> Bool {
         let file = try await open()
         var position: Int64 = 0
         for try await chunk in body {
@@ -49,7 +49,7 @@ struct ExistingFile: Sendable {
     }
 
     /// Blocks while it reads both files.
-    func matches(_ other: File) throws -> Bool {
+    package func matches(_ other: File) throws -> Bool {
         let file = try File(path, .read)
         guard try file.status().size == other.status().size else { return false }
         var position: Int64 = 0

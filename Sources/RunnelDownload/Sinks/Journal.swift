@@ -71,7 +71,7 @@ struct Journal: StoredRecord, Equatable, Sendable {
 
 extension File {
     /// The CRC-32 of `range`; `nil` if the file is shorter.
-    func checksumCancellably(of range: Range<Int64>) throws -> UInt32? {
+    package func checksumCancellably(of range: Range<Int64>) throws -> UInt32? {
         var value: UInt32 = 0
         let isWhole = try scan(range) { bytes in
             try Task.checkCancellation()

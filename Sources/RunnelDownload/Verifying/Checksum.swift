@@ -6,6 +6,8 @@ public struct Checksum: Hashable, Sendable, CustomStringConvertible {
     let algorithm: Digest.Algorithm
     /// The digest, in lower case.
     public let hex: String
+    /// For the ID of a Git blob, whose hash starts with this size.
+    private(set) var blobSize: Int64?
 
     /// A SHA-256 digest in hex. Like the others, one that is malformed is refused when the download starts.
     public static func sha256(_ hex: String) -> Checksum { Checksum(.sha256, hex: hex) }
@@ -17,6 +19,13 @@ public struct Checksum: Hashable, Sendable, CustomStringConvertible {
     public static func md5(_ hex: String) -> Checksum { Checksum(.md5, hex: hex) }
     /// A 512-bit BLAKE2b digest in hex, as `b2sum` prints it. Apple platforms cannot compute it.
     public static func blake2b(_ hex: String) -> Checksum { Checksum(.blake2b, hex: hex) }
+
+    /// Git's SHA-1 object ID of a file of `size` bytes.
+    public static func gitBlob(_ hex: String, size: Int64) -> Checksum {
+        var checksum = Checksum(.sha1, hex: hex)
+        checksum.blobSize = size
+        return checksum
+    }
 
     /// Reads `sha256:HEX` or `sha-256=HEX`, in any letter case. Bare hex is told by its length, and 128 digits are SHA-512.
     public init(_ text: String) throws {
@@ -47,9 +56,25 @@ public struct Checksum: Hashable, Sendable, CustomStringConvertible {
     }
 
     /// `sha256:HEX`
-    public var description: String { "\(algorithm.rawValue):\(hex)" }
+    public var description: String { "\(blobSize == nil ? algorithm.rawValue : "git-blob"):\(hex)" }
 
-    var isWellFormed: Bool { hex.utf8.count == algorithm.byteCount * 2 && hex.utf8.allSatisfy { $0.hexValue != nil } }
+    /// A digest that is ready for a file's bytes.
+    func makeDigest() throws -> Digest {
+        let digest = try Digest(algorithm)
+        if let blobSize { try digest.update(Array("blob \(blobSize)\0".utf8)) }
+        return digest
+    }
+
+    /// The checksum of this kind that `digest` has found.
+    func like(_ digest: Digest) throws -> Checksum {
+        var other = Checksum(algorithm, hex: try digest.finish().hex)
+        other.blobSize = blobSize
+        return other
+    }
+
+    package var isWellFormed: Bool {
+        hex.utf8.count == algorithm.byteCount * 2 && hex.utf8.allSatisfy { $0.hexValue != nil }
+    }
 
     func validate() throws {
         guard !isWellFormed else { return }

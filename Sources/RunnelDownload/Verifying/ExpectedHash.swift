@@ -21,7 +21,7 @@ extension ExpectedHash {
         // These describe one message, which for a range is not the file.
         let isWhole = !head.headers.contains(.contentRange)
         guard
-            let hash = Self.digest(in: .reprDigest, of: head)
+            let hash = Self.listed(head) ?? Self.digest(in: .reprDigest, of: head)
                 ?? (isWhole ? Self.digest(in: .contentDigest, of: head) : nil)
                 ?? Self.artifactory(head) ?? (isWhole ? Self.amazon(head) : nil) ?? Self.huggingFace(head)
                 ?? Self.google(head)
@@ -35,6 +35,11 @@ extension ExpectedHash {
         let names: [HeaderName] =
             [.contentDigest] + (head.headers.contains(.contentRange) ? [.contentMD5, .amazonSHA256] : [])
         return names.contains(where: head.headers.contains) && !head.headers.contains(.reprDigest)
+    }
+
+    private static func listed(_ head: ResponseHead) -> ExpectedHash? {
+        guard let checksum = try? head.headers[.listedChecksum].map(Checksum.init) else { return nil }
+        return ExpectedHash(checksum: checksum, header: HeaderName.listedChecksum.description)
     }
 
     /// `sha-256=:BASE64:` (RFC 9530).
@@ -90,6 +95,8 @@ extension ExpectedHash {
 }
 
 extension HeaderName {
+    /// A middleware puts it on a reply, if only that shows whether a listing's value is a hash of the file.
+    package static let listedChecksum: HeaderName = "Runnel-Listed-Checksum"
     fileprivate static let reprDigest: HeaderName = "Repr-Digest"
     fileprivate static let contentDigest: HeaderName = "Content-Digest"
     fileprivate static let contentMD5: HeaderName = "Content-MD5"

@@ -10,9 +10,9 @@ struct FileHasher {
 
     init(_ expected: ExpectedHash, coding: ContentCoding = ContentCoding()) throws {
         self.expected = expected
-        asSent = try Digest(expected.checksum.algorithm)
+        asSent = try expected.checksum.makeDigest()
         guard expected.isCallers, !coding.isIdentity, coding.isDecodable else { return }
-        decoded = try (coding.makeDecoder(), Digest(expected.checksum.algorithm))
+        decoded = try (coding.makeDecoder(), expected.checksum.makeDigest())
     }
 
     mutating func update(_ bytes: some ContiguousBytes) throws {
@@ -25,12 +25,9 @@ struct FileHasher {
     /// Returns the form that has the caller's checksum, or `nil` for the server's hash. Throws ``ChecksumError`` if none has.
     @discardableResult
     func finish(of path: String) throws -> FileForm? {
-        func checksum(_ digest: Digest) throws -> Checksum {
-            Checksum(expected.checksum.algorithm, hex: try digest.finish().hex)
-        }
-        var actual = try checksum(asSent)
+        var actual = try expected.checksum.like(asSent)
         if actual == expected.checksum { return expected.isCallers ? .asSent : nil }
-        if let decoded, (try? decoded.decoder.finish()) != nil { actual = try checksum(decoded.digest) }
+        if let decoded, (try? decoded.decoder.finish()) != nil { actual = try expected.checksum.like(decoded.digest) }
         if actual == expected.checksum { return .decoded }
         var error = ChecksumError(path: path, expected: expected.checksum, actual: actual)
         error.header = expected.header
