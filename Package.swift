@@ -100,7 +100,7 @@ let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelMiddlewareTests": [], "RunnelBenchTests": ["RunnelBench"], "RunnelUploadTests": [],
     "RunnelWebSocketTests": ["RunnelURLSession"],
     "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": samples.map { .target(name: $0.name) } + ["RunnelCLI"],
-    "RunnelCLITests": ["RunnelCLI"], "RunnelQueryTests": ["RunnelQuery"],
+    "RunnelCLITests": ["RunnelCLI"], "RunnelSyncTests": ["RunnelCLI"], "RunnelQueryTests": ["RunnelQuery"],
 ]
 package.targets.append(.testTarget(name: "FuzzTests", dependencies: ["RunnelQuery", "TestSupport"], exclude: ["run"]))
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }

@@ -10,6 +10,7 @@ from harness import ROOT
 HOME = ROOT / ".build" / "peers"
 SCRIPTS = ROOT / "Benchmarks" / "peers"
 PYTHON = HOME / "bin" / "python"
+STORAGE = ROOT / ".build" / "storage" / "bin"
 PACKAGES = {"nginx": "nginx-light", "curl": "curl", "jq": "jq", "aria2c": "aria2", "wrk": "wrk", "h2load": "nghttp2-client", "node": "nodejs", "openssl": "openssl"}
 PYTHON_PACKAGES = ["httpx", "httpx-sse", "picows", "uvloop"]
 
@@ -25,6 +26,8 @@ def install():
         # Unpacked, not installed, so that it works with whichever node is there.
         subprocess.run("apt-get -qq download node-ws && dpkg -x node-ws*.deb .", shell=True, cwd=HOME, check=True)
     subprocess.run([PYTHON, "-m", "pip", "-q", "--disable-pip-version-check", "install", *PYTHON_PACKAGES], check=True)
+    if not STORAGE.exists():
+        subprocess.run(["micromamba", "create", "-qy", "--prefix", STORAGE.parent, "--channel", "conda-forge", "minio-server", "rclone"], check=True)
     os.environ["NODE_PATH"] = str(modules)
 
 

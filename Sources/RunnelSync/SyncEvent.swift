@@ -24,6 +24,8 @@ public struct SyncChange: Hashable, Sendable {
 
 /// What the observer of a run is told.
 public enum SyncEvent: Sendable {
+    /// A request for the listing is being sent again after this failure.
+    case retry(after: any Error)
     /// These changes have been made.
     case changes([SyncChange])
     /// How far the transfers have come together, ten times a second.

@@ -46,6 +46,7 @@ extension Client: Synchronizer {
             try await copy.open(for: source.name)
             var lister = self
             lister.options.retry = lister.options.retry ?? options.download.retry
+            lister.middleware.append(Self.reportingRetries(to: observer))
             let scope = SyncScope(options)
             let listing = try await source.list(scope, by: lister)
             var fetcher = self
@@ -61,5 +62,20 @@ extension Client: Synchronizer {
         }
         try await copy.close()
         return try await copy.verdict()
+    }
+
+    private static func reportingRetries(to observer: @escaping @Sendable (SyncEvent) -> Void) -> BuiltInMiddleware {
+        let failures = Locked<[Target: any Error]>([:])
+        return BuiltInMiddleware(at: .wire) { request, next in
+            if let error = failures.withLock({ $0.removeValue(forKey: request.target) }) {
+                observer(.retry(after: error))
+            }
+            do {
+                return try await next(request)
+            } catch {
+                failures.withLock { $0[request.target] = error }
+                throw error
+            }
+        }
     }
 }

@@ -20,7 +20,10 @@ extension Command {
             + OptionGroup.connecting.removing(
                 .url, .method, .json, .data, .dataRaw, .dataBinary, .dataURLEncode, .dataASCII, .get, .post301,
                 .post302, .allowSignIn, .retryAll,
-                .dumpHeader, .failWithBody, .printCurl),
+                .dumpHeader, .failWithBody, .printCurl
+            )
+            // In rsync and rclone it asks for a dry run.
+            .freeing("n"),
         run: { try await SyncCommand(context: $0).run() })
 }
 
@@ -33,10 +36,7 @@ private struct SyncCommand {
     private var scheme: String { address.includes("://") ? address.cut(at: ":").before.asciiLowercased : "" }
 
     func run() async throws {
-        guard arguments.operands.count == 2, !arguments.operands.contains("") else {
-            throw Failure.usage(
-                "runnel sync takes a source and a folder; put each glob in quotes, after its own --include.")
-        }
+        try checkOperands()
         let environment = ProcessInfo.processInfo.environment
         let service: (any SyncSource)? =
             switch scheme {
@@ -55,6 +55,16 @@ private struct SyncCommand {
                 client.options.trustsAllOrigins = request.options.trustsAllOrigins
             }
             try await copy(service ?? WebSource(request), by: client)
+        }
+    }
+
+    private func checkOperands() throws {
+        guard arguments.operands.count == 2, !arguments.operands.contains("") else {
+            let hint = arguments.operands.count > 2 ? "; put each glob in quotes, after its own flag" : ""
+            throw Failure.usage("runnel sync takes a source, and the folder to copy it into\(hint).")
+        }
+        guard !arguments.operands[1].includes("://"), !address.hasPrefix("."), !address.hasPrefix("/") else {
+            throw Failure.usage("runnel sync only downloads, from a URL into a local folder.")
         }
     }
 
@@ -78,6 +88,7 @@ private struct SyncCommand {
             let summary = try await display.show {
                 try await client.sync(source, to: arguments.operands[1], options: options) { event in
                     switch event {
+                    case .retry(let error): console.note("\(Failure(error)) Trying the listing again.")
                     case .progress(let progress): display.update(progress)
                     case .transfer(let number, let progress?): display.update(progress, of: number)
                     case .transfer(let number, nil): display.end(number)
@@ -105,16 +116,18 @@ private struct SyncCommand {
     }
 
     private func note(_ summary: SyncSummary) {
-        guard summary.added + summary.updated + summary.deleted > 0 || console.isTerminal else { return }
+        guard summary.added + summary.updated + summary.deleted > 0 || console.isTerminal || arguments.has(.verify)
+        else { return }
         let size = summary.bytes > 0 ? " (\(summary.bytes.asSize))" : ""
         let counts =
             "\(summary.added) added and \(summary.updated) updated\(size), \(summary.deleted) deleted, \(summary.unchanged) unchanged."
-        console.note(arguments.has(.syncDryRun) ? "A real run would leave " + counts : counts)
+        console.note(arguments.has(.syncDryRun) ? "Dry run: " + counts : counts)
     }
 
     /// Names each file, and returns the failure with the exit code of the first.
     private func report(_ error: SyncError) -> Failure {
         note(error.summary)
+        if arguments.has(.delete) { console.note("--delete waits for a run without failures.") }
         let failures = error.failures.map { (path: $0.path, failure: failure(for: $0.error)) }
         let code = failures.first?.failure.exitCode ?? .internalError
         console.report(Failure(exitCode: code, sentence: error.description.dropLast() + ":"))
@@ -122,7 +135,7 @@ private struct SyncCommand {
         for (path, failure) in failures {
             console.line("  \(path): \(failure.sentence ?? "")")
             if let detail = failure.detail, explanations.count < 3, explanations.insert(detail).inserted {
-                console.line("    " + detail)
+                console.line("    " + detail.split(whereSeparator: \.isWhitespace).joined(separator: " ").prefix(500))
             }
         }
         if error.summary.failed > failures.count { console.line("  and \(error.summary.failed - failures.count) more") }

@@ -374,7 +374,7 @@ extension Option {
     static let includeGlob: Option = Option(
         "include", takes: .text("GLOB"), help: "Copy only the paths that match; * crosses slashes; repeatable")
     static let excludeGlob: Option = Option(
-        "exclude", takes: .text("GLOB"), help: "Leave out the paths that match, whatever --include says; repeatable")
+        "exclude", takes: .text("GLOB"), help: "Leave out the paths that match; FOLDER/ is all below it; repeatable")
     static let delete: Option = Option(
         "delete", help: "Remove unchanged files that were copied and that the source no longer has")
     static let verify: Option = Option("verify", help: "Read every file again, and fetch any that has gone bad")

@@ -26,9 +26,13 @@ extension Arguments {
     /// Refuses to send credentials without TLS unless the user has said `http://`.
     /// `hasOwn` says whether a file has credentials for a URL.
     func requireSchemes(for request: Request, hasOwn: (Target) -> Bool) throws {
-        let typed =
-            (command.name == Command.bench.name ? Array(operands.dropFirst()) : operands) + values(.base)
-            + values(.mirror)
+        let urls =
+            switch command.name {
+            case Command.bench.name: operands.dropFirst()
+            case Command.sync.name: operands.prefix(1)
+            default: operands[...]
+            }
+        let typed = urls + values(.base) + values(.mirror)
         for url in typed.filter({ Self.absolute($0) != $0 }).map({ Target(Self.absolute($0)) }) {
             guard let host = url.origin?.host, !has(.unixSocket) else { continue }
             guard host != "localhost", IPAddress(host)?.isLoopback != true else { continue }

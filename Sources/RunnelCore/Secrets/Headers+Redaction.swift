@@ -44,7 +44,11 @@ extension Request {
     /// A server's text without this request's bound values and query. Servers repeat a key or a URL that they refuse.
     package func hidingSecrets(in text: Data) -> Data {
         let values = headers.filter(\.isBoundToOrigin).map(\.bytes)
-        let words = values.flatMap { $0.split { $0.isOne(of: " ,;=") } }.map(Array.init)
+        let words = values.flatMap { $0.split { $0.isOne(of: " ,;") } }.flatMap { item in
+            // The name in `Signature=…` is no secret.
+            let parts = item.split(separator: UInt8(ascii: "=")).map(Array.init)
+            return parts.dropFirst(parts.count > 1 && parts[0].allSatisfy(\.isLetter) ? 1 : 0)
+        }
         var text = Array(text)
         for item in target.query?.pieces(between: "&") ?? [] {
             guard case (let name, let value?) = item.cut(at: "="), !value.isEmpty else { continue }

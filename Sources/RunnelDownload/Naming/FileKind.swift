@@ -6,7 +6,7 @@ enum FileForm: Sendable {
 }
 
 /// What a file's name says of its contents.
-struct FileKind: Sendable {
+package struct FileKind: Sendable {
     private static let gzipEndings: [String] = [".gz", ".tgz", ".svgz"]
     private static let otherEndings: [String: String] = [
         "zstd": ".zst", "bzip2": ".bz2", "compress": ".z", "x-compress": ".z",
@@ -14,10 +14,10 @@ struct FileKind: Sendable {
 
     private let name: String
 
-    init(name: String) { self.name = name }
+    package init(name: String) { self.name = name }
 
     /// Whether the name asks for a web page, packed or not.
-    var isHTML: Bool {
+    package var isHTML: Bool {
         let name = name.asciiLowercased
         return [".html", ".htm", ".xhtml"].contains { name.hasSuffix($0) || name.hasSuffix($0 + ".gz") }
     }

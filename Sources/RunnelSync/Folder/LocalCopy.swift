@@ -160,8 +160,8 @@ actor LocalCopy {
 
     // MARK: Files that have arrived
 
-    func prepareStage() throws {
-        try stage.prepare()
+    func prepareStage(for transfers: [Transfer]) throws {
+        try stage.prepare(for: transfers.lazy.map { [entries] in entries[$0.file.index] })
         log = try log ?? File(stage.log, .create)
     }
 
@@ -229,7 +229,19 @@ actor LocalCopy {
     /// The recorded files in `scope` that are not wanted any more.
     func obsoletePaths(beside wanted: [WantedFile], in scope: SyncScope) -> [ExactPath] {
         let paths = Set(wanted.lazy.map(\.path))
-        return record.items.keys.filter { !paths.contains($0) && scope.contains($0.text) }.sorted()
+        let unlisted = record.items.keys.filter { !paths.contains($0) && scope.contains($0.text) }
+        // Through a link, or where letter case does not count, an old path may lead to a wanted file.
+        let inodes = unlisted.isEmpty ? [] : Set(paths.compactMap { FileStatus(path: tree.location(of: $0))?.inode })
+        return unlisted.filter { FileStatus(linkAt: tree.location(of: $0)).map { inodes.contains($0.inode) } != true }
+            .sorted()
+    }
+
+    /// Counts for a dry run what would become of files whose places are free only if `gone` was all that is there.
+    func preview(_ files: [WantedFile], without gone: Set<ExactPath>) {
+        note(
+            files.map {
+                ($0, tree.isFree($0.path, without: gone) ? .success(.added) : .failure(localWork(at: $0.path)))
+            })
     }
 
     /// Removes those that are as they were written. Returns the ones that are gone.

@@ -35,6 +35,14 @@ struct LocalTree {
         return FileStatus(linkAt: location(of: path))
     }
 
+    /// Whether a file could be put at `path`, if the files in `gone` were removed.
+    func isFree(_ path: ExactPath, without gone: Set<ExactPath>) -> Bool {
+        let below = (try? FileManager.default.subpathsOfDirectory(atPath: location(of: path))) ?? []
+        return (path.ancestors + [path] + below.map { ExactPath($0.inFolder(path.text)) }).allSatisfy {
+            gone.contains($0) || FileStatus(linkAt: location(of: $0))?.isDirectory != false
+        }
+    }
+
     /// Others may have changed the folders since.
     mutating func forgetFolders() { folders = [:] }
 

@@ -17,11 +17,11 @@ struct Stage: Sendable {
         return (try Self.key(of: entry) + "-" + String(utf8: ending)).inFolder(folder)
     }
 
-    func prepare() throws {
-        guard FileStatus(linkAt: folder)?.isDirectory != false else {
-            throw FileError(.unwritable, folder, because: "it is not a folder")
-        }
-        try File.makeFolder(folder)
+    func prepare(for entries: some Sequence<SyncEntry>) throws {
+        guard let status = FileStatus(linkAt: folder) else { return try File.makeFolder(folder) }
+        guard status.isDirectory else { throw FileError(.unwritable, folder, because: "it is not a folder") }
+        // Only a partial file has a journal, which says of which version it is.
+        for entry in entries where entry.version == nil { try File.remove(location(of: entry)) }
     }
 
     /// Removes all but what a later run could carry on from for `entries`, and then the folder if it is empty.

@@ -34,6 +34,11 @@ public struct SyncScope: Sendable {
             }
             wanted.append(WantedFile(path: path, index: index))
         }
+        if let clash = wanted.lazy.flatMap(\.path.ancestors).first(where: paths.contains) {
+            throw SyncError(
+                .badListing,
+                "\(source) has both a file and a folder \"\(String(excerptOf: clash.text.utf8))\"; exclude one.")
+        }
         guard wanted.isEmpty else { return wanted }
         let reason =
             entries.isEmpty

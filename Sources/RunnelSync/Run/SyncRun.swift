@@ -17,17 +17,22 @@ struct SyncRun: Sendable {
         guard !obsolete.isEmpty else { return try await update(wanted) }
 
         // Where a file has become a folder, or a folder a file, the new one must wait until the old one has gone.
-        let files = Set(obsolete)
-        let folders = Set(obsolete.lazy.flatMap(\.ancestors))
-        func isBlocked(_ file: WantedFile) -> Bool {
-            folders.contains(file.path) || file.path.ancestors.contains(where: files.contains)
-        }
-        try await update(wanted.filter { !isBlocked($0) })
+        let blocked = wanted.filter(Self.clashes(with: obsolete, by: \.path))
+        let isBlocker = Self.clashes(with: blocked.map(\.path), by: { (path: ExactPath) in path })
+        let waiting = Set(blocked.map(\.index))
+        try await update(wanted.filter { !waiting.contains($0.index) })
         guard await !copy.hasFailure else { return }
-        let gone = try await copy.delete(obsolete)
-        let blocked = wanted.filter(isBlocked)
-        guard options.isDryRun, gone.count == obsolete.count else { return try await update(blocked) }
-        await copy.note(blocked.map { ($0, .success(.added)) })
+        let gone = try await copy.delete(obsolete.filter(isBlocker))
+        if options.isDryRun { await copy.preview(blocked, without: gone) } else { try await update(blocked) }
+        guard await !copy.hasFailure else { return }
+        _ = try await copy.delete(obsolete.filter { !isBlocker($0) })
+    }
+
+    /// Whether an item's path is that of a folder of one of `paths`, or is under one of them.
+    private static func clashes<Item>(with paths: [ExactPath], by path: @escaping (Item) -> ExactPath) -> (Item) -> Bool
+    {
+        let (files, folders) = (Set(paths), Set(paths.lazy.flatMap(\.ancestors)))
+        return { folders.contains(path($0)) || path($0).ancestors.contains(where: files.contains) }
     }
 
     private func update(_ files: [WantedFile]) async throws {
@@ -47,7 +52,7 @@ struct SyncRun: Sendable {
             progress.path = transfers[number].file.path.text.inFolder(copy.root)
             return progress
         }
-        try await copy.prepareStage()
+        try await copy.prepareStage(for: transfers)
         let items = try StagedItems(transfers: transfers, listing: listing, stage: copy.stage)
         try await client.download(items, jobs: options.jobs, options: options.downloadOptions) { progress in
             var progress = progress

@@ -6,7 +6,7 @@ struct FuzzTarget: Sendable, CustomStringConvertible {
 
     static let all: [FuzzTarget] = [
         .events, .answers, .lines, .selection, .condition, .frames, .head, .bodies, .disposition, .cookies, .state,
-        .lists, .trees, .offers, .replies, .streams,
+        .lists, .trees, .offers, .replies, .streams, .listings,
     ]
 
     let description: String

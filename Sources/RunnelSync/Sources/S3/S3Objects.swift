@@ -8,9 +8,9 @@ struct S3Objects: Middleware {
             response.body.discard()
             throw HTTPError.protocolViolation("The object has changed since it was listed, so another run is needed.")
         }
-        guard sent != nil else { return response }
+        guard response.head.status.isSuccess else { return response }
         // The object is its stored bytes, whatever they are labelled as.
-        response.head.headers.remove { $0 == .contentType || $0 == .contentEncoding }
+        if sent != nil { response.head.headers.remove { $0 == .contentType || $0 == .contentEncoding } }
         if case let hash = Checksum.md5(listed), hash.isWellFormed, !Self.hasOpaqueETag(response.head.headers) {
             response.head.headers[.listedChecksum] = hash.description
         }

@@ -15,7 +15,10 @@ public struct S3Source: SyncSource {
             throw HTTPError.invalidRequest(
                 "\"\(String(excerptOf: settings.region.utf8))\" is not the name of a region.")
         }
-        try settings.endpoint.map(Target.init)?.validate()
+        guard settings.endpoint.map({ Target($0).origin != nil }) != false else {
+            throw HTTPError.invalidRequest(
+                "The endpoint, as in AWS_ENDPOINT_URL, must be a URL that starts with https:// or http://.")
+        }
         self.bucket = bucket
         self.settings = settings
         prefix = "".inFolder(rest ?? "")

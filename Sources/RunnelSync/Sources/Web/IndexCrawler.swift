@@ -19,14 +19,14 @@ struct IndexCrawler: Sendable {
         var entries: [SyncEntry] = []
         // Only of the files whose names would not encode back to them, such as those in Latin-1.
         var locations: [ExactPath: String] = [:]
-        var seen: Set<ExactPath> = [ExactPath("")]
+        var seen: Set<[UInt8]> = [PercentEncoding.decode(root.target.path)]
         // The last comes first, so that folders without end soon reach the limit.
         var folders: [Link] = []
         var found: [Link]? = try links(in: page, at: root.target)
         try await withThrowingTaskGroup(of: [Link].self) { group in
             var runningCount = 0
             while let links = found {
-                for link in links where seen.insert(ExactPath(link.path)).inserted {
+                for link in links where seen.insert(PercentEncoding.decode(link.location)).inserted {
                     guard link.path.utf8.last != UInt8(ascii: "/") else {
                         if !scope.excludes(folder: link.path) { folders.append(link) }
                         continue
@@ -46,7 +46,10 @@ struct IndexCrawler: Sendable {
             }
         }
         return SyncListing(entries: entries) { [locations] in
-            request(for: locations[ExactPath($0.path)] ?? location(of: $0.path))
+            var request = request(for: locations[ExactPath($0.path)] ?? location(of: $0.path))
+            // A download takes any page for a file with such a name.
+            request.call.refusesSignInPage = FileKind(name: $0.path).isHTML
+            return request
         }
     }
 
@@ -74,7 +77,10 @@ struct IndexCrawler: Sendable {
     private func links(in html: Data, at url: Target) throws -> [Link] {
         let page = IndexPage(Array(html))
         guard page.isWholeIndex else {
-            throw SyncError(.badListing, "The page at \(url)\(page.titled) is not the whole index of a folder.")
+            throw SyncError(
+                .badListing,
+                "The page at \(url)\(page.titled) is not the whole index of a folder; exclude it as FOLDER/ if it has none."
+            )
         }
         return page.references.compactMap { url.resolving($0).flatMap(link) }
     }

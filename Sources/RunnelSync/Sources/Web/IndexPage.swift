@@ -10,7 +10,6 @@ struct IndexPage {
 
     private var title: String?
     private var hasHeading: Bool = false
-    private var asksForPassword: Bool = false
     private var isOpen: Bool = false
 
     init(_ html: [UInt8]) {
@@ -22,12 +21,10 @@ struct IndexPage {
                 continue
             }
             let name = String(utf8: Self.take(from: &rest) { !$0.isWhitespace && !$0.isOne(of: "<>") }).asciiLowercased
-            let attributes = Self.attributes(in: &rest)
+            let reference = Self.reference(in: &rest)
             switch name {
-            case "a": references += attributes["href"].map { [Self.unescape($0)] } ?? []
+            case "a": if let reference { references.append(Self.unescape(reference)) }
             case "title", "h1": read(heading: rest.prefix(200).prefix { $0 != UInt8(ascii: "<") })
-            case "input":
-                if attributes["type"].map({ String(utf8: $0).asciiLowercased }) == "password" { asksForPassword = true }
             case "script", "style": Self.skip(past: "</" + name, in: &rest)
             case "html": isOpen = true
             case "/html", "/body": isOpen = false
@@ -37,7 +34,7 @@ struct IndexPage {
     }
 
     /// Any other page may lack some of the folder's files, which would then pass for deleted.
-    var isWholeIndex: Bool { !isOpen && (hasHeading || !asksForPassword && references.contains(Array("../".utf8))) }
+    var isWholeIndex: Bool { hasHeading && !isOpen }
 
     /// Words to follow "the page"; empty if it has no title.
     var titled: String { title.map { ", titled \"\($0)\"," } ?? "" }
@@ -48,9 +45,9 @@ struct IndexPage {
         if Self.headings.contains(where: text.asciiLowercased.hasPrefix) { hasHeading = true }
     }
 
-    /// Reads to the end of a tag.
-    private static func attributes(in rest: inout ArraySlice<UInt8>) -> [String: ArraySlice<UInt8>] {
-        var attributes: [String: ArraySlice<UInt8>] = [:]
+    /// Reads to the end of a tag, and returns its `href`.
+    private static func reference(in rest: inout ArraySlice<UInt8>) -> ArraySlice<UInt8>? {
+        var reference: ArraySlice<UInt8>?
         while let byte = rest.popFirst(), byte != UInt8(ascii: ">") {
             guard byte.isLetter else { continue }
             let name = String(utf8: [byte] + take(from: &rest) { !$0.isWhitespace && !$0.isOne(of: "=>") })
@@ -62,9 +59,9 @@ struct IndexPage {
             let value = take(from: &rest) { byte in
                 quote.map { byte != $0 } ?? (!byte.isWhitespace && byte != UInt8(ascii: ">"))
             }
-            if name == "href" || name == "type" { attributes[name] = attributes[name] ?? value }
+            if name == "href" { reference = reference ?? value }
         }
-        return attributes
+        return reference
     }
 
     private static func unescape(_ value: ArraySlice<UInt8>) -> [UInt8] {

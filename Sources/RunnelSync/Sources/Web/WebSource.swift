@@ -21,6 +21,10 @@ public struct WebSource: SyncSource {
             var folder = try request.moved(to: head.target)
             folder.target.query = nil
             if folder.target.path.isEmpty { folder.target.path = "/" }
+            // Servers send those who ask for a folder that has gone to one above it.
+            guard !request.target.path.dropLast().hasPrefix(folder.target.path) else {
+                throw SyncError(.badListing, "The folder \(request.target) has been redirected to \(head.target).")
+            }
             return try await IndexCrawler(root: folder, scope: scope, client: client).list(startingWith: data)
         }
         var entries: [SyncEntry] = []
@@ -29,7 +33,7 @@ public struct WebSource: SyncSource {
                 entries.append(SyncEntry(path: $0, checksum: $1))
             }
         } catch let error as FileError {
-            throw SyncError(.badListing, error.description)
+            throw SyncError(.badListing, "\(error) A URL without a final slash is read as a checksum list.")
         }
         // The files are beside the URL that was given, even if that leads to a CDN.
         return SyncListing(entries: entries) { entry in
