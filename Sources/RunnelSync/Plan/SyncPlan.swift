@@ -68,7 +68,9 @@ enum SyncPlan: Equatable, Sendable {
         if hasSize, let hash = (entry.checksum ?? entry.likelyChecksum).map(Fingerprint.init),
             try facts.answer(to: .has(hash))
         {
-            return .keep(SyncRecord.Item(version: entry.version, stamp: local, fingerprint: hash))
+            return .keep(
+                SyncRecord.Item(
+                    version: entry.checksum == nil ? entry.version : hash.text, stamp: local, fingerprint: hash))
         }
         if facts.overwrites { return .fetch(replacing: local) }
         guard hasSize, entry.checksum == nil, try !facts.isRecordCurrent() else { return .refuse }
