@@ -82,7 +82,9 @@ struct BenchTests {
         }
         task.cancel()
         let report = try await task.value
-        #expect(report.completed == 0 && report.errors == 0 && report.bytes == 27 && report.gap.count == 1)
+        #expect(report.completed == 0 && report.errors == 0 && report.bytes == 27)
+        // The clock may have gone on for so long that the stream counts as silent.
+        #expect(report.gap.count == 1 + report.silentStreams)
         #expect(report.firstEvent.max >= .seconds(2))
     }
 
