@@ -104,7 +104,6 @@ struct HTTP2SessionTests {
         ([Frame.reset(7, on: 1)], true), ([Frame.reset(2, on: 1)], false),
         ([Frame.head(200, on: 1), Frame.reset(7, on: 1)], false),
         ([Frame.head(200, on: 1), Frame.data("half", on: 1, ends: false), Frame.reset(0, on: 1)], false),
-        ([Frame.head(200, on: 1, [("content-length", "9")]), Frame.data("short", on: 1)], false),
     ]
 
     @Test(arguments: resets)
@@ -113,6 +112,13 @@ struct HTTP2SessionTests {
         feed(frames.joined() + Frame.head(204, on: 3, ends: true))
         #expect(reset.failure?.kind == .connectionLost && (reset.failure?.cause == .refusedStream) == isRefusal)
         #expect(!reset.events.contains("end") && other.events == ["204", "end"] && session.acceptsRequest)
+    }
+
+    /// libnghttp2 1.52 resets the stream for it, and 1.68 ends the whole connection.
+    @Test func aBodyThatIsShorterThanItsLengthFails() {
+        let short = send()
+        feed(Frame.head(200, on: 1, [("content-length", "9")]) + Frame.data("short", on: 1))
+        #expect(short.failure != nil && short.failure?.cause != .refusedStream && !short.events.contains("end"))
     }
 
     @Test func aBodyWaitsForItsWindow() {
