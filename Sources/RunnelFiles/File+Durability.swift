@@ -237,7 +237,7 @@ extension File {
 
     /// A replaced file is locked through a file beside it. The ending is one that no file of the user's has.
     package static func lockPath(for path: String) -> String { followingLinks(path) + lockSuffix }
-    private static let lockSuffix: String = ".runnel-lock"
+    package static let lockSuffix: String = ".runnel-lock"
 
     package static func draftPath(for path: String) -> String { path + ".runnel-new" }
 

@@ -55,6 +55,10 @@ public struct FileError: RunnelError {
         FileError(.unreadable, path, because: "it changed while it was sent")
     }
 
+    package static func laterFormat(_ version: String, at path: String) -> FileError {
+        FileError(.unreadable, path, because: "it has format \(version), from a later release of Runnel")
+    }
+
     package var isMissingFile: Bool { code == ENOENT }
     /// Whether the reader of a pipe has gone.
     package var isBrokenPipe: Bool { code == EPIPE }

@@ -31,7 +31,7 @@ extension StoredRecord {
             return .damaged
         }
         guard version <= currentVersion else {
-            throw FileError(.unreadable, path, because: "it has format \(version), from a later release of Runnel")
+            throw FileError.laterFormat("\(version)", at: path)
         }
         return (try? JSONDecoder().decode(Self.self, from: data)).map(Stored.found) ?? .damaged
     }

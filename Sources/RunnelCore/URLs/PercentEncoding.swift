@@ -17,13 +17,20 @@ package enum PercentEncoding {
     }
 
     /// Encodes all but the unreserved characters and the slashes.
-    package static func encode(path: String) -> String {
-        encode(path.utf8) { $0.isUnreserved || $0 == UInt8(ascii: "/") }
+    package static func encode(path: String) -> String { encode(path: path.utf8) }
+
+    package static func encode(path bytes: some Sequence<UInt8>) -> String {
+        encode(bytes) { $0.isUnreserved || $0 == UInt8(ascii: "/") }
     }
 
     /// Encodes a value of a URL-encoded form, where a space is a plus sign.
     package static func encodeFormValue(_ bytes: some Sequence<UInt8>) -> [UInt8] {
         encode(bytes) { $0.isUnreserved || $0 == .space }.utf8.map { $0 == .space ? UInt8(ascii: "+") : $0 }
+    }
+
+    /// Reads a value of a URL-encoded form, where a plus sign is a space.
+    package static func decodeFormValue(_ text: String) -> [UInt8] {
+        decode(text.pieces(between: "+").joined(separator: " "))
     }
 
     /// Reads each `%XX`. A percent sign without two hex digits stays as it is.

@@ -61,11 +61,10 @@ public struct Target: Hashable, Sendable, CustomStringConvertible {
 
     /// The names and values of the query, decoded as a server would.
     package var parameters: [(name: [UInt8], value: [UInt8])] {
-        func decode(_ text: String) -> [UInt8] {
-            PercentEncoding.decode(text.pieces(between: "+").joined(separator: " "))
-        }
         let items = (query ?? "").pieces(between: "&").filter { !$0.isEmpty }.map { $0.cut(at: "=") }
-        return items.map { (decode($0.before), decode($0.after ?? "")) }
+        return items.map {
+            (PercentEncoding.decodeFormValue($0.before), PercentEncoding.decodeFormValue($0.after ?? ""))
+        }
     }
 
     /// This target with `value` for the query parameter `name`, in the place of any that it had. The rest is unchanged.

@@ -46,9 +46,10 @@ struct SmallFile: ChannelElement {
 
         let opening = await response.peek(past: Self.sizeLimit)
         guard case .success = opening.end, length == nil || length == Int64(opening.bytes.count) else { return nil }
+        let version = FileVersion(head, size: length)
         do {
             let given = try entry.naming.checksum(for: path, in: options)
-            if let expected = given.map({ ExpectedHash(checksum: $0) }) ?? ExpectedHash(offeredBy: head) {
+            if let expected = ExpectedHash(given: given, for: version) {
                 var hasher = try FileHasher(expected)
                 try hasher.update(opening.bytes)
                 try hasher.finish(of: path)
@@ -60,6 +61,6 @@ struct SmallFile: ChannelElement {
         self.path = path
         working = WorkingFiles(for: path)
         bytes = opening.bytes
-        version = FileVersion(head, size: length)
+        self.version = version
     }
 }

@@ -54,7 +54,7 @@ struct SignatureV4: Sendable {
     private func path(of target: Target) -> String {
         let sent = target.path.isEmpty ? "/" : target.path
         let bytes = service == "s3" ? PercentEncoding.decode(sent) : Array(sent.utf8)
-        return PercentEncoding.encode(bytes) { $0.isUnreserved || $0 == UInt8(ascii: "/") }
+        return PercentEncoding.encode(path: bytes)
     }
 
     private static func query(of target: Target) -> String {

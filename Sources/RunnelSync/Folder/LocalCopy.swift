@@ -48,7 +48,7 @@ actor LocalCopy {
         } else {
             hasMadeRoot = FileStatus(linkAt: root) == nil
             try File.makeFolder(root)
-            lock = try File.locked(recordPath + ".runnel-lock")
+            lock = try File.locked(recordPath + File.lockSuffix)
         }
         record = try SyncRecord.load(from: recordPath) ?? SyncRecord(source: "")
         stored.isOurs = record.source == source

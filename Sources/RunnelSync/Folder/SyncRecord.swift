@@ -25,9 +25,7 @@ struct SyncRecord {
         return try File(path, .read).readAll(limit: sizeLimit).droppingByteOrderMark.withUnsafeBytes { bytes in
             guard let json = JSONView(bytes), let version = json["version"].number else { return nil }
             guard version <= Double(currentVersion) else {
-                throw FileError(
-                    .unreadable, path,
-                    because: "it has format \(String(excerptOf: json["version"].text)), from a later release of Runnel")
+                throw FileError.laterFormat(String(excerptOf: json["version"].text), at: path)
             }
             guard var record = json["source"].string.map({ SyncRecord(source: $0) }) else { return nil }
             for file in json["files"].elements {

@@ -17,10 +17,10 @@ struct SyncRun: Sendable {
         guard !obsolete.isEmpty else { return try await update(wanted) }
 
         // Where a file has become a folder, or a folder a file, the new one must wait until the old one has gone.
-        let blocked = wanted.filter(Self.clashes(with: obsolete, by: \.path))
-        let isBlocker = Self.clashes(with: blocked.map(\.path), by: { (path: ExactPath) in path })
-        let waiting = Set(blocked.map(\.index))
-        try await update(wanted.filter { !waiting.contains($0.index) })
+        let isBlocked = Self.clashes(with: obsolete)
+        let blocked = wanted.filter { isBlocked($0.path) }
+        let isBlocker = Self.clashes(with: blocked.map(\.path))
+        try await update(wanted.filter { !isBlocked($0.path) })
         guard await !copy.hasFailure else { return }
         let gone = try await copy.delete(obsolete.filter(isBlocker))
         if options.isDryRun { await copy.preview(blocked, without: gone) } else { try await update(blocked) }
@@ -28,11 +28,10 @@ struct SyncRun: Sendable {
         _ = try await copy.delete(obsolete.filter { !isBlocker($0) })
     }
 
-    /// Whether an item's path is that of a folder of one of `paths`, or is under one of them.
-    private static func clashes<Item>(with paths: [ExactPath], by path: @escaping (Item) -> ExactPath) -> (Item) -> Bool
-    {
+    /// Whether a path is that of a folder of one of `paths`, or is under one of them.
+    private static func clashes(with paths: [ExactPath]) -> (ExactPath) -> Bool {
         let (files, folders) = (Set(paths), Set(paths.lazy.flatMap(\.ancestors)))
-        return { folders.contains(path($0)) || path($0).ancestors.contains(where: files.contains) }
+        return { folders.contains($0) || $0.ancestors.contains(where: files.contains) }
     }
 
     private func update(_ files: [WantedFile]) async throws {

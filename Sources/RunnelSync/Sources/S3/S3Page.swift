@@ -36,8 +36,7 @@ struct S3Page: Sendable {
             throw HTTPError.protocolViolation("The reply from \(url.peer) is not a whole list of a bucket's objects.")
         }
         for index in objects.indices where fields["EncodingType"] == "url" {
-            objects[index].key = String(
-                utf8: PercentEncoding.decode(objects[index].key.pieces(between: "+").joined(separator: " ")))
+            objects[index].key = String(utf8: PercentEncoding.decodeFormValue(objects[index].key))
         }
         self.objects = objects
     }
