@@ -11,12 +11,14 @@ HOME = ROOT / ".build" / "peers"
 SCRIPTS = ROOT / "Benchmarks" / "peers"
 PYTHON = HOME / "bin" / "python"
 STORAGE = ROOT / ".build" / "storage" / "bin"
+FEEDS = ROOT / ".build" / "feeds" / "bin"
 PACKAGES = {"nginx": "nginx-light", "curl": "curl", "jq": "jq", "aria2c": "aria2", "wrk": "wrk", "h2load": "nghttp2-client", "node": "nodejs", "openssl": "openssl"}
 PYTHON_PACKAGES = ["httpx", "httpx-sse", "picows", "uvloop"]
 
 
 def install():
     missing = [package for program, package in PACKAGES.items() if not shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin")]
+    missing += ["libnginx-mod-nchan"] * (not os.path.exists("/usr/lib/nginx/modules/ngx_nchan_module.so"))
     apt = ["sudo"] * (os.getuid() != 0) + ["apt-get", "-qq", "-y"]
     modules = HOME / "usr" / "share" / "nodejs"
     if missing or not modules.exists():
@@ -26,9 +28,20 @@ def install():
         # Unpacked, not installed, so that it works with whichever node is there.
         subprocess.run("apt-get -qq download node-ws && dpkg -x node-ws*.deb .", shell=True, cwd=HOME, check=True)
     subprocess.run([PYTHON, "-m", "pip", "-q", "--disable-pip-version-check", "install", *PYTHON_PACKAGES], check=True)
-    if not STORAGE.exists():
-        subprocess.run(["micromamba", "create", "-qy", "--prefix", STORAGE.parent, "--channel", "conda-forge", "minio-server", "rclone"], check=True)
+    from_conda_forge(STORAGE, "minio-server", "rclone")
+    from_conda_forge(FEEDS, "ntfy")
     os.environ["NODE_PATH"] = str(modules)
+
+
+def from_conda_forge(folder, *packages):
+    """Installs them unless their folder of programs is there, and returns that."""
+    if not folder.exists():
+        subprocess.run(["micromamba", "create", "-qy", "--prefix", folder.parent, "--channel", "conda-forge", *packages], check=True)
+    return folder
+
+
+def llama_server():
+    return from_conda_forge(ROOT / ".build" / "llama" / "bin", "llama.cpp") / "llama-server"
 
 
 @contextlib.contextmanager

@@ -28,12 +28,17 @@ public struct Benchmark: Sendable {
         public static let upload: Kind = Kind(name: "upload")
         /// A message, and the reply to it.
         public static let ws: Kind = Kind(name: "ws")
+        /// A message that is published to the request's subscribers. See ``FeedOptions``.
+        public static let feed: Kind = Kind(name: "feed")
 
         /// Every kind.
-        public static let all: [Kind] = [.http, .sse, .chat, .download, .upload, .ws]
+        public static let all: [Kind] = [.http, .sse, .chat, .download, .upload, .ws, .feed]
 
         /// Whether an operation may go on after the run without being an error. Its work then counts as it comes.
         var mayOutlastRun: Bool { [.sse, .download, .upload].contains(self) }
+
+        /// Whether the time of an operation says how well it was served.
+        package var takesGoals: Bool { [.http, .chat, .ws].contains(self) }
     }
 
     /// How a ``rate`` spaces the starts.
@@ -50,7 +55,7 @@ public struct Benchmark: Sendable {
     public var kind: Kind
     /// What to send.
     public var request: Request
-    /// How many connections carry the load. They are opened before the run.
+    /// How many connections carry the load. They are opened before the run. For `feed` they are the subscribers.
     public var connections: Int = 1
     /// For any kind but `ws`: how many operations run at once on each HTTP/2 connection, up to the server's limit.
     public var streams: Int = 1
@@ -87,6 +92,10 @@ public struct Benchmark: Sendable {
     public var isFailure: (@Sendable (JSONView) -> Bool)?
     /// For `chat`: what to ask, and the goals for the answers.
     public var chat: ChatOptions = ChatOptions()
+    /// For `feed`: how messages are published, and how subscribers connect.
+    public var feed: FeedOptions = FeedOptions()
+    /// For `http`, `chat` and `ws`: the longest time of an operation that counts toward goodput.
+    public var latencyGoal: Duration?
     /// For `ws`: the message to send, in place of one of ``size`` bytes.
     public var message: WebSocketMessage?
     /// For `ws`: which incoming message is the reply. By default that is the echo, or with a ``message`` the next one.
@@ -109,10 +118,11 @@ public struct Benchmark: Sendable {
     ///   - client: What sends the requests. On Linux the load is spread over its engine's event loops.
     ///   - progress: Gets the report so far, a few times a second.
     /// - Returns: The figures. Operations that fail are counted there; ``BenchmarkReport/check(_:)`` throws for them.
-    /// - Throws: `HTTPError` or ``BenchmarkError`` for settings that cannot be used.
+    /// - Throws: `HTTPError` or ``BenchmarkError`` for settings that cannot be used, or the failure of a request
+    ///   that was to find a ``ChatOptions/tokenScale``.
     public func run(on client: Client, progress: @escaping @Sendable (BenchmarkReport) -> Void = { _ in }) async throws
         -> BenchmarkReport
     {
-        try await Run(self, on: client).perform(progress: progress)
+        try await Run(calibrated(on: client).normalized, on: client).perform(progress: progress)
     }
 }

@@ -18,6 +18,12 @@ public struct BenchmarkError: RunnelError {
         public static let unmetRequirement: Kind = Kind(name: "unmetRequirement")
         /// ``Benchmark/streams`` is more than 1, and the connections cannot carry several.
         public static let cannotMultiplex: Kind = Kind(name: "cannotMultiplex")
+        /// Lengths are in tokens, and the server's usage figures do not say how to reach them.
+        public static let cannotCalibrate: Kind = Kind(name: "cannotCalibrate")
+        /// No load of a search has met the goals.
+        public static let noCapacity: Kind = Kind(name: "noCapacity")
+        /// A published message has not reached every subscriber.
+        public static let lostMessages: Kind = Kind(name: "lostMessages")
     }
 
     /// What went wrong.

@@ -21,7 +21,7 @@ public struct Sweep: Sendable, CustomStringConvertible {
     }
 
     /// The report of each run, in order.
-    public fileprivate(set) var runs: [BenchmarkReport] = []
+    public internal(set) var runs: [BenchmarkReport] = []
 
     let kind: Benchmark.Kind
     let isOverRates: Bool
@@ -57,15 +57,20 @@ extension Benchmark {
         // Before the first run, so that it is not lost to a later step that cannot work.
         try ProcessLimits.allowConnections(max(1, steps.connections.max() ?? 1))
         var sweep = Sweep(kind: kind, isOverRates: !steps.rates.isEmpty)
-        var next = self
+        var next = try await calibrated(on: client)
         if !sweep.isOverRates { next.opensConnectionsAsNeeded = false }
         for load in loads where sweep.runs.isEmpty || !Task.isCancelled {
             (next.connections, next.rate) = load
             let report = try await next.run(on: client, progress: progress)
             sweep.runs.append(report)
-            next.firstNumber = report.nextNumber
-            next.seed? &+= 1
+            next.goOn(after: report)
         }
         return sweep
+    }
+
+    /// Makes the next run send other requests than that of `report`.
+    mutating func goOn(after report: BenchmarkReport) {
+        firstNumber = report.nextNumber
+        seed? &+= 1
     }
 }

@@ -103,6 +103,8 @@ extension Advice {
         switch error.kind {
         case .unfinished: "if the server is only slow, --grace waits longer"
         case .nothingMeasured: "try a longer --duration"
+        case .lostMessages: "if they are only late, --grace waits longer, and --require '.lost < N' accepts some"
+        case .cannotCalibrate: "--prompt-words sets a length in words instead"
         case .extraMessages: "--reply-match says which one is"
         case .cannotMultiplex:
             "--streams needs HTTP/2, which without TLS, or for download and upload, needs --http2-prior-knowledge"

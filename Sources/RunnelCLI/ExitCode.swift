@@ -30,7 +30,7 @@ enum ExitCode: Int32, CaseIterable {
         case .nameNotResolved: "The host name could not be resolved"
         case .cannotConnect: "No connection could be made"
         case .badReply: "The response broke the protocol, or is not of the expected type"
-        case .endedEarly: "The transfer ended early, or input was left unsent"
+        case .endedEarly: "The transfer ended early, input was left unsent, or a benchmark's messages were lost"
         case .refused:
             "The server reported a failure: by a status, an error inside the stream or a WebSocket close code"
         case .cannotWrite: "A local file could not be written"
@@ -41,7 +41,7 @@ enum ExitCode: Int32, CaseIterable {
         case .tls: "A certificate or a pinned key was rejected"
         case .tooLarge: "A size limit was exceeded"
         case .locked: "Another process has locked the file"
-        case .requirementFailed: "A benchmark's report does not meet --require"
+        case .requirementFailed: "A benchmark's report does not meet --require, or no load meets --slo"
         case .commandFailed: "The command of --exec failed"
         case .hungUp: "Stopped by SIGHUP, after saving state"
         case .interrupted: "Stopped by SIGINT, after saving state"

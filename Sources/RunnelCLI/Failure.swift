@@ -57,7 +57,8 @@ extension Failure {
         case let error as BenchmarkError:
             let codes: [BenchmarkError.Kind: ExitCode] = [
                 .unfinished: .timeout, .nothingMeasured: .timeout, .failedReply: .refused,
-                .unmetRequirement: .requirementFailed, .cannotMultiplex: .usage,
+                .unmetRequirement: .requirementFailed, .cannotMultiplex: .usage, .noCapacity: .requirementFailed,
+                .lostMessages: .endedEarly,
             ]
             self.init(
                 exitCode: codes[error.kind] ?? .badReply, sentence: Self.join(error.reason, Advice.hint(for: error)),

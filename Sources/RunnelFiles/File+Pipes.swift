@@ -5,6 +5,8 @@ import Darwin
 #endif
 
 extension File {
+    package static let standardInput = File(borrowing: STDIN_FILENO, name: "standard input")
+
     /// Opens a path that the user gave. A FIFO waits for its other end, and that wait can be cancelled.
     package static func opening(_ path: String, _ mode: Mode) async throws -> File {
         guard FileStatus(path: path)?.isPipeOrSocket == true else { return try File(path, mode) }

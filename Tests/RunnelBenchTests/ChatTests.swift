@@ -119,7 +119,7 @@ struct ChatTests {
             $0.perTokenGoal = .seconds(goals[1])
             $0.latencyGoal = .seconds(goals[2])
         }
-        #expect(report.chat.goodCount == goodCount)
+        #expect(report.goodCount == goodCount)
     }
 
     // MARK: Servers

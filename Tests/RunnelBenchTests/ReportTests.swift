@@ -44,7 +44,7 @@ struct ReportTests {
         let report = try BenchmarkReport(json: Data(Self.versionOne))
         #expect(
             report.kind == .chat && report.completed == 2 && report.bytes == 1010 && report.settings.connections == 1)
-        #expect(report.chat.inputTokens == 400 && report.chat.outputTokens == 6 && report.chat.goodCount == 2)
+        #expect(report.chat.inputTokens == 400 && report.chat.outputTokens == 6 && report.goodCount == 2)
         #expect(
             report.chat.timeToFirstToken.max == .nanoseconds(101_439_727) && report.chat.interTokenLatency.count == 4)
         #expect(report.timeline.steps.map(\.work).reduce(into: Work(), +=).completed == 2)

@@ -12,10 +12,23 @@ struct AnswerTimes {
     private(set) var chunkCount: Int = 0
     private(set) var usage = TokenCounts.unknown
 
+    /// The text of the first choice, if a later turn needs it.
+    private(set) var text: [UInt8]?
+
+    /// The tokens that it should have, if that is fixed.
+    private let wantedLength: Int?
     private var hasStreamedReasoning: Bool = false
     private var hasReachedLimit: Bool = false
     private var gaps: [Duration] = []
     private var furtherGaps: Histogram = Histogram()
+
+    init(wantedLength: Int? = nil, keepsText: Bool = false) {
+        self.wantedLength = wantedLength
+        text = keepsText ? [] : nil
+    }
+
+    /// Whether it has ended before the length that was fixed.
+    var isShort: Bool { wantedLength.map { length in usage.output.map { $0 < length } ?? !hasReachedLimit } ?? false }
 
     /// Whether the model has been seen to work: by content, or by using up its limit on reasoning that it hides.
     var showsWork: Bool { first != nil || hasReachedLimit }
@@ -33,18 +46,13 @@ struct AnswerTimes {
 
     private var hiddenTokens: Int { hasStreamedReasoning ? 0 : usage.reasoning ?? 0 }
 
-    /// Whether an answer that has taken from `start` to `end` has met every goal.
-    func meets(_ goals: ChatOptions, from start: Duration, to end: Duration) -> Bool {
-        (first ?? end) - start <= goals.firstTokenGoal ?? .never
-            && timePerToken ?? .zero <= goals.perTokenGoal ?? .never
-            && end - start <= goals.latencyGoal ?? .never
-    }
-
     mutating func read(_ message: JSONView, at now: Duration) {
         var hasContent = false
-        AnswerReader(message).forEachPiece { piece, _ in
+        AnswerReader(message).forEachPiece { piece, isFirstChoice in
             switch piece {
-            case .text: hasContent = true
+            case .text(let more):
+                hasContent = true
+                if isFirstChoice { text? += more.rawText }
             case .reasoning: (hasContent, hasStreamedReasoning) = (true, true)
             case .call(let call): if call.hasNewArguments { hasContent = true }
             case .finish(let reason):

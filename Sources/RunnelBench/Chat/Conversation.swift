@@ -1,27 +1,50 @@
+import RunnelCore
 import RunnelQuery
 
-/// What one request asks a model.
-struct Conversation: Sendable {
-    let messages: JSONNode
-    /// The other members of its line in a file.
-    private(set) var members: [JSONNode.Member] = []
+/// A conversation of a ``ChatWorkload``, at the turn that is to be sent next.
+public struct Conversation: Sendable {
+    /// The limit on this turn's answer, unless the prompt's line or the request's body sets another.
+    public let tokenLimit: Int
 
-    init(prompt: String) { messages = Self.messages(asking: prompt) }
+    private let workload: ChatWorkload
+    private let number: Int
+    private let script: Script
+    private let messages: [ChatMessage]
+    /// How many turns have gone before.
+    private let turn: Int
 
-    init(line: JSONView) throws {
-        let given = line["messages"].kind == .array ? JSONNode(line["messages"]) : nil
-        guard let messages = given ?? line["prompt"].string.map(Self.messages) else {
-            throw LoadFile.BadLine("has neither \"prompt\" nor \"messages\"")
-        }
+    init(_ script: Script, number: Int, tokenLimit: Int, in workload: ChatWorkload) {
+        self.init(script, number: number, messages: script.opening, turn: 0, tokenLimit: tokenLimit, in: workload)
+    }
+
+    private init(
+        _ script: Script, number: Int, messages: [ChatMessage], turn: Int, tokenLimit: Int, in workload: ChatWorkload
+    ) {
+        self.script = script
+        self.number = number
         self.messages = messages
-        // Data sets write null for what a row lacks.
-        for (key, value) in line.members where value.kind != .null {
-            guard let name = key.string, name != "messages", name != "prompt" else { continue }
-            members.append((name, JSONNode(unpacking: value)))
-        }
+        self.turn = turn
+        self.tokenLimit = tokenLimit
+        self.workload = workload
     }
 
-    private static func messages(asking prompt: String) -> JSONNode {
-        .array([["role": JSONNode("user"), "content": JSONNode(prompt)]])
+    /// What to send for this turn.
+    public var request: Request {
+        var request = workload.request
+        request.body = .bytes(body, type: nil)
+        return request
     }
+
+    /// The conversation at its next turn, given the text of the server's answer; `nil` if this turn is the last.
+    public func next(after answer: String) -> Conversation? {
+        guard hasNextTurn else { return nil }
+        let prompt = script.followUps?[turn] ?? workload.prompt(ofConversation: number, turn: turn + 1)
+        return Conversation(
+            script, number: number, messages: messages + [.text(role: "assistant", answer), .user(prompt)],
+            turn: turn + 1, tokenLimit: workload.tokenLimit(ofConversation: number, turn: turn + 1), in: workload)
+    }
+
+    var hasNextTurn: Bool { turn + 1 < workload.turns && turn < script.followUps?.count ?? .max }
+
+    var body: Data { workload.body(with: messages, limit: tokenLimit, members: script.members) }
 }

@@ -31,6 +31,8 @@ final class Lane: ReplyReceiver {
 
     /// Begins the next operation as soon as one has succeeded, and returns its request. The task is not woken meanwhile.
     var nextRequest: ((_ now: Duration) -> Outgoing?)?
+    /// Is lent the bytes of a reply that has been handed over, while the pipeline waits for them and would not change them.
+    var borrower: ((UnsafeRawBufferPointer, _ time: Duration) throws -> Void)?
     /// Whether the latest exchange found its connection open.
     private(set) var isReused: Bool = false
     /// The latest request.
@@ -39,7 +41,8 @@ final class Lane: ReplyReceiver {
     let path: FastPath
     private let line: Line
     private let number: Int
-    private let meter: ReplyMeter
+    /// `nil` for a lane that hands every reply over.
+    private let meter: ReplyMeter?
     private var judge: HeadJudge
     private var timer: ReplyTimer?
     private var nextActivity: Duration = .zero
@@ -51,11 +54,12 @@ final class Lane: ReplyReceiver {
     /// The head and the unread bytes of a reply that is refused or handed over.
     private var head: ResponseHead?
     private var held = Data()
+    private var mayLend: Bool = false
     private var handsOverAll: Bool = false
     /// Only while the task waits in `exchange` may another operation begin without it.
     private var isExchanging: Bool = false
 
-    init(on line: Line, number: Int, meter: ReplyMeter) {
+    init(on line: Line, number: Int, meter: ReplyMeter?) {
         self.line = line
         self.number = number
         self.meter = meter
@@ -112,7 +116,9 @@ final class Lane: ReplyReceiver {
 
     /// The next bytes of a reply that has been handed over.
     fileprivate func nextChunk() async throws -> Data? {
+        mayLend = borrower != nil && head?.headers.contentCoding.isIdentity == true
         while held.isEmpty, link != nil { await wait() }
+        mayLend = false
         defer { held = Data() }
         if held.isEmpty, let failure { throw failure }
         return held.isEmpty ? nil : held
@@ -154,7 +160,7 @@ final class Lane: ReplyReceiver {
 
     func didSend(_ count: Int) {
         timer?.noteActivity()
-        if !handsOverAll { meter.didSend(count, at: path.stopwatch.elapsed) }
+        if !handsOverAll { meter?.didSend(count, at: path.stopwatch.elapsed) }
     }
 
     func receive(_ shared: SharedHead, at time: Duration) {
@@ -163,7 +169,7 @@ final class Lane: ReplyReceiver {
         switch handsOverAll ? .pipeline : judge.judge(shared, answering: sent) {
         case .plain(let fresh):
             decoder = fresh
-            meter.accept(shared.value, at: time)
+            meter?.accept(shared.value, at: time)
         case .refusal:
             hold(shared.value, as: .refused)
         case .pipeline:
@@ -178,7 +184,7 @@ final class Lane: ReplyReceiver {
             switch state {
             case .reading: try read(body, at: time)
             case .refused: keepForError(body)
-            case .handingOver: try handOver(body)
+            case .handingOver: try handOver(body, at: time)
             case .complete, .failed: break
             }
         } catch {
@@ -230,7 +236,7 @@ final class Lane: ReplyReceiver {
     }
 
     private func measure(_ bytes: UnsafeRawBufferPointer, wireBytes: Int, at time: Duration) throws {
-        guard state == .reading, try meter.read(bytes, wireBytes: wireBytes, at: time) else { return }
+        guard state == .reading, try meter?.read(bytes, wireBytes: wireBytes, at: time) == true else { return }
         state = .complete
         // If the reply ends before the task has woken, the next operation begins from there all the same.
         timer?.wake()
@@ -239,7 +245,7 @@ final class Lane: ReplyReceiver {
     private func finish(at time: Duration) {
         do {
             try decoder?.finish()
-            try meter.finish(at: time)
+            try meter?.finish(at: time)
             state = .complete
         } catch {
             fail(with: error)
@@ -253,7 +259,8 @@ final class Lane: ReplyReceiver {
     }
 
     /// The pipeline reads on the same thread, so only a middleware that waits lets much pile up.
-    private func handOver(_ body: UnsafeRawBufferPointer) throws {
+    private func handOver(_ body: UnsafeRawBufferPointer, at time: Duration) throws {
+        if mayLend, let borrower { return try borrower(body, time) }
         let limit = RequestOptions().bodyLimit
         guard held.count < limit else {
             throw HTTPError.tooLarge("A reply that waits to be read", limit: limit, cause: .bufferLimit)

@@ -6,11 +6,14 @@ import RunnelCore
 /// new token opens no further connection.
 final class LaneTransport: Transport, @unchecked Sendable {
     private let lane: Lane
+    private let beginsOperations: Bool
     private var firstReply: Response?
 
-    init(_ lane: Lane, firstReply: Response) {
+    /// Without a `firstReply`, each request is an operation of its own.
+    init(_ lane: Lane, firstReply: Response?) {
         self.lane = lane
         self.firstReply = firstReply
+        beginsOperations = firstReply == nil
     }
 
     func send(_ request: Request) async throws -> Response {
@@ -21,6 +24,7 @@ final class LaneTransport: Transport, @unchecked Sendable {
             return try await workload.client.transport.send(request)
         }
         try request.validate()
+        if beginsOperations { try lane.begin() }
         let prepared = PreparedRequest(request, body: try await PreparedRequest.body(of: request))
         guard let reply = try await lane.exchange(Lane.Outgoing(prepared, body: nil), handsOver: true) else {
             throw CancellationError()

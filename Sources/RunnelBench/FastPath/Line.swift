@@ -21,14 +21,15 @@ final class Line {
     /// The same as in `terms`, for the loop's thread, which so needs no lock.
     private(set) var laneLimit: Int
 
-    private let tally: Tally
+    /// `nil` if its connections are counted elsewhere.
+    private let tally: Tally?
     private let terms: Condition<Terms>
     /// The last takes new requests. Those before it are finishing their streams.
     private var links: [any Link] = []
     private var attempt: Attempt?
 
     /// `streamLimit` is assumed until the server has said.
-    init(_ path: FastPath, tally: Tally, streamLimit: Int?) {
+    init(_ path: FastPath, tally: Tally?, streamLimit: Int?) {
         self.path = path
         self.tally = tally
         terms = Condition(Terms(streamLimit: streamLimit))
@@ -97,7 +98,7 @@ final class Line {
         let request = path.workload.request
         let connection = try await path.connector.openBareConnection(for: request, timesArrivals: path.timesArrivals)
         isMultiplexed = connection.speaksHTTP2
-        tally.noteConnection(isHTTP2: isMultiplexed, setUpTime: connection.metrics.setUpTime)
+        tally?.noteConnection(isHTTP2: isMultiplexed, setUpTime: connection.metrics.setUpTime)
         guard isMultiplexed else {
             try requireOneStream()
             return HTTP1Link(connection, for: request, stopwatch: path.stopwatch)

@@ -59,6 +59,7 @@ extension BenchmarkReport.Settings {
         if url != other.url { url = nil }
         if httpVersion != other.httpVersion { httpVersion = nil }
         if chat != other.chat { chat = nil }
+        if goals != other.goals { goals = nil }
         if streams != other.streams { streams = nil }
         ordinaryClientReason = ordinaryClientReason ?? other.ordinaryClientReason
         connections = Optional.sum(connections, other.connections)

@@ -10,6 +10,8 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
         public internal(set) var httpVersion: String?
         /// For `chat`: the model, the prompts, the limit and the goals, in words.
         public internal(set) var chat: String?
+        /// For `http` and `ws`: the goal, in words.
+        public internal(set) var goals: String?
         /// Why requests took the ordinary client in place of the fast path, as a clause; `nil` if they did not.
         public internal(set) var ordinaryClientReason: String?
 
@@ -19,6 +21,10 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
         var rate: Double?
         var threads: Int = 1
         var version: String = runnelVersion
+
+        mutating func note(_ versions: Set<String>) {
+            httpVersion = versions.isEmpty ? nil : versions.sorted().joined(separator: " and ")
+        }
     }
 
     /// What was measured.
@@ -51,6 +57,8 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     public internal(set) var gap: Histogram = Histogram()
     /// The tokens and their times, for `chat`.
     public internal(set) var chat: ChatFigures = ChatFigures()
+    /// The deliveries and their times, for `feed`.
+    public internal(set) var feed: FeedFigures = FeedFigures()
     /// The figures for each name in a ``Benchmark/mix``.
     public internal(set) var byName: [String: NamedFigures] = [:]
     /// Whether this process's own threads were so busy that they, and not the server, may have been the bottleneck.
@@ -61,6 +69,10 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     var total: Work = Work()
     var inPeriod: PeriodWork = PeriodWork()
     var timeline: Timeline = Timeline()
+    /// The operations that have met every goal; `nil` without goals.
+    var goodCount: Int?
+    /// Kept only for a rate with goals, and not stored.
+    var trend: LatencyTrend = LatencyTrend()
     /// For `ws` with a message of the caller's, whose reply is the next one: how many more came than were sent.
     var extraMessages: Int = 0
     /// A random name, since runs with one start in which everything fails may agree in all else.
@@ -80,8 +92,11 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     public var completed: Int { total.completed }
     /// The operations that failed.
     public var errors: Int { total.errors }
-    /// The share of the operations that have ended that failed; `nil` if nothing at all has been measured.
-    public var errorRate: Double? { isEmpty ? nil : Double(errors) / Double(max(1, completed + errors)) }
+    /// The share of the operations that have ended, and of a feed's subscribers, that failed; `nil` if nothing at all has
+    /// been measured.
+    public var errorRate: Double? {
+        isEmpty ? nil : Double(errors) / Double(max(1, completed + errors + feed.subscribers))
+    }
     /// The bytes of bodies and messages, including those of streams and transfers that were still open at the end.
     public var bytes: Int64 { total.bytes }
     /// The events, including those of streams that were still open at the end.
@@ -95,8 +110,8 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     public var eventsPerSecond: Double { rate(of: inPeriod.events) }
     /// The tokens of completed answers, a second.
     public var outputTokensPerSecond: Double { rate(of: inPeriod.outputTokens) }
-    /// The completed requests that met the goals of their ``ChatOptions``, a second; `nil` without goals.
-    public var goodputPerSecond: Double? { chat.goodCount.map { _ in rate(of: inPeriod.good) } }
+    /// The completed operations that met every goal, a second; `nil` without goals.
+    public var goodputPerSecond: Double? { goodCount.map { _ in rate(of: inPeriod.good) } }
 
     /// The figures as a table.
     public var description: String { table }
@@ -125,6 +140,9 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
         firstEvent.add(other.firstEvent)
         gap.add(other.gap)
         chat.add(other.chat)
+        feed.add(other.feed, offset: offset)
+        goodCount = Optional.sum(goodCount, other.goodCount)
+        trend.add(other.trend)
         isClientLimited = isClientLimited || other.isClientLimited
     }
 

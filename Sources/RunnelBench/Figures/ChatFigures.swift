@@ -21,11 +21,10 @@ public struct ChatFigures: Sendable {
     public internal(set) var countsChunks: Bool = false
     /// The answers whose content came in one chunk, and which so have no time per token.
     public internal(set) var unstreamed: Int = 0
+    /// The answers that ended before the length that was fixed for them; `nil` unless lengths were fixed.
+    public internal(set) var shortAnswers: Int?
 
-    /// The requests that have met every goal; `nil` without goals.
-    var goodCount: Int?
-
-    mutating func add(_ answer: AnswerTimes, from start: Duration, to end: Duration, isGood: Bool) {
+    mutating func add(_ answer: AnswerTimes, from start: Duration, to end: Duration) {
         timeToFirstToken.record((answer.first ?? end) - start)
         answer.recordGaps(in: &interTokenLatency)
         if let time = answer.timePerToken { timePerOutputToken.record(time) }
@@ -34,7 +33,7 @@ public struct ChatFigures: Sendable {
         outputTokens += answer.outputTokens
         if answer.usage.output == nil { countsChunks = true }
         if answer.chunkCount == 1 { unstreamed += 1 }
-        if isGood { goodCount? += 1 }
+        if answer.isShort { shortAnswers? += 1 }
     }
 
     mutating func add(_ other: ChatFigures) {
@@ -46,7 +45,7 @@ public struct ChatFigures: Sendable {
         countsChunks = countsChunks || other.countsChunks
         addCached(other.cachedInputTokens)
         unstreamed += other.unstreamed
-        goodCount = Optional.sum(goodCount, other.goodCount)
+        shortAnswers = Optional.sum(shortAnswers, other.shortAnswers)
     }
 
     /// Servers leave out a count of zero.

@@ -54,9 +54,13 @@ struct Timeline: Sendable {
     mutating func add(_ other: Timeline, offset: Duration) {
         while stepLength < other.stepLength { doubleSteps() }
         for (place, step) in other.steps.enumerated() {
-            let index = index(ofStepAt: offset + other.stepLength * place + other.stepLength / 2)
-            steps[index] += step
+            add(step, at: offset + other.stepLength * place + other.stepLength / 2)
         }
+    }
+
+    mutating func add(_ step: Step, at time: Duration) {
+        let index = index(ofStepAt: time)
+        steps[index] += step
     }
 
     private mutating func index(ofStepAt time: Duration) -> Int {

@@ -4,7 +4,7 @@ import RunnelCore
 final class Crew: @unchecked Sendable {
     /// The most operations at once that a rate starts by itself, which bounds the memory when a server falls behind.
     private static let ownWorkerLimit: Int = 20_000
-    private static let workerLimit: Int = 1_000_000
+    static let workerLimit: Int = 1_000_000
 
     let figures: RunFigures
     let threadCount: Int
@@ -18,7 +18,7 @@ final class Crew: @unchecked Sendable {
     private var workers: [any Worker] = []
     private var lines: [Line] = []
 
-    init(for workload: Workload, on engine: Engine) async throws {
+    init(for workload: Workload, on engine: Engine, audience: Audience?) async throws {
         let benchmark = workload.benchmark
         let mostAtOnce = max(1, benchmark.warmup > .zero ? .max : benchmark.count ?? .max)
         streams = min(benchmark.streams, mostAtOnce)
@@ -34,17 +34,19 @@ final class Crew: @unchecked Sendable {
         let choice = workload.kind == .ws ? nil : try await FastPath.choose(for: workload, on: engine)
         fastPath = try? choice?.get()
         var target = workload.client.located(benchmark.request).target
+        let goals = Goals(of: benchmark)?.summary
+        let chat = ([benchmark.chat.summary] + (goals.map { [$0] } ?? [])).joined(separator: ", ")
         target.userInfo = nil
         target.query = nil
         var settings = BenchmarkReport.Settings(
-            url: target.text, chat: workload.kind == .chat ? benchmark.chat.summary : nil,
+            url: target.text, chat: workload.kind == .chat ? chat : nil, goals: workload.kind == .chat ? nil : goals,
             connections: benchmark.opensConnectionsAsNeeded ? nil : benchmark.connections, streams: benchmark.streams,
             rate: benchmark.rate, threads: threadCount)
         if case .failure(let obstacle) = choice { settings.ordinaryClientReason = obstacle.reason }
         if benchmark.streams > 1, fastPath == nil {
             throw BenchmarkError.cannotMultiplex(because: settings.ordinaryClientReason ?? "a WebSocket uses HTTP/1.1")
         }
-        figures = RunFigures(workload, settings: settings)
+        figures = RunFigures(workload, settings: settings, audience: audience)
         self.workload = workload
         self.engine = engine
     }

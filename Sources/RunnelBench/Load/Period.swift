@@ -15,7 +15,7 @@ struct Period: Sendable {
     init(of benchmark: Benchmark, now: Duration) {
         let warmup = benchmark.warmup.clamped
         start = now + warmup
-        end = start + (benchmark.duration ?? (benchmark.count == nil ? .seconds(10) : .never)).clamped
+        end = start + benchmark.plannedDuration
         // Long answers would be left out if a chat were cut off too.
         grace = (benchmark.grace ?? (benchmark.kind == .chat ? .never : .seconds(10))).clamped
         date += warmup.inSeconds

@@ -11,7 +11,7 @@ struct Ledger {
     /// One for each request of a mix.
     private(set) var byEntry: [NamedFigures]
 
-    private let goals: ChatOptions
+    private let goals: Goals?
     /// Whether work counts as it comes, and not when its operation ends.
     private let isContinuous: Bool
     private let isUpload: Bool
@@ -21,11 +21,11 @@ struct Ledger {
     init(for benchmark: Benchmark, blank: BenchmarkReport) {
         report = blank
         byEntry = Array(repeating: NamedFigures(), count: benchmark.kind == .http ? benchmark.mix.count : 0)
-        goals = benchmark.chat
+        goals = Goals(of: benchmark)
         isContinuous = benchmark.kind.mayOutlastRun
         isUpload = benchmark.kind == .upload
         isEventStream = benchmark.kind == .sse
-        hasRate = benchmark.rate != nil
+        hasRate = benchmark.isPaced
     }
 
     // MARK: While an operation lasts
@@ -74,6 +74,7 @@ struct Ledger {
         let share = hasRate ? (period.contains(now) ? 1 : 0) : period.share(from: operation.since, to: now)
         report.inPeriod.add(work, share: share)
         if let answer { add(answer, of: operation, share: share, at: now) }
+        if goals != nil { judge(operation, answer: answer, share: share, at: now) }
         if isEventStream, now > period.end, operation.isSilent(from: period.start, to: period.end) {
             recordSilence(of: operation, until: period.end, at: now)
         }
@@ -156,10 +157,15 @@ struct Ledger {
     }
 
     private mutating func add(_ answer: AnswerTimes, of operation: OpenOperation, share: Double, at now: Duration) {
-        let isGood = answer.meets(goals, from: operation.since, to: now)
         report.inPeriod.outputTokens += Double(answer.outputTokens) * share
-        if isGood { report.inPeriod.good += share }
-        if operation.isMeasured { report.chat.add(answer, from: operation.since, to: now, isGood: isGood) }
+        if operation.isMeasured { report.chat.add(answer, from: operation.since, to: now) }
+    }
+
+    private mutating func judge(_ operation: OpenOperation, answer: AnswerTimes?, share: Double, at now: Duration) {
+        if hasRate { report.trend.add(now - operation.since, dueAt: operation.since, in: period) }
+        guard goals?.areMet(from: operation.since, to: now, answer: answer) == true else { return }
+        report.inPeriod.good += share
+        if operation.isMeasured { report.goodCount? += 1 }
     }
 
     private mutating func recordEvents(_ count: Int, of operation: OpenOperation, at now: Duration) {

@@ -4,6 +4,7 @@ import RunnelCore
 struct OpenOperation {
     /// When it was due.
     var since: Duration
+    let number: Int
     let isMeasured: Bool
     /// Which of the workload's requests it sends.
     let entry: Int
@@ -24,6 +25,7 @@ struct OpenOperation {
 
     init(_ slot: Schedule.Slot, entry: Int, at now: Duration) {
         since = slot.due ?? now
+        number = slot.number
         isMeasured = slot.isMeasured
         self.entry = entry
     }

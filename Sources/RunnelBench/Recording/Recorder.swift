@@ -11,16 +11,19 @@ final class Recorder: Sendable {
 
     let state: Locked<State>
     private let workload: Workload
+    private let audience: Audience?
 
-    init(_ workload: Workload, blank: BenchmarkReport) {
+    /// `audience` is told what has become of each message.
+    init(_ workload: Workload, blank: BenchmarkReport, audience: Audience?) {
         self.workload = workload
+        self.audience = audience
         state = Locked(State(ledger: Ledger(for: workload.benchmark, blank: blank)))
     }
 
     func addWorker() -> Tally {
         state.withLock { state in
             state.open.append(nil)
-            return Tally(state: self.state, worker: state.open.count - 1, workload: workload)
+            return Tally(state: self.state, worker: state.open.count - 1, workload: workload, audience: audience)
         }
     }
 }
@@ -30,10 +33,12 @@ final class Tally: Sendable {
     private let state: Locked<Recorder.State>
     private let worker: Int
     private let workload: Workload
+    private let audience: Audience?
     private let log: (@Sendable (Benchmark.Operation) -> Void)?
     private let needsHeads: Bool
 
-    fileprivate init(state: Locked<Recorder.State>, worker: Int, workload: Workload) {
+    fileprivate init(state: Locked<Recorder.State>, worker: Int, workload: Workload, audience: Audience?) {
+        self.audience = audience
         self.state = state
         self.worker = worker
         self.workload = workload
@@ -103,6 +108,9 @@ final class Tally: Sendable {
         let entry: Benchmark.Operation? = state.withLock { state in
             guard var operation = state.open[worker].moveOut() else { return nil }
             let (isCounted, error) = body(&state.ledger, &operation)
+            // Under the lock, so that no message is seen to be published before its early arrivals count.
+            audience?.noteReply(
+                to: Mark(number: operation.number, due: operation.since), isSuccess: isCounted && error == nil)
             guard isCounted, log != nil else { return nil }
             return describe(operation, error: error, answer: answer, in: state.ledger.period, at: now)
         }

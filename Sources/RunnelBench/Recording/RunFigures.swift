@@ -9,18 +9,21 @@ final class RunFigures: Sendable {
     private let recorders: [Recorder]
     private let blank: BenchmarkReport
 
-    init(_ workload: Workload, settings: BenchmarkReport.Settings) {
+    init(_ workload: Workload, settings: BenchmarkReport.Settings, audience: Audience? = nil) {
         var blank = BenchmarkReport(kind: workload.kind, settings: settings)
-        if workload.kind == .chat, workload.benchmark.chat.hasGoals { blank.chat.goodCount = 0 }
+        if Goals(of: workload.benchmark) != nil { blank.goodCount = 0 }
+        if workload.kind == .chat, workload.benchmark.chat.fixesAnswerLengths { blank.chat.shortAnswers = 0 }
         blank.runID = String(UInt64.random(in: 0...(.max)), radix: 36)
         self.blank = blank
         self.workload = workload
-        recorders = (0..<settings.threads).map { _ in Recorder(workload, blank: blank) }
+        recorders = (0..<settings.threads).map { _ in Recorder(workload, blank: blank, audience: audience) }
     }
 
     var period: Period { recorders[0].state.withLock { $0.ledger.period } }
 
     var settledCount: Int { read(\.settledCount).reduce(0, +) }
+
+    var completedCount: Int { read(\.report.completed).reduce(0, +) }
 
     func tally(onThread thread: Int) -> Tally { recorders[thread].addWorker() }
 
@@ -60,8 +63,7 @@ final class RunFigures: Sendable {
         let period = period
         report.startedAt = period.date
         report.elapsed = (min(now, period.end) - period.start).clamped
-        let versions = Set(recorders.flatMap { $0.state.withLock { $0.httpVersions } })
-        report.settings.httpVersion = versions.isEmpty ? nil : versions.sorted().joined(separator: " and ")
+        report.settings.note(Set(recorders.flatMap { $0.state.withLock { $0.httpVersions } }))
         for entries in isFinal ? read(\.byEntry) : [] {
             report.byName.merge(zip(workload.names, entries)) { $0.adding($1) }
         }

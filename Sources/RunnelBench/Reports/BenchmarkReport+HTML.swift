@@ -13,18 +13,19 @@ extension BenchmarkReport {
 
     var htmlParts: [String] {
         let figures = totals.map { name, value in
-            let isBad = name == "silent" || name == "errors" && errors > 0
+            let isBad = name == "silent" || name == "errors" && errors > 0 || name == "lost" && feed.lost > 0
             return "<div\(isBad ? " class=bad" : "")><b>\(Page.escape(value))</b>\(name)</div>"
         }
         let failure = firstError.map { "<p class=bad>The first error: \(Page.escape(Self.reason(for: $0)))</p>" } ?? ""
         let rows = [[""] + Self.marks.map(\.name)] + distributions.map { [$0.label] + Self.marks(of: self[$0]) }
         let tables = [rows] + (byName.isEmpty ? [] : [nameRows])
         let percentiles = Distribution.ofOperations(of: kind).filter { self[$0].count > 0 }.map(percentileChart)
-        let charts = [throughputChart, latencyChart, errorChart].compactMap { $0 } + percentiles
+        let overTime = kind == .feed ? [latencyChart, throughputChart] : [throughputChart, latencyChart]
+        let charts = overTime.compactMap { $0 } + [errorChart] + percentiles
         return ["<section>\(figures.joined())</section>", failure] + tables.map(Page.table) + charts.map(\.html)
     }
 
-    var settingsLine: String { settings.chat.map { "<p>\(Page.escape($0))</p>" } ?? "" }
+    var settingsLine: String { (settings.chat ?? settings.goals).map { "<p>\(Page.escape($0))</p>" } ?? "" }
 
     /// Without the server's own words, which may repeat a key. A page is for passing on.
     private static func reason(for error: any Error) -> String {
@@ -36,6 +37,7 @@ extension BenchmarkReport {
         switch kind {
         case .download, .upload: chart("Throughput", unit: "MiB a second") { Double($0.bytes) / 1_048_576 }
         case .sse: chart("Throughput", unit: "Events a second") { Double($0.events) }
+        case .feed: chart("Deliveries", of: feed.timeline, unit: "Deliveries a second") { Double($0.completed) }
         default: chart("Throughput", unit: "Completed a second") { Double($0.completed) }
         }
     }
@@ -43,11 +45,12 @@ extension BenchmarkReport {
     private var errorChart: Chart { chart("Errors", unit: "Errors a second", color: "#c33") { Double($0.errors) } }
 
     /// The time that the charts cover: the measured period, and as much of the grace as had an end in it.
-    private var chartedTime: Duration {
+    private func chartedTime(of timeline: Timeline) -> Duration {
         max(elapsed, timeline.stepLength * timeline.steps.count - timeline.stepLength / 2)
     }
 
-    private var timeAxis: Chart.Axis {
+    private func timeAxis(of timeline: Timeline) -> Chart.Axis {
+        let chartedTime = chartedTime(of: timeline)
         let hasGrace = chartedTime > elapsed + timeline.stepLength * 2
         return Chart.Axis(
             title: "Seconds into the run", reach: chartedTime.inSeconds,
@@ -55,7 +58,11 @@ extension BenchmarkReport {
     }
 
     /// Steps are joined until most have several operations, or a slow load would look like spikes.
-    private func chart(_ name: String, unit: String, color: String? = nil, amount: (Work) -> Double) -> Chart {
+    private func chart(
+        _ name: String, of other: Timeline? = nil, unit: String, color: String? = nil, amount: (Work) -> Double
+    ) -> Chart {
+        let timeline = other ?? timeline
+        let chartedTime = chartedTime(of: timeline)
         let stepCount = max(1, Int(min((chartedTime / timeline.stepLength).rounded(.up), Double(Timeline.stepLimit))))
         let pointCount = kind.mayOutlastRun ? 100 : min(max((completed + errors) / 8, 4), 100)
         let width = (stepCount + pointCount - 1) / pointCount
@@ -73,26 +80,33 @@ extension BenchmarkReport {
                 x: (start + end).inSeconds / 2, y: max(0, amount(work)) / max((end - start).inSeconds, 1e-6))
         }
         return Chart(
-            title: "\(name) over time", x: timeAxis, y: Chart.Axis(title: unit),
+            title: "\(name) over time", x: timeAxis(of: timeline), y: Chart.Axis(title: unit),
             series: [Chart.Series(name: name, points: points, color: color)])
     }
 
     /// The lines break where no operation has ended.
     private var latencyChart: Chart? {
+        let timeline = kind == .feed ? feed.timeline : timeline
         let marks = timeline.steps.map(\.marks)
         guard marks.contains(where: { $0 != nil }) else { return nil }
+        // The steps between the messages of a feed are no break.
+        let pause = kind == .feed ? 2 / max(settings.rate ?? 1, 1e-3) / timeline.stepLength.inSeconds : 1
+        let longestPause = Int(max(1, pause.rounded(.up)))
         let series = [("p50", \Timeline.Marks.p50), ("p99", \.p99)].map { name, mark in
             let points = marks.enumerated().compactMap { index, step in
                 step.map {
                     Chart.Point(
                         x: (timeline.stepLength * index + timeline.stepLength / 2).inSeconds,
-                        y: $0[keyPath: mark].inSeconds * 1000, followsGap: index > 0 && marks[index - 1] == nil)
+                        y: $0[keyPath: mark].inSeconds * 1000,
+                        followsGap: marks[..<index].suffix(longestPause).allSatisfy { $0 == nil })
                 }
             }
             return Chart.Series(name: name, points: points)
         }
+        let title =
+            kind == .feed ? "Lag over time, by when messages were due" : "Latency over time, by when operations ended"
         return Chart(
-            title: "Latency over time, by when operations ended", x: timeAxis, y: Chart.Axis(title: "Milliseconds"),
+            title: title, x: timeAxis(of: timeline), y: Chart.Axis(title: "Milliseconds"),
             series: series)
     }
 

@@ -21,7 +21,11 @@ extension BenchmarkReport {
 
     /// One line for live progress.
     public var summary: String {
-        guard elapsed > .zero else { return "warming up" }
+        guard elapsed > .zero else {
+            return kind == .feed ? "\(feed.subscribers) subscribers; errors \(errors)" : "warming up"
+        }
+        // Messages that are on their way are not lost.
+        let counts = counts.filter { $0.name != "lost" }
         return "\(elapsed.asText): " + counts.map { "\($0.name) \($0.value)" }.joined(separator: "; ")
     }
 
@@ -49,7 +53,8 @@ extension BenchmarkReport {
 
     /// The share of the requests that were due that have met their goals. Unlike the goodput, the wait at the end does not lower it.
     var goodShare: String {
-        dueCount > 0 ? "\((Double(chat.goodCount ?? 0) * 100 / Double(dueCount)).rounded(.down).asFigure)%" : "-"
+        // Rounded down, so that a share just below a target does not seem to reach it.
+        dueCount > 0 ? "\(((Double(goodCount ?? 0) * 1000 / Double(dueCount)).rounded(.down) / 10).asFigure)%" : "-"
     }
 
     /// The operations that the latency goals apply to. Those that never started are errors, except in version 1.
@@ -71,10 +76,8 @@ extension BenchmarkReport {
     private var counts: [(name: String, value: String)] {
         let causes = errorsByCause.sorted(by: <).map { "\(ControlEscaper.escapeLine($0)): \($1)" }.joined(
             separator: ", ")
-        var totals = [
-            ("completed", "\(completed), \(perSecond.asFigure)/s"),
-            ("errors", causes.isEmpty ? "\(errors)" : "\(errors) (\(causes))"),
-        ]
+        var totals = kind == .feed ? deliveryCounts : [("completed", "\(completed), \(perSecond.asFigure)/s")]
+        totals.append(("errors", causes.isEmpty ? "\(errors)" : "\(errors) (\(causes))"))
         if staleConnections > 0 {
             totals.append(("sent again", "\(staleConnections), after stale connections or refused streams"))
         }
@@ -94,11 +97,23 @@ extension BenchmarkReport {
             if chat.unstreamed > 0 {
                 totals.append(("unstreamed", "\(chat.unstreamed), whose content came in one chunk"))
             }
-            if let count = chat.goodCount, let rate = goodputPerSecond {
-                totals.append(("goodput", "\(count), \(rate.asFigure)/s, \(goodShare)"))
+            if let count = chat.shortAnswers, count > 0 {
+                totals.append(("short", "\(count), which ended before their length"))
             }
         }
+        if let count = goodCount, let rate = goodputPerSecond {
+            totals.append(("goodput", "\(count), \(rate.asFigure)/s, \(goodShare)"))
+        }
+        guard kind != .feed else { return totals }
         return totals + [("bytes", "\(bytes.asSize), \(Int64(clampingRounded: bytesPerSecond).asSize)/s")]
+    }
+
+    private var deliveryCounts: [(name: String, value: String)] {
+        [
+            ("subscribers", "\(feed.subscribers)"), ("published", "\(completed), \(perSecond.asFigure)/s"),
+            ("delivered", "\(feed.delivered)"), ("lost", "\(feed.lost)"), ("repeated", "\(feed.repeated)"),
+            ("reconnects", "\(feed.reconnects)"),
+        ]
     }
 }
 

@@ -44,7 +44,7 @@ struct Chart {
         let (left, top, width, height) = Self.area
         let points = series.flatMap(\.points)
         let columns = x.ticks ?? Self.ticks(reaching: (points.map(\.x) + [x.reach]).max())
-        let rows = y.ticks ?? Self.ticks(reaching: points.map(\.y).max())
+        let rows = y.ticks ?? Self.ticks(reaching: (points.map(\.y) + [y.reach]).max())
         func across(_ value: Double) -> String { (left + width * value / (columns.last?.value ?? 1)).asFigure }
         func down(_ value: Double) -> String { (top + height * (1 - value / (rows.last?.value ?? 1))).asFigure }
 

@@ -36,6 +36,11 @@ struct Distribution: Sendable {
                     key: "itl", label: "gap", heading: "Time between chunks", keyPath: \.chat.interTokenLatency),
                 latency,
             ]
+        case .feed:
+            [
+                Distribution(key: "lag", label: "lag", heading: "Lag", keyPath: \.feed.lag),
+                Distribution(key: "latency", label: "publish", heading: "Time to publish", keyPath: \.latency),
+            ]
         default:
             [latency]
         }

@@ -17,7 +17,7 @@ extension BenchmarkReport {
             throw InvalidValue(path: ["settings", "kind"])
         }
         let settings = Settings(
-            url: stored.url, httpVersion: stored.protocol, chat: stored.chat?.wrappedValue,
+            url: stored.url, httpVersion: stored.protocol, chat: stored.chat?.wrappedValue, goals: stored.goals,
             ordinaryClientReason: stored.ordinaryClient, connections: stored.connections?.value,
             streams: record.version == 1 ? 1 : stored.streams?.value, rate: stored.rate?.value,
             threads: stored.threads.value, version: stored.runnel)
@@ -41,6 +41,8 @@ extension BenchmarkReport {
         byName = try (record.byName ?? [:]).mapValues {
             NamedFigures(completed: $0.completed.value, errors: $0.errors.value, latency: try Histogram($0.histogram))
         }
+        goodCount = record.goodRequests?.wrappedValue?.value
+        if kind == .feed { feed = try FeedFigures(record) }
         if kind == .chat { chat = try ChatFigures(record) }
         for distribution in Distribution.all(of: kind) {
             if let buckets = record.histograms[distribution.key] {
@@ -68,7 +70,17 @@ extension ChatFigures {
             inputTokens: record.inputTokens?.wrappedValue?.value,
             cachedInputTokens: record.cachedInputTokens?.wrappedValue?.value, outputTokens: output.value,
             countsChunks: record.tokenSource == .chunks, unstreamed: record.unstreamed?.value ?? 0,
-            goodCount: record.goodRequests?.wrappedValue?.value)
+            shortAnswers: record.shortAnswers?.wrappedValue?.value)
+    }
+}
+
+extension FeedFigures {
+    fileprivate init(_ record: ReportRecord) throws {
+        guard let lost = record.lost else { throw InvalidValue(path: ["lost"]) }
+        self.init(
+            subscribers: record.subscribers?.value ?? 0, lost: lost.value, repeated: record.repeated?.value ?? 0,
+            reconnects: record.reconnects?.value ?? 0,
+            timeline: try record.deliveryTimeline.map(Timeline.init) ?? Timeline())
     }
 }
 

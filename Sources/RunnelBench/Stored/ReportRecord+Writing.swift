@@ -20,7 +20,12 @@ extension ReportRecord {
             byName: report.byName.isEmpty ? nil : report.byName.mapValues(Named.init), timeline: Steps(report.timeline),
             histograms: Dictionary(histograms) { $1 }, runId: report.runID,
             mergedRuns: report.mergedRuns.isEmpty ? nil : report.mergedRuns)
+        if report.kind.takesGoals {
+            goodRequests = Nullable(wrappedValue: report.goodCount.map(Count.init))
+            goodputPerSecond = Nullable(wrappedValue: report.goodputPerSecond.map(Measure.init))
+        }
         switch report.kind {
+        case .feed: addDeliveries(of: report)
         case .sse: addEvents(of: report)
         case .chat: addTokens(of: report)
         case .ws: (unmatchedReplies, extraMessages) = (Count(report.unmatchedReplies), Count(report.extraMessages))
@@ -36,6 +41,18 @@ extension ReportRecord {
         gapMs = Percentiles(report.gap)
     }
 
+    private mutating func addDeliveries(of report: BenchmarkReport) {
+        let feed = report.feed
+        subscribers = Count(feed.subscribers)
+        published = Count(report.completed)
+        delivered = Count(feed.delivered)
+        lost = Count(feed.lost)
+        repeated = Count(feed.repeated)
+        reconnects = Count(feed.reconnects)
+        lagMs = Percentiles(feed.lag)
+        deliveryTimeline = Steps(feed.timeline)
+    }
+
     private mutating func addTokens(of report: BenchmarkReport) {
         let chat = report.chat
         settings.chat = Nullable(wrappedValue: report.settings.chat)
@@ -45,11 +62,19 @@ extension ReportRecord {
         outputTokensPerSecond = Measure(report.outputTokensPerSecond)
         tokenSource = chat.countsChunks ? .chunks : .usage
         unstreamed = Count(chat.unstreamed)
-        goodRequests = Nullable(wrappedValue: chat.goodCount.map(Count.init))
-        goodputPerSecond = Nullable(wrappedValue: report.goodputPerSecond.map(Measure.init))
+        shortAnswers = Nullable(wrappedValue: chat.shortAnswers.map(Count.init))
         ttftMs = Percentiles(chat.timeToFirstToken)
         tpotMs = Percentiles(chat.timePerOutputToken)
         itlMs = Percentiles(chat.interTokenLatency)
+    }
+}
+
+extension CapacityRecord {
+    init(_ capacity: Capacity) {
+        self.init(
+            found: capacity.found.map { [capacity.search.unit.rawValue: $0] }, lowerBound: capacity.isLowerBound,
+            goals: capacity.goals.summary, attain: capacity.attainment, runs: capacity.runs.map(ReportRecord.init),
+            outcomes: capacity.outcomes)
     }
 }
 
@@ -60,7 +85,7 @@ extension ReportRecord.Settings {
             kind: report.kind.name, url: settings.url, protocol: settings.httpVersion,
             connections: settings.connections.map(Count.init), streams: settings.streams.map(Count.init),
             rate: settings.rate.map(Measure.init), threads: Count(settings.threads),
-            ordinaryClient: settings.ordinaryClientReason, runnel: settings.version)
+            ordinaryClient: settings.ordinaryClientReason, runnel: settings.version, goals: settings.goals)
     }
 }
 

@@ -41,6 +41,20 @@ struct ReportRecord: Codable {
     var unmatchedReplies: Count?
     var extraMessages: Count?
 
+    // For `http`, `chat` and `ws`.
+    var goodRequests: Nullable<Count>?
+    var goodputPerSecond: Nullable<Measure>?
+
+    // For `feed`.
+    var subscribers: Count?
+    var published: Count?
+    var delivered: Count?
+    var lost: Count?
+    var repeated: Count?
+    var reconnects: Count?
+    var lagMs: Percentiles?
+    var deliveryTimeline: Steps?
+
     // For `chat`.
     var inputTokens: Nullable<Count>?
     var cachedInputTokens: Nullable<Count>?
@@ -48,8 +62,7 @@ struct ReportRecord: Codable {
     var outputTokensPerSecond: Measure?
     var tokenSource: TokenSource?
     var unstreamed: Count?
-    var goodRequests: Nullable<Count>?
-    var goodputPerSecond: Nullable<Measure>?
+    var shortAnswers: Nullable<Count>?
     var ttftMs: Percentiles?
     var tpotMs: Percentiles?
     var itlMs: Percentiles?
@@ -65,6 +78,7 @@ struct ReportRecord: Codable {
         @Nullable var ordinaryClient: String?
         var runnel: String
         var chat: Nullable<String>?
+        var goals: String?
     }
 
     enum TokenSource: String, Codable {
@@ -114,4 +128,17 @@ struct ReportRecord: Codable {
 struct SweepRecord: Encodable {
     let version: Int = ReportRecord.currentVersion
     let runs: [ReportRecord]
+}
+
+/// A search, which is a sweep with more.
+struct CapacityRecord: Encodable {
+    let version: Int = ReportRecord.currentVersion
+    /// Its one key is the unit.
+    @Nullable var found: [String: Double]?
+    let lowerBound: Bool
+    let goals: String
+    let attain: Double
+    let runs: [ReportRecord]
+    /// One for each run.
+    let outcomes: [Capacity.Outcome]
 }

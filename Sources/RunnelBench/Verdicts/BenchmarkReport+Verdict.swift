@@ -6,9 +6,9 @@ extension BenchmarkReport {
     /// ```
     ///
     /// - Parameter requirements: What its JSON must meet. Failed operations are excused only if one of them mentions
-    ///   `errors`, `error_rate` or `errors_by_cause`.
-    /// - Throws: ``BenchmarkError`` if a requirement is not met or nothing was measured, or else ``firstError``. A report
-    ///   that has been read from JSON has no first error, so its errors count only against requirements.
+    ///   `errors`, `error_rate` or `errors_by_cause`, and a feed's losses only if one mentions `lost`.
+    /// - Throws: ``BenchmarkError`` if a requirement is not met, a message was lost or nothing was measured, or else
+    ///   ``firstError``. A report that has been read from JSON has no first error, so its errors count only against requirements.
     public func check(_ requirements: [Requirement] = []) throws {
         try Self.check([(self, nil)], against: requirements)
     }
@@ -20,17 +20,30 @@ extension BenchmarkReport {
                 report.failures(of: requirements).map { failure in name.map { "With \($0), \(failure)" } ?? failure }
             })
         let reports = runs.map(\.report)
-        if let count = reports.map(\.extraMessages).first(where: { $0 > 0 }) {
+        try checkReplies(of: reports)
+        if !requirements.excuseLosses, let feed = reports.map(\.feed).first(where: { $0.lost > 0 }) {
             throw BenchmarkError(
-                .extraMessages,
-                "The server sent more messages than it got, by at least \(count), so the next message need not have been the reply."
-            )
+                .lostMessages,
+                "Of \(feed.delivered + feed.lost) deliveries to subscribers, \(feed.lost) did not arrive.")
         }
         if !requirements.excuseErrors, let error = reports.lazy.compactMap(\.firstError).first { throw error }
+        if reports.contains(where: { $0.kind == .feed && $0.feed.delivered + $0.feed.lost == 0 }) {
+            throw BenchmarkError(
+                .nothingMeasured, "No message was published to any subscriber, so there are no results.")
+        }
         if reports.contains(where: \.isEmpty) {
             throw BenchmarkError(
                 .nothingMeasured, "Nothing completed or failed within the run, so there are no results.")
         }
+    }
+
+    /// Throws if what was taken for replies need not have been that.
+    static func checkReplies(of reports: [BenchmarkReport]) throws {
+        guard let count = reports.map(\.extraMessages).first(where: { $0 > 0 }) else { return }
+        throw BenchmarkError(
+            .extraMessages,
+            "The server sent more messages than it got, by at least \(count), so the next message need not have been the reply."
+        )
     }
 
     private func failures(of requirements: [Requirement]) -> [String] {

@@ -5,7 +5,7 @@ import RunnelQuery
 struct FigureChange: Sendable {
     /// These describe a run, and measure nothing.
     private static let keysWithoutChange: Set<String> = [
-        "version", "started_at", "settings", "timeline", "histograms", "histogram",
+        "version", "started_at", "settings", "timeline", "delivery_timeline", "histograms", "histogram",
     ]
     private static let tablePercentiles: Set<String> = ["p50", "p90", "p99", "max"]
     /// As deep as the percentiles of a name in a mix.

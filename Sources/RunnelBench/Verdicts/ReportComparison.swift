@@ -15,6 +15,7 @@ public struct ReportComparison: Sendable, CustomStringConvertible {
 
     private let changes: FigureChange
     private let errorRates: (old: Double, new: Double)
+    private let lossRates: (old: Double, new: Double)
 
     /// Compares the JSON of two reports.
     ///
@@ -28,6 +29,7 @@ public struct ReportComparison: Sendable, CustomStringConvertible {
         changes = FigureChange(report: old, new)
         json = (["old": JSONNode(old), "new": JSONNode(new), "change_percent": changes.node] as JSONNode).text
         errorRates = (Self.errorRate(of: old), Self.errorRate(of: new))
+        lossRates = (Self.lossRate(of: old), Self.lossRate(of: new))
         let limited = [("old", old), ("new", new)].filter { $1["client_limited"].kind == .true }.map { name, _ in
             "In the \(name) run, Runnel's own threads may have been the bottleneck."
         }
@@ -38,18 +40,29 @@ public struct ReportComparison: Sendable, CustomStringConvertible {
     public var description: String { ([["", "old", "new", "change"]] + changes.rows).inColumns }
 
     /// Throws ``BenchmarkError`` unless ``json`` meets `requirements`. If there are any, a higher error rate fails too,
-    /// unless one of them mentions `errors`, `error_rate` or `errors_by_cause`.
+    /// unless one of them mentions `errors`, `error_rate` or `errors_by_cause`. So does a feed's higher share of losses,
+    /// unless one mentions `lost`.
     public func check(_ requirements: [Requirement]) throws {
         var failures = requirements.failures(in: json)
         if errorRates.new > errorRates.old, !requirements.isEmpty, !requirements.excuseErrors {
             let (old, new) = (FigureChange.text(of: errorRates.old), FigureChange.text(of: errorRates.new))
             failures.append(BenchmarkError.unexcused("the error rate has grown from \(old) to \(new)"))
         }
+        if lossRates.new > lossRates.old, !requirements.isEmpty, !requirements.excuseLosses {
+            let (old, new) = (FigureChange.text(of: lossRates.old), FigureChange.text(of: lossRates.new))
+            failures.append("the share of losses has grown from \(old) to \(new), and no condition mentions lost")
+        }
         try BenchmarkError.requireNone(of: failures)
     }
 
-    /// The first release did not write it.
+    private static func lossRate(of report: JSONView) -> Double {
+        let lost = report["lost"].number ?? 0
+        return lost > 0 ? lost / (lost + (report["delivered"].number ?? 0)) : 0
+    }
+
     private static func errorRate(of report: JSONView) -> Double {
+        if let rate = report["error_rate"].number { return rate }
+        // The first release did not write it.
         let errors = report["errors"].number ?? 0
         return errors > 0 ? errors / (errors + (report["completed"].number ?? 0)) : 0
     }

@@ -19,6 +19,8 @@ public struct Requirement: Sendable {
     /// Whether it says how many failures are acceptable.
     fileprivate var mentionsErrors: Bool { condition.keys.contains(where: Self.errorKeys.contains) }
 
+    fileprivate var mentionsLosses: Bool { condition.keys.contains("lost") }
+
     /// The condition with the values that were measured; `nil` if `report`, which is JSON, meets it.
     func failure(in report: String) -> String? {
         report.withBytes { bytes in
@@ -37,6 +39,8 @@ public struct Requirement: Sendable {
 extension [Requirement] {
     /// Whether failed operations are left to these to judge. Fast failures would pass any check of the latency.
     var excuseErrors: Bool { contains(where: \.mentionsErrors) }
+
+    var excuseLosses: Bool { contains(where: \.mentionsLosses) }
 
     /// `json` is made only if it is needed.
     func failures(in json: @autoclosure () -> String) -> [String] {

@@ -24,11 +24,14 @@ final class ReplyMeter {
         checksBodies = workload.kind == .http && workload.benchmark.isFailure != nil
     }
 
-    func startNextReply() {
+    /// `turn` is that of a chat.
+    func startNextReply(to turn: ChatTurns.Turn? = nil) {
         if checksBodies { body.removeAll(keepingCapacity: true) }
         guard isStream else { return }
         stream = workload.makeStream()
-        answer = workload.chatAPI == nil ? nil : AnswerTimes()
+        guard workload.chat != nil else { return }
+        let wantedLength = workload.benchmark.chat.fixesAnswerLengths ? turn?.conversation.tokenLimit : nil
+        answer = AnswerTimes(wantedLength: wantedLength, keepsText: turn?.conversation.hasNextTurn == true)
     }
 
     /// That many more bytes of the request's body have gone.
@@ -51,6 +54,7 @@ final class ReplyMeter {
             return false
         }
         let isComplete = try stream?.read(bytes) { note($0, in: &work, at: now) } ?? false
+        try checkSize(answer?.text?.count ?? 0, of: "An answer from \(peer) that is to be sent back")
         tally.add(work, at: now)
         if isComplete { try succeed(at: now) }
         return isComplete
@@ -69,11 +73,13 @@ final class ReplyMeter {
     private var peer: String { workload.request.target.peer }
 
     private func keep(_ bytes: UnsafeRawBufferPointer) throws {
-        let limit = workload.request.options.bodyLimit
-        guard body.count + bytes.count <= limit else {
-            throw HTTPError.tooLarge("A body from \(peer) that is to be checked", limit: limit, cause: .maxBodySize)
-        }
+        try checkSize(body.count + bytes.count, of: "A body from \(peer) that is to be checked")
         body += bytes
+    }
+
+    private func checkSize(_ size: Int, of subject: @autoclosure () -> String) throws {
+        guard size > 0, case let limit = workload.request.options.bodyLimit, size > limit else { return }
+        throw HTTPError.tooLarge(subject(), limit: limit, cause: .maxBodySize)
     }
 
     private func check(_ body: UnsafeRawBufferPointer) throws {

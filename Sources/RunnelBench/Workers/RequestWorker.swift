@@ -14,10 +14,14 @@ final class RequestWorker: Worker, @unchecked Sendable {
     private var reuseCheck: ReuseCheck
     private var advice: ReuseCheck.Advice = .reuse
 
+    /// The last turn of a conversation that is to go on.
+    private var answered: ChatTurns.Answered?
+
     // These are of the current operation.
     private var entry: Int = 0
     /// Its body, if that varies.
     private var body: Data?
+    private var turn: ChatTurns.Turn?
     private var refusalCount: Int = 0
     private var wasStale: Bool = false
     /// The rest of a reply in the pipeline whose operation is complete.
@@ -27,7 +31,7 @@ final class RequestWorker: Worker, @unchecked Sendable {
 
     private var now: Duration { engine.now }
     private var request: Request { workload.requests[entry] }
-    private var mayResend: Bool { request.isIdempotent && request.isReplayable }
+    private var mayResend: Bool { request.isIdempotent && request.isReplayable && workload.kind != .feed }
 
     init(_ workload: Workload, on engine: Engine, tally: Tally, seat: (line: Line, number: Int)?) {
         self.workload = workload
@@ -44,19 +48,24 @@ final class RequestWorker: Worker, @unchecked Sendable {
     func close() { lane?.close() }
 
     func run(on schedule: Schedule) async {
-        // A rate has to wait for each turn.
-        let chains = lane != nil && schedule.rate == nil
+        // A pace has to wait for each turn, and a chat for each prompt.
+        let chains = lane != nil && !schedule.isPaced && workload.chat == nil
         if chains { lane?.nextRequest = { [self] in beginNextAtOnce(of: schedule, at: $0) } }
         let yields = chains && workload.kind == .http && engine.threadCount > 1 && ThreadPolicy.stopPreemptingOthers()
         while let slot = await next(of: schedule) {
             do {
+                if let chat = workload.chat { try await prepareTurn(of: chat, for: slot) }
                 try await engine.wait(for: slot, of: schedule)
                 try await waitForReuse(isTimed: slot.due != nil)
                 try await exchange()
+                if let turn, let text = meter.answer?.text { answered = (turn, String(utf8: text)) }
             } catch {
                 tally.fail(with: error, answer: meter.answer, at: now)
             }
-            if workload.chatAPI != nil { await drain() }
+            if workload.chat != nil {
+                (turn, body) = (nil, nil)
+                await drain()
+            }
             unread = nil
             lane?.end()
         }
@@ -81,9 +90,16 @@ final class RequestWorker: Worker, @unchecked Sendable {
         refusalCount = 0
         wasStale = false
         meter.startNextReply()
-        body = workload.body?(slot.number)
+        body = workload.body?(slot)
         // Making a body takes time that is not the server's.
         tally.begin(OpenOperation(slot, entry: entry, at: body == nil ? time : now))
+    }
+
+    private func prepareTurn(of chat: ChatTurns, for slot: Schedule.Slot) async throws {
+        turn = try await chat.turn(forOperation: slot.number, after: answered.moveOut())
+        body = turn?.body
+        meter.startNextReply(to: turn)
+        if slot.due == nil { tally.restartClock(at: now) }
     }
 
     /// Begins an operation from within the end of the last, and returns its request if that is at hand.
@@ -116,7 +132,7 @@ final class RequestWorker: Worker, @unchecked Sendable {
             } catch HTTPError.transport(let failure) {
                 guard allowsResend(after: failure) else { throw HTTPError.transport(failure) }
                 tally.noteResend(at: now)
-                meter.startNextReply()
+                meter.startNextReply(to: turn)
             }
         }
     }

@@ -56,11 +56,8 @@ final class SocketWorker: Worker, @unchecked Sendable {
     }
 
     private func open() async throws -> any WebSocket {
-        var options = WebSocketOptions()
-        options.compresses = false
-        options.pingInterval = .never
         let start = engine.now
-        let opened = try await client.openWebSocket(request, options: options)
+        let opened = try await client.openWebSocket(request, options: .underLoad)
         tally.noteConnection(isHTTP2: false, setUpTime: engine.now - start)
         socket = opened
         return opened
@@ -103,4 +100,14 @@ final class SocketWorker: Worker, @unchecked Sendable {
         let reason = "No reply to a message came from \(request.target.peer) within \(limit.asText)."
         return .transport(TransportFailure(.timeout, reason, cause: limit == timeLimit ? .totalTimeout : .idleTimeout))
     }
+}
+
+extension WebSocketOptions {
+    /// Compression and pings would be work that nobody has asked to measure.
+    static let underLoad: WebSocketOptions = {
+        var options = WebSocketOptions()
+        options.compresses = false
+        options.pingInterval = .never
+        return options
+    }()
 }

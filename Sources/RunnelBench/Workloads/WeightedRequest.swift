@@ -31,7 +31,7 @@ extension Benchmark {
     ///
     /// - Throws: `FileError`, which calls the file `name`, with the number of the first bad line.
     public mutating func readMix(from file: Data, name: String) throws {
-        let read = try LoadFile(file, name: name).map { [request] line in
+        let read = try LoadFile.map(file, name: name) { [request] line in
             try LoadFile.withObject(in: line) { try WeightedRequest(line: $0, basedOn: request) }
         }
         guard read.contains(where: { $0.weight > 0 }) else {

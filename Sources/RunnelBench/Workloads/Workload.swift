@@ -11,9 +11,11 @@ final class Workload: Sendable {
     let requests: [Request]
     /// What the report and the log call each of them.
     let names: [String]
-    let chatAPI: ChatAPI?
-    /// The body of the operation with this number, if that varies.
-    let body: (@Sendable (Int) -> Data)?
+    let chat: ChatTurns?
+    /// For `feed`: what tells its messages apart.
+    let marks: Marks?
+    /// The body of an operation, if that varies and is quick to make.
+    let body: (@Sendable (Schedule.Slot) -> Data)?
     /// The body of an upload whose request had none.
     let generatedBody: Payload?
 
@@ -27,17 +29,20 @@ final class Workload: Sendable {
         if case let limit = WebSocketOptions().maxMessageSize, kind == .ws, benchmark.size ?? 0 > limit {
             throw HTTPError.invalidRequest("A message may have \(limit.asSize) at most.")
         }
-        var request = try Self.locate(benchmark.request, for: kind, by: client)
-        chatAPI = kind == .chat ? ChatAPI(path: request.target.path) : nil
-        streamFormat = kind == .sse ? .events : chatAPI?.format
+        var request = try Self.locate(
+            kind == .feed ? benchmark.feed.publishing : benchmark.request, for: kind, by: client)
+        let prompts = kind == .chat ? try await ChatWorkload(benchmark.chat, for: request, seed: benchmark.seed) : nil
+        request = prompts?.request ?? request
+        chat = prompts.map { ChatTurns($0, firstNumber: benchmark.firstNumber) }
+        marks = kind == .feed ? Marks() : nil
+        streamFormat = kind == .sse ? .events : prompts?.api.format
         generatedBody = kind == .upload && request.body == nil ? Self.noise(size: benchmark.size ?? 16 << 20) : nil
-        if let chatAPI {
-            let extras = try await request.body.moveOut()?.collect(upTo: 64 << 20)
-            body = try ChatBodies(benchmark.chat, for: chatAPI, extras: extras, seed: benchmark.seed).body
-            request.headers.fill(from: chatAPI.headers)
-            if request.method == .get { request.method = .post }
+        if let marks {
+            let template = try MessageTemplate(benchmark.feed.body)
+            body = { template.filled(with: marks.text(of: Mark(number: $0.number, due: $0.due ?? .zero))) }
+            request.headers.fill(from: [.contentType: template.type.description])
         } else if !benchmark.bodies.isEmpty, benchmark.mix.isEmpty, kind == .http || kind == .sse {
-            body = { [bodies = benchmark.bodies] in bodies[$0 % bodies.count] }
+            body = { [bodies = benchmark.bodies] in bodies[$0.number % bodies.count] }
         } else {
             body = nil
         }
@@ -52,7 +57,7 @@ final class Workload: Sendable {
         requests = mix.isEmpty ? [request] : mix.map(\.request)
         names = mix.isEmpty ? [request.nameInReports] : mix.map(\.name)
         order = MixOrder(weights: mix.isEmpty ? [1] : mix.map(\.weight))
-        rules = Self.rules(of: benchmark, format: streamFormat, api: chatAPI, answering: request)
+        rules = Self.rules(of: benchmark, format: streamFormat, api: prompts?.api, answering: request)
         self.benchmark = benchmark
         self.client = client
     }

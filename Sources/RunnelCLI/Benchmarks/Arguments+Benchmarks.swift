@@ -3,43 +3,6 @@ import RunnelKit
 import RunnelQuery
 
 extension Arguments {
-    /// The flags that only some kinds take.
-    private static let optionsOfKinds: [(options: [Option], kinds: [Benchmark.Kind])] = [
-        ([.model, .prompts, .promptWords, .maxTokens, .slo], [.chat]), ([.bodies, .benchFailIf], [.http, .sse]),
-        ([.until, .untilEvent, .untilMatch], [.sse]), ([.benchSend, .replyMatch], [.ws]), ([.requests], [.http]),
-        ([.streams, .priorKnowledge], Benchmark.Kind.all.filter { $0 != .ws }),
-    ]
-
-    /// Refuses flags that contradict each other, or that would have no effect.
-    func checkBenchFlags(for kind: Benchmark.Kind) throws {
-        if let value = values(.data).first(where: { $0.utf8.last?.isLetter == true && Quantity.time($0) != nil }) {
-            throw Failure.usage(
-                "-d would send the text \"\(value)\"; --duration \(value) sets the time, and --data-raw sends such text."
-            )
-        }
-        for (options, kinds) in Self.optionsOfKinds where !kinds.contains(kind) {
-            guard let option = options.first(where: has) else { continue }
-            let names = kinds.map(\.name)
-            let list = [names.dropLast().joined(separator: ", "), names.last ?? ""].filter { !$0.isEmpty }
-            throw Failure.usage("\(option.flag) is for runnel bench \(list.joined(separator: " and ")).")
-        }
-        let conflicts =
-            [(.prompts, .promptWords), (.benchSend, .size), (.requests, .bodies), (.requests, .method)]
-            + Option.bodyPieces.flatMap { [(Option.bodies, $0), (.requests, $0)] }
-        if let (first, second) = conflicts.first(where: { has($0) && has($1) }) {
-            throw Failure.usage("\(first.flag) cannot be used with \(second.flag).")
-        }
-        let files = [Option.operationLog, .html, .requests, .bodies, .prompts].compactMap { option in
-            text(option).map { (option, $0) }
-        }
-        for (output, path) in files where output == .operationLog || output == .html {
-            guard let (other, _) = files.first(where: { $0.0 != output && File.isSame($0.1, path) }) else { continue }
-            throw Failure.usage("\(output.flag) and \(other.flag) name the same file.")
-        }
-        if has(.arrivals), !has(.rate) { throw Failure.usage("--arrivals needs --rate.") }
-        guard number(.threads) ?? 1 <= 1024 else { throw Failure.usage("--threads takes a number up to 1024.") }
-    }
-
     /// `nil` unless `-c` or `--rate` has a list.
     func sweepSteps() throws -> Sweep.Steps? {
         let rates = try benchRates()
@@ -52,7 +15,15 @@ extension Arguments {
     var connectionCounts: [Int] { text(.benchConnections)?.pieces(between: ",").compactMap { Int($0.trimmed) } ?? [] }
 
     func benchmark(_ kind: Benchmark.Kind, url: String) async throws -> Benchmark {
-        var benchmark = Benchmark(kind, request: try await request(for: url))
+        let target = Target(Self.absolute(url))
+        var benchmark = Benchmark(kind, request: try await request(for: target.overHTTP.text))
+        try setGoals(of: &benchmark)
+        if kind == .chat { try await setChatOptions(&benchmark.chat) }
+        if kind == .feed {
+            benchmark.feed = try await feedOptions(for: benchmark.request, isSocket: target != target.overHTTP)
+            // Its scheme says whether subscribers use a WebSocket.
+            benchmark.request.target = target
+        }
         benchmark.connections = connectionCounts.first ?? 1
         benchmark.streams = number(.streams) ?? 1
         benchmark.opensConnectionsAsNeeded = !has(.benchConnections)
@@ -65,7 +36,6 @@ extension Arguments {
         benchmark.startTime = try startTime()
         benchmark.seed = number(.seed)
         benchmark.size = size(.size)
-        benchmark.chat = try await chatOptions()
         benchmark.endMarkers = endMarkers
         benchmark.isLast = try matcher(for: .untilMatch)
         benchmark.isFailure = try matcher(for: .benchFailIf)
@@ -110,28 +80,28 @@ extension Arguments {
         return Date(timeIntervalSince1970: seconds)
     }
 
-    private func chatOptions() async throws -> ChatOptions {
-        var options = ChatOptions()
-        options.model = text(.model)
-        options.promptWords = number(.promptWords) ?? options.promptWords
-        options.maxTokens = number(.maxTokens) ?? options.maxTokens
+    /// The value of `--attain`.
+    func attainment() throws -> Double {
+        guard let text = text(.attain) else { return 0.99 }
+        guard let share = Double(text), share > 0, share <= 1 else {
+            throw Failure.usage("--attain takes a share above 0 and up to 1, such as 0.95, not \"\(text)\".")
+        }
+        return share
+    }
+
+    private func setGoals(of benchmark: inout Benchmark) throws {
         for goal in values(.slo).flatMap({ $0.pieces(between: ",") }) {
             let (name, value) = goal.cut(at: "=")
             // Other tools take a bare number for milliseconds, and Runnel's other flags for seconds.
             let time = value.flatMap { $0.trimmed.utf8.last?.isLetter == true ? Quantity.time($0.trimmed) : nil }
             switch (name.trimmed.lowercased(), time) {
-            case ("ttft", let time?): options.firstTokenGoal = time
-            case ("tpot", let time?): options.perTokenGoal = time
-            case ("latency", let time?): options.latencyGoal = time
+            case ("latency", let time?): benchmark.latencyGoal = time
+            case ("ttft", let time?) where benchmark.kind == .chat: benchmark.chat.firstTokenGoal = time
+            case ("tpot", let time?) where benchmark.kind == .chat: benchmark.chat.perTokenGoal = time
             default:
-                throw Failure.usage(
-                    "--slo takes goals with their units, such as ttft=500ms,tpot=50ms,latency=10s, not \"\(goal)\".")
+                let example = benchmark.kind == .chat ? "ttft=500ms,tpot=50ms,latency=10s" : "latency=50ms"
+                throw Failure.usage("--slo takes goals with their units, such as \(example), not \"\(goal)\".")
             }
         }
-        if let path = text(.prompts) {
-            let file = try await Self.open("@" + path)
-            try options.readPrompts(from: await file.text(), name: file.path)
-        }
-        return options
     }
 }

@@ -15,8 +15,10 @@ struct OwnServer {
     private static func plainServer(for kind: Benchmark.Kind) throws -> LoopbackServer {
         let events = Data(String(repeating: "data: \(String(repeating: "x", count: 112))\n\n", count: 100).utf8)
         let file = Data(count: kind == .download ? 16 << 20 : 0)
-        return try LoopbackServer(recordedBodyLimit: 0, recordedRequestLimit: 0) { request in
+        let broker = Broker()
+        return try LoopbackServer(recordedBodyLimit: kind == .feed ? 1 << 20 : 0, recordedRequestLimit: 0) { request in
             switch kind {
+            case .feed: broker.reply(to: request)
             case .sse:
                 .chunks(repeatElement(events, count: 100), headers: [.contentType: MediaType.eventStream.description])
             case .download: .data(file)

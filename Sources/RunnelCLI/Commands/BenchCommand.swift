@@ -4,17 +4,19 @@ import RunnelTesting
 
 extension Command {
     static let bench: Command = Command(
-        name: "bench", operands: "http|sse|chat|download|upload|ws|merge|compare [URL or FILE...]",
+        name: "bench", operands: "http|sse|chat|download|upload|ws|feed|merge|compare [URL or FILE...]",
         summary: "Load-test your server: throughput, latency, time to first event or token",
         details: [
             "The first word says what to measure. chat takes the full URL of a language model's endpoint, in the "
-                + "format of OpenAI, Anthropic or Ollama. Without a URL, runnel measures a test server of its own.",
+                + "format of OpenAI, Anthropic or Ollama. feed connects -c subscribers, and checks that each gets every "
+                + "message that it publishes. Without a URL, runnel measures a test server of its own.",
             "compare OLD NEW shows the change between two reports saved with --format json. merge FILE... joins "
                 + "such reports from several machines.",
         ],
         examples: [
             "runnel bench http http://localhost:8080/items -c 16 --rate 2000 --duration 30 --require '.latency_ms.p99 < 50'",
-            "runnel bench chat http://localhost:8000/v1/chat/completions --model M --rate 1,2,4 --slo ttft=500ms --html sweep.html",
+            "runnel bench chat http://localhost:8000/v1/chat/completions --model M --find rate --slo ttft=500ms,tpot=50ms --input-tokens 500-2000 --output-tokens 200 --html capacity.html",
+            "runnel bench feed http://localhost:2586/tides/sse -c 5000 --ramp 10s --publish http://localhost:2586/tides --rate 20",
             "runnel bench compare old.json new.json --require '.change_percent.latency_ms.p99 < 10'",
         ],
         groups: [
@@ -24,7 +26,9 @@ extension Command {
                     .benchConnections, .streams, .rate, .arrivals, .benchDuration, .benchCount, .warmup, .grace,
                     .startAt, .threads, .seed,
                 ]),
-            OptionGroup(title: "For chat", options: [.model, .prompts, .promptWords, .maxTokens, .slo]),
+            OptionGroup(title: "Goals, for http, chat and ws", options: [.slo, .find, .attain]),
+            OptionGroup(title: "For chat", options: Option.ofChat),
+            OptionGroup(title: "For feed", options: Option.ofFeed),
             OptionGroup(
                 title: "For http and sse",
                 options: [.requests, .bodies, .until, .untilEvent, .untilMatch, .benchFailIf]),
@@ -54,15 +58,14 @@ private struct BenchCommand {
             arguments.operands.count <= 2
         else {
             throw Failure.usage(
-                "runnel bench takes http, sse, chat, download, upload or ws, and then a URL; or merge or compare, and then files."
+                "runnel bench takes http, sse, chat, download, upload, ws or feed, and then a URL; or merge or compare, and then files."
             )
         }
         try arguments.checkBenchFlags(for: kind)
         let steps = try arguments.sweepSteps()
         let own = arguments.operands.count == 1 ? try OwnServer(for: kind) : nil
         defer { own?.server.stop() }
-        let url = own?.url ?? Target(Arguments.absolute(arguments.operands[1])).overHTTP.text
-        let benchmark = try await arguments.benchmark(kind, url: url)
+        let benchmark = try await arguments.benchmark(kind, url: own?.url ?? arguments.operands[1])
         if let late = benchmark.startTime.map({ -$0.timeIntervalSinceNow }), late > 1 {
             console.note(
                 "The time of --start-at passed \(Duration(clampingSeconds: late).asText) ago, so the run starts now.")
@@ -85,6 +88,9 @@ private struct BenchCommand {
         var benchmark = given
         if let log { benchmark.onOperation = { log.write($0) } }
         let title = "runnel bench \(benchmark.kind.name) \(benchmark.request.target)"
+        if let unit = arguments.text(.find).flatMap(LoadSearch.Unit.init) {
+            return try await search(benchmark, in: unit, on: client, title: title, output: output, log: log)
+        }
         guard let steps else {
             let report = try await benchmark.run(on: client, progress: showProgress())
             try await output.write(table: report.description, json: report.json, html: report.html(title: title))
@@ -96,9 +102,27 @@ private struct BenchCommand {
         try conclude(sweep.runs.map { ($0, sweep.name(of: $0)) }, log: log) { try sweep.check(output.requirements) }
     }
 
+    private func search(
+        _ benchmark: Benchmark, in unit: LoadSearch.Unit, on client: Client, title: String, output: ReportOutput,
+        log: OperationLog?
+    ) async throws {
+        let capacity = try await benchmark.findCapacity(
+            in: unit, attaining: try arguments.attainment(), on: client, progress: showProgress(),
+            onTrial: { if !console.isSilent, let summary = $0.lastTrialSummary { console.line(summary) } })
+        try await output.write(table: capacity.description, json: capacity.json, html: capacity.html(title: title))
+        if capacity.isLowerBound, !Task.isCancelled {
+            console.note("The result is a lower bound: this client reached its own limit before the server did.")
+        }
+        // The errors of the higher loads are what the search was looking for.
+        let shown = capacity.foundRun ?? capacity.runs.last
+        try conclude(shown.map { [($0, nil)] } ?? [], log: log) { try capacity.check(output.requirements) }
+    }
+
     /// One for each core, but no more than there are connections.
     private var threadCount: Int {
-        let connections = arguments.connectionCounts.max() ?? (arguments.has(.rate) ? .max : 1)
+        let isPaced = [Option.rate, .replay, .find].contains(where: arguments.has)
+        let given = arguments.text(.find) == "connections" ? nil : arguments.connectionCounts.max()
+        let connections = given ?? (isPaced ? .max : 1)
         return min(arguments.number(.threads) ?? ProcessInfo.processInfo.activeProcessorCount, connections)
     }
 
@@ -115,7 +139,7 @@ private struct BenchCommand {
         let firstError = runs.lazy.compactMap(\.report.firstError).first.flatMap { Failure($0).sentence }
         do {
             try verdict()
-        } catch let error as BenchmarkError where error.kind == .unmetRequirement {
+        } catch let error as BenchmarkError where [.unmetRequirement, .noCapacity, .lostMessages].contains(error.kind) {
             if let firstError { console.note("The first error: \(firstError)") }
             throw error
         }
@@ -133,6 +157,9 @@ private struct BenchCommand {
         }
         if report.chat.countsChunks {
             notes.append("The server gave no usage figures, so each chunk is counted as one token.")
+        }
+        if let count = report.chat.shortAnswers, count > 0 {
+            notes.append("The server ended \(count) answers before their length; it may not know ignore_eos.")
         }
         if report.unmatchedReplies > 0, !arguments.has(.benchSend) {
             notes.append(

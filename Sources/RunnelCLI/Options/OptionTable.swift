@@ -246,7 +246,31 @@ extension Option {
         "model", takes: .text("NAME"), help: "Ask for this model; --json adds other fields to each request")
     static let prompts: Option = Option(
         "prompts", takes: .path("FILE"),
-        help: "Read prompts from FILE, one a line: text, or JSON with prompt or messages")
+        help: "Read prompts from FILE: ShareGPT, or lines of text or of JSON with prompt, messages or turns")
+    static let inputTokens: Option = Option(
+        "input-tokens", takes: .text("N|A-B"), help: "Generate prompts of N tokens as the server counts, or of A to B")
+    static let outputTokens: Option = Option(
+        "output-tokens", takes: .text("N|A-B"), help: "Ask for answers of exactly N tokens, or of A to B")
+    static let prefixTokens: Option = Option(
+        "prefix-tokens", takes: .number(atLeast: 1), help: "Start each prompt with a shared text of N more tokens")
+    static let prefixes: Option = Option(
+        "prefixes", takes: .number(atLeast: 1), help: "Use N different shared texts (default 1)")
+    static let turns: Option = Option(
+        "turns", takes: .number(atLeast: 1), help: "Hold conversations of N turns, with the server's own answers")
+    static let replay: Option = Option(
+        "replay", takes: .path("FILE"), help: "Take times and lengths from a trace in Mooncake's format")
+    static let speed: Option = Option("speed", takes: .text("X"), help: "Replay the trace X times as fast (default 1)")
+    static let find: Option = Option(
+        "find", takes: .choice(["rate", "connections"]), help: "Search for the highest load that meets --slo")
+    static let attain: Option = Option(
+        "attain", takes: .text("SHARE"), help: "With --find, this share of the requests must meet it (default 0.99)")
+    static let publish: Option = Option("publish", takes: .text("URL"), help: "POST the messages to URL")
+    static let publishBody: Option = Option(
+        "publish-body", takes: .text("TEXT"), help: "Publish TEXT, with each message's own mark in place of {{mark}}")
+    static let publishHeader: Option = Option(
+        "publish-header", takes: .text("'NAME: VALUE'"), help: "Like --header, but only for publishing")
+    static let ramp: Option = Option(
+        "ramp", takes: .time, help: "Connect the subscribers evenly over T (default: all at once)")
     static let promptWords: Option = Option(
         "prompt-words", takes: .number(atLeast: 1), help: "Without --prompts, generate prompts of N words (default 200)"
     )
@@ -254,14 +278,14 @@ extension Option {
         "max-tokens", takes: .number(atLeast: 1), help: "Ask for at most N tokens in each answer (default 128)")
     static let slo: Option = Option(
         "slo", takes: .text("GOALS"),
-        help: "Report the share of requests that meet these latency goals: any of ttft=T (time to first token), "
-            + "tpot=T (time per output token) and latency=T, separated by commas")
+        help: "Set goals, such as ttft=500ms,tpot=50ms,latency=10s; the first two are for chat")
     static let bodies: Option = Option(
         "bodies", takes: .path("FILE"), help: "POST each line of FILE in turn as a JSON body")
     static let benchFailIf: Option = Option(
         "fail-if", takes: .text("CONDITION"), help: "Count it as an error if a JSON body or event matches; repeatable")
     static let benchSend: Option = Option(
-        "send", takes: .text("TEXT"), help: "Send this WebSocket message (default: --size bytes)")
+        "send", takes: .text("TEXT"), help: "Send this WebSocket message (default: --size bytes); in feed, to subscribe"
+    )
     static let replyMatch: Option = Option(
         "reply-match", takes: .text("CONDITION"),
         help: "Take the message that matches as the reply (default: the echo, or with --send the next one)")

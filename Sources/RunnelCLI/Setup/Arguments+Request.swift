@@ -5,7 +5,8 @@ extension Arguments {
     func request(for url: String) async throws -> Request {
         var request = Request(Self.absolute(url))
         try request.target.validate()
-        try await addHeaders(to: &request)
+        try await addHeaders(of: .header, to: &request)
+        try addOtherHeaders(to: &request)
         request.body = try await dataBody()
         if has(.get), !(has(.printCurl) && readsBodyFromFile) { try Self.moveBodyToQuery(of: &request) }
         if has(.head) { request.method = .head } else if request.body != nil { request.method = .post }
@@ -28,7 +29,7 @@ extension Arguments {
     func requireSchemes(for request: Request, hasOwn: (Target) -> Bool) throws {
         let urls =
             switch command.name {
-            case Command.bench.name: operands.dropFirst()
+            case Command.bench.name: operands.dropFirst() + values(.publish)
             case Command.sync.name: operands.prefix(1)
             default: operands[...]
             }
@@ -46,11 +47,11 @@ extension Arguments {
 
     /// Whether the flags give anything that is bound to an origin.
     func hasCredentials(in request: Request) -> Bool {
-        has(.tokenCommand) || request.headers.contains(where: \.isBoundToOrigin)
+        has(.tokenCommand) || has(.publishHeader) || request.headers.contains(where: \.isBoundToOrigin)
     }
 
-    private func addHeaders(to request: inout Request) async throws {
-        for text in values(.header) {
+    func addHeaders(of option: Option, to request: inout Request) async throws {
+        for text in values(option) {
             guard text.hasPrefix("@") else {
                 try Self.addHeader(text, to: &request, place: "A header")
                 continue
@@ -62,6 +63,9 @@ extension Arguments {
                 try Self.addHeader(text, to: &request, place: "Line \(line.number) of \(file.path)")
             }
         }
+    }
+
+    private func addOtherHeaders(to request: inout Request) throws {
         for name in values(.secretHeader) {
             // The value is not shown: it may be a whole header, given here by mistake.
             guard name.isToken else {

@@ -27,7 +27,6 @@ struct FileChunks: AsyncSequence, AsyncIteratorProtocol, Sendable {
 }
 
 extension File {
-    static let standardInput: File = File(borrowing: STDIN_FILENO, name: "standard input")
     static let standardOutput: File = File(borrowing: STDOUT_FILENO, name: "standard output")
     static let standardError: File = File(borrowing: STDERR_FILENO, name: "standard error")
 

@@ -41,6 +41,9 @@ public struct StreamOptions: Sendable {
     /// Told of each change of state.
     public var onStateChange: (@Sendable (StreamState) -> Void)?
 
+    /// Whether a feed of events reads a reply of another type, but for a web page, as lines.
+    package var acceptsLines: Bool = false
+
     /// Makes options.
     public init(
         lastEventID: String? = nil, until endMarkers: [EndMarker] = [], reconnects: Bool? = nil,

@@ -18,6 +18,7 @@ package struct FeedPlan: Sendable {
     var resumption: Resumption?
     /// Whether the source sends the position itself, in a message.
     package var sourceSendsPosition: Bool = false
+    var backlogLimit: Int = FeedPlace.backlogLimit
     /// Set once `response()` has started the feed. It holds the run until a loop takes that over.
     var started: Locked<FeedRun?>?
 
@@ -48,6 +49,7 @@ package struct FeedPlan: Sendable {
             rules.dropsReplays = true
             rules.savesPosition = resumption.position != nil
         }
+        rules.backlogLimit = backlogLimit
         rules.sendsPositionInHeader =
             options.positionParameter == nil && resumption?.request == nil && !sourceSendsPosition
         if let request { rules.reconnects = options.reconnects ?? (request.method == .get && rules.positions != .none) }

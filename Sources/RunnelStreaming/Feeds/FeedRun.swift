@@ -95,6 +95,9 @@ final class FeedRun: @unchecked Sendable {
 
     // MARK: Reading on
 
+    /// Takes bytes that the source's `next`, which is waiting, would have read.
+    func load(lent bytes: UnsafeRawBufferPointer) { reader.load(connections.source.batch(of: bytes)) }
+
     /// Waits until there is more to take. Returns `false` at the feed's end, or throws if that is no success.
     @usableFromInline
     func refill() async throws -> Bool { try await refill(holdingUntil: nil) }

@@ -55,7 +55,7 @@ struct FeedMachine {
     /// The place to save while messages are pending.
     var handledPlace: FeedPlace { positions.handledPlace }
 
-    @inline(__always) var readsJSON: Bool { rules.checksAnswers || rules.expectsJSON }
+    @inline(__always) var readsJSON: Bool { rules.checksAnswers || rules.expectsJSON || rules.lendsJSON }
 
     /// Carries on from an earlier run. Returns the messages that it has left unhandled, which come first.
     mutating func start(at saved: FeedPlace) -> Batch {

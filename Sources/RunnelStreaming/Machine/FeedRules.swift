@@ -31,6 +31,10 @@ package struct FeedRules: Sendable {
     /// Whether the request has a position of its own, such as `since=all`.
     let requestHasPosition: Bool
     var dropsReplays: Bool = false
+    /// How many messages are known for replays in any case.
+    var backlogLimit: Int = FeedPlace.backlogLimit
+    /// Whether messages come with their JSON, although one that has none is no fault.
+    var lendsJSON: Bool = false
     var savesPosition: Bool = false
     var sendsPositionInHeader: Bool = true
 

@@ -17,6 +17,9 @@ struct StreamReader: Sendable {
     /// Reads this connection's body as one event.
     mutating func expectWholeBody() { parser = WholeBodyParser(replacing: parser, limit: limit) }
 
+    /// Reads this connection's body, and those that follow, as lines.
+    mutating func expectLines() { parser = LineParser(maxLineSize: limit) }
+
     /// Not inlined, since an async frame would keep its large values for as long as a stream is open.
     @inline(never)
     mutating func read(_ chunk: UnsafeRawBufferPointer) -> Batch {

@@ -66,14 +66,14 @@ struct FeedPlace: Equatable, Sendable {
         if isStated { self.isStated = !newPosition.isEmpty }
     }
 
-    mutating func record(_ fingerprint: UInt64, wasDelivered: Bool, isLate: Bool) {
-        guard wasDelivered else { return skipped.append(fingerprint, keeping: Self.backlogLimit) }
+    mutating func record(_ fingerprint: UInt64, wasDelivered: Bool, isLate: Bool, keeping limit: Int) {
+        guard wasDelivered else { return skipped.append(fingerprint, keeping: limit) }
         if isLate {
             previousCount = min(previousCount + 1, Self.sharingLimit)
         } else if !position.isEmpty {
             count = min(count + 1, Self.sharingLimit)
         }
-        delivered.append(fingerprint, keeping: max(Self.backlogLimit, count + previousCount))
+        delivered.append(fingerprint, keeping: max(limit, count + previousCount))
     }
 
     /// Takes note if a new message has the position of the last one. A server that just says the same twice proves nothing.

@@ -147,7 +147,9 @@ struct PositionMachine {
             place.greeting = nil
             isAtGreeting = isGreeting
         }
-        if rules.dropsReplays { place.record(admitted.fingerprint, wasDelivered: isHandedOut, isLate: isLate) }
+        if rules.dropsReplays {
+            place.record(admitted.fingerprint, wasDelivered: isHandedOut, isLate: isLate, keeping: rules.backlogLimit)
+        }
         if isHandedOut { window?.noteDelivery() }
         return admitted.stated ?? place.position
     }

@@ -13,6 +13,9 @@ package protocol MessageSource: AnyObject {
     /// The connection's next messages. Its last batch has an `end`, unless this throws.
     func next() async throws -> Batch
 
+    /// The messages of bytes that have come past `next`, for a source that reads a reply.
+    func batch(of bytes: UnsafeRawBufferPointer) -> Batch
+
     /// The wait before reconnecting that the stream itself has asked for.
     var reconnectionTime: Duration? { get }
 
@@ -31,6 +34,7 @@ extension MessageSource {
     package var reconnectionTime: Duration? { nil }
 
     package func open(_ request: Request, from position: FeedPosition?) -> ResponseHead { ResponseHead() }
+    package func batch(of bytes: UnsafeRawBufferPointer) -> Batch { Batch() }
     package func disconnect() {}
     package func causeToReconnect(after error: any Error) -> (any Error)? { error }
     package func close(after ending: FeedEnding?) {}

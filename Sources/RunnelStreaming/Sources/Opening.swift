@@ -5,6 +5,8 @@ struct Opening: Sendable {
     enum Content {
         /// Events or lines.
         case stream
+        /// Lines in place of events.
+        case lines
         /// One JSON answer in place of events, as an MCP server may send.
         case json
         /// The server has nothing to send, and is not to be asked again.
@@ -15,11 +17,16 @@ struct Opening: Sendable {
     let body: ResponseBody
     let content: Content
 
-    init(_ request: Request, by client: Client, expectsEvents: Bool) async throws {
+    init(_ request: Request, by client: Client, expectsEvents: Bool, acceptsLines: Bool = false) async throws {
         var request = request
         request.call.purpose = .stream
         var response = try await client.sendUnchecked(request).successful(for: request)
-        content = try await Self.content(of: &response, to: request, expectsEvents: expectsEvents)
+        let isOther = ![MediaType.eventStream, "text/html"].contains(response.head.headers.contentType ?? .eventStream)
+        if acceptsLines, isOther, response.head.status != .noContent {
+            content = .lines
+        } else {
+            content = try await Self.content(of: &response, to: request, expectsEvents: expectsEvents)
+        }
         head = response.head
         body = response.body
     }

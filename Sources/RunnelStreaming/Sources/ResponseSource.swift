@@ -7,6 +7,7 @@ final class ResponseSource: MessageSource {
     /// Whether a line that was cut off can be fetched again.
     private let resumes: Bool
     private let usesEventIDs: Bool
+    private let acceptsLines: Bool
     private var reader: StreamReader
     /// `nil` without a body to read.
     private var chunks: ResponseBody.AsyncIterator?
@@ -16,6 +17,7 @@ final class ResponseSource: MessageSource {
         format = rules.format
         resumes = rules.dropsReplays
         usesEventIDs = rules.positions == .eventIDs
+        acceptsLines = options.acceptsLines
         reader = StreamReader(format, options: options)
     }
 
@@ -27,10 +29,11 @@ final class ResponseSource: MessageSource {
         // Events have that ID until one states another. Under another cursor they keep that of the last event.
         reader.parser = reader.parser.restarted(from: usesEventIDs ? position?.text ?? "" : nil)
         // A task keeps its deepest stack for life, so the pipeline runs on one that ends.
-        let (client, expectsEvents) = (client, format == .events)
-        async let pending = Opening(request, by: client, expectsEvents: expectsEvents)
+        let (client, expectsEvents, acceptsLines) = (client, format == .events, acceptsLines)
+        async let pending = Opening(request, by: client, expectsEvents: expectsEvents, acceptsLines: acceptsLines)
         let opening = try await pending
         if opening.content == .json { reader.expectWholeBody() }
+        if opening.content == .lines { reader.expectLines() }
         if opening.content != .none { chunks = opening.body.makeAsyncIterator() }
         return opening.head
     }
@@ -38,8 +41,10 @@ final class ResponseSource: MessageSource {
     func next() async throws -> Batch {
         guard chunks != nil else { return Batch(end: .noContent) }
         guard let chunk = try await chunks?.next() else { return reader.finish(refusingCutJSON: resumes) }
-        return chunk.withUnsafeBytes { reader.read($0) }
+        return chunk.withUnsafeBytes(batch)
     }
+
+    func batch(of bytes: UnsafeRawBufferPointer) -> Batch { reader.read(bytes) }
 
     func disconnect() { chunks = nil }
 

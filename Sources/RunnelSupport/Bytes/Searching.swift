@@ -12,6 +12,16 @@ extension UnsafeRawBufferPointer {
         return UnsafeRawPointer(found) - base
     }
 
+    /// The position after the first `pattern` from `start` on; `nil` if there is none. `pattern` is short, and not empty.
+    package func endOfFirst(_ pattern: UnsafeRawBufferPointer, from start: Int) -> Int? {
+        var place = find(pattern[0], from: start)
+        while place + pattern.count <= count {
+            if part(place, place + pattern.count).equals(pattern) { return place + pattern.count }
+            place = find(pattern[0], from: place + 1)
+        }
+        return nil
+    }
+
     /// Whether these are the bytes of `text`.
     @inlinable
     package func equals(_ text: String) -> Bool {

@@ -1,0 +1,132 @@
+import RunnelCore
+import RunnelStreaming
+
+/// The subscribers of a feed's benchmark, and what has reached them.
+final class Audience: Sendable {
+    /// What all subscribers share.
+    final class Plan: Sendable {
+        let client: Client
+        let request: Request
+        let options: FeedOptions
+        let isSocket: Bool
+        let fastPath: FastPath?
+        let ordinaryClientReason: String?
+        let marks: Marks
+        let engine: Engine
+
+        fileprivate init(_ benchmark: Benchmark, client: Client, marks: Marks, on engine: Engine) async throws {
+            // The total time limit is for publishing.
+            var client = client
+            client.options.totalTimeout = nil
+            var request = client.located(benchmark.request, for: .stream)
+            request.options.totalTimeout = nil
+            request.call.refusesSignInPage = true
+            isSocket = request.target.overHTTP != request.target
+            request.target = request.target.overHTTP
+            if !isSocket, !request.options.omittedHeaders.contains(.accept) {
+                request.headers.fill(from: [.accept: "\(MediaType.eventStream), */*;q=0.1"])
+            }
+            _ = try client.prepared(request)
+            let streams = try await Workload(Benchmark(.sse, request: request), client: client)
+            let choice = isSocket ? nil : try await FastPath.choose(for: streams, on: engine)
+            fastPath = try? choice?.get()
+            ordinaryClientReason = if case .failure(let obstacle) = choice { obstacle.reason } else { nil }
+            self.client = client
+            self.request = request
+            self.marks = marks
+            self.engine = engine
+            options = benchmark.feed
+        }
+    }
+
+    /// How long the server gets to take in the last subscription.
+    private static let settlingTime: Duration = .seconds(1)
+    /// How long repeats of the last message get to arrive.
+    private static let lingeringTime: Duration = .milliseconds(100)
+    /// Those that the publisher may need, besides the subscribers' own.
+    private static let spareConnections: Int = 16
+
+    let threadCount: Int
+
+    private let plan: Plan
+    private let count: Int
+    private let ledgers: [Locked<DeliveryLedger>]
+
+    init(_ benchmark: Benchmark, client: Client, marks: Marks, on engine: Engine) async throws {
+        count = benchmark.connections
+        try ProcessLimits.allowConnections(count + min(Self.spareConnections, .max - count))
+        ProcessLimits.makeRoom(forConnections: count + Self.spareConnections)
+        plan = try await Plan(benchmark, client: client, marks: marks, on: engine)
+        threadCount = min(engine.threadCount, count)
+        ledgers = (0..<threadCount).map { _ in Locked(DeliveryLedger()) }
+    }
+
+    var subscriberCount: Int { sum(\.figures.subscribers) }
+
+    /// Runs `body` once every subscriber has connected or failed, and then closes their connections.
+    /// `progress` is called while they connect.
+    func whileListening<Value>(progress: () -> Void, _ body: () async throws -> Value) async throws -> Value {
+        let failure = Locked<(any Error)?>(nil)
+        return try await withThrowingDiscardingTaskGroup { group in
+            group.addTask {
+                do { try await self.listen() } catch { failure.replace(with: error) }
+            }
+            defer { group.cancelAll() }
+            while sum(\.settledCount) < count, !Task.isCancelled {
+                if let error = failure.current, !Task.isCancelled { throw error }
+                progress()
+                try? await Task.sleep(for: .milliseconds(10))
+            }
+            if subscriberCount > 0 { try? await plan.engine.stopwatch.sleep(for: Self.settlingTime) }
+            let value = try await body()
+            try? await Task.sleep(for: Self.lingeringTime)
+            return value
+        }
+    }
+
+    func begin(_ period: Period) {
+        for ledger in ledgers { ledger.withLock { $0.start = period.start } }
+    }
+
+    func noteReply(to mark: Mark, isSuccess: Bool) {
+        for ledger in ledgers { ledger.withLock { $0.noteReply(to: mark, isSuccess: isSuccess) } }
+    }
+
+    func hasAll(of published: Int) -> Bool { sum(\.figures.delivered) >= subscriberCount * published }
+
+    /// Puts the subscribers' side into the report of the publisher.
+    func complete(_ report: inout BenchmarkReport) {
+        var versions: Set<String> = []
+        report.connectTime = Histogram()
+        for ledger in ledgers {
+            var part = BenchmarkReport(kind: .feed, settings: report.settings)
+            ledger.withLock {
+                (part.feed, part.connectTime) = ($0.figures, $0.connectTime)
+                (part.errorsByCause, part.firstFailure) = ($0.errorsByCause, $0.firstFailure)
+                versions.formUnion($0.httpVersions)
+            }
+            part.total.errors = part.errorsByCause.values.reduce(0, +)
+            report.add(part, offset: .zero)
+        }
+        report.feed.lost = max(0, report.feed.subscribers * report.completed - report.feed.delivered)
+        report.settings.connections = count
+        report.settings.threads = max(report.settings.threads, threadCount)
+        report.settings.ordinaryClientReason = plan.ordinaryClientReason
+        report.settings.note(versions)
+    }
+
+    private func listen() async throws {
+        let start = plan.engine.now
+        try await withThrowingDiscardingTaskGroup { group in
+            for number in 0..<count {
+                let due = start + plan.options.ramp.clamped * (Double(number) / Double(max(1, count - 1)))
+                if due > plan.engine.now { try await plan.engine.stopwatch.sleep(until: due) }
+                try await plan.engine.start(onThread: number % threadCount, in: &group) { [self] in
+                    await Subscriber(in: plan, ledger: ledgers[number % threadCount]).run()
+                }
+            }
+        }
+    }
+
+    private func sum(_ count: (DeliveryLedger) -> Int) -> Int { ledgers.reduce(0) { $0 + $1.withLock { count($0) } } }
+}

@@ -1,0 +1,106 @@
+import RunnelCore
+import RunnelStreaming
+
+/// Follows a feed as `runnel sse` does, and notes each mark that arrives. It stays on one I/O thread.
+final class Subscriber: @unchecked Sendable {
+    private let audience: Audience.Plan
+    private let ledger: Locked<DeliveryLedger>
+    private let lane: Lane?
+    private var seen = NumberSet()
+    private var connectingSince: Duration = .zero
+    private var hasConnected: Bool = false
+    /// When the kernel received the bytes that are being read, if that is known.
+    private var arrival: Duration?
+
+    private var now: Duration { audience.engine.now }
+
+    init(in audience: Audience.Plan, ledger: Locked<DeliveryLedger>) {
+        self.audience = audience
+        self.ledger = ledger
+        lane = audience.fastPath.map { Lane(on: Line($0, tally: nil, streamLimit: nil), number: 0, meter: nil) }
+    }
+
+    /// Returns when it has failed for good, or its task is cancelled.
+    func run() async {
+        let watcher = makeWatcher()
+        do {
+            try await open(watcher)
+            lane?.borrower = { [self] bytes, time in
+                arrival = time
+                defer { arrival = nil }
+                try watcher.read(lent: bytes)
+            }
+            try await watcher.watch()
+            throw HTTPError.connectionLost("\(audience.request.target.peer) has ended a subscription for good.")
+        } catch  where !Task.isCancelled {
+            ledger.withLock { $0.noteFailure(error, hasConnected: hasConnected, at: now) }
+        } catch {}
+        lane?.borrower = nil
+        lane?.end()
+        lane?.close()
+    }
+
+    /// The first message waits for every subscriber, so a server that never answers must not hold it up for long.
+    private func open(_ watcher: FeedWatcher) async throws {
+        let (limit, peer) = (audience.request.options.connectLimit, audience.request.target.peer)
+        let reason = "\(peer) did not accept a subscriber within \(limit.asText)."
+        try await withTimeLimit(limit, on: ContinuousClock()) {
+            HTTPError.transport(TransportFailure(.timeout, reason, cause: .connectTimeout))
+        } _: {
+            try await watcher.open()
+        }
+    }
+
+    @inline(never)
+    private func makeWatcher() -> FeedWatcher {
+        let feed = audience.options
+        var options = StreamOptions(reconnects: true, retry: feed.retry) { [self] in note($0) }
+        options.positionParameter = feed.cursorParameter
+        options.checksErrors = false
+        options.acceptsLines = true
+        var client = audience.client
+        if let lane { client.transport = LaneTransport(lane, firstReply: nil) }
+        guard audience.isSocket else { return watcher(of: client.events(for: audience.request, options: options)) }
+        let plan = FeedPlan(.socket, request: audience.request, options: options, clock: client.clock) { [client] _ in
+            SubscriptionSocket(by: client, subscription: feed.subscription)
+        }
+        return watcher(of: Feed<Never>(plan, isVerbatim: true) { _, _, _ in nil })
+    }
+
+    private func watcher<Element>(of feed: Feed<Element>) -> FeedWatcher {
+        let cursor = audience.options.cursor
+        return FeedWatcher(cursor == nil ? feed : feed.resuming(with: .inspected), readsJSON: cursor != nil) { [self] in
+            var inspection = Inspection(look(at: $0.data) ? .wanted : .unwanted)
+            if let cursor, let json = $0.json { inspection.position = cursor(json) }
+            return inspection
+        }
+    }
+
+    /// Returns whether the message has a mark.
+    private func look(at message: UnsafeRawBufferPointer) -> Bool {
+        var hasMark = false
+        audience.marks.forEach(in: message) { mark in
+            hasMark = true
+            let (isFirst, time) = (seen.insert(mark.number), arrival ?? now)
+            ledger.withLock { $0.noteArrival(of: mark, isFirst: isFirst, at: time) }
+        }
+        return hasMark
+    }
+
+    private func note(_ state: StreamState) {
+        switch state {
+        case .connecting:
+            connectingSince = now
+        case .open(let head):
+            let isHTTP2 = lane?.isMultiplexed ?? (head.version == "HTTP/2")
+            ledger.withLock {
+                $0.noteConnection(isFirst: !hasConnected, isHTTP2: isHTTP2, setUpTime: now - connectingSince)
+            }
+            hasConnected = true
+        case .waiting:
+            lane?.end()
+        case .closed:
+            break
+        }
+    }
+}

@@ -1,0 +1,45 @@
+import RunnelCore
+
+/// Follows a feed for a reader that only looks at each message, replays too, and keeps none.
+///
+/// While its task waits for a reply's next bytes, an engine on the same thread may lend them in its place. That spares
+/// waking the task for each message.
+package final class FeedWatcher: @unchecked Sendable {
+    /// It ends the wait of the task, which then finds the feed's own ending.
+    private struct Ended: Error {}
+
+    /// Replays are only looked at, so few need to be known. Thousands of watchers would fill memory with more.
+    private static let backlogLimit: Int = 16
+
+    private let run: FeedRun
+    private let inspect: (FeedMessage) -> Inspection
+
+    /// The feed must have no time limits and no saved position.
+    package init<Element>(_ feed: Feed<Element>, readsJSON: Bool, inspect: @escaping (FeedMessage) -> Inspection) {
+        var plan = feed.plan
+        plan.backlogLimit = Self.backlogLimit
+        run = plan.makeRun(processing: ProcessingOptions())
+        run.machine.rules.lendsJSON = readsJSON
+        self.inspect = inspect
+    }
+
+    /// Makes the first connection.
+    package func open() async throws { _ = try await run.open() }
+
+    /// Returns when the feed has ended by itself.
+    package func watch() async throws {
+        while try await run.refill() { lookAtMessages() }
+    }
+
+    /// Takes the next bytes of the reply. What it throws must become the failure of the reply.
+    package func read(lent bytes: UnsafeRawBufferPointer) throws {
+        run.load(lent: bytes)
+        lookAtMessages()
+        if case .failed(let error) = run.reader.takeEnd() { throw error }
+        if run.machine.isOver { throw Ended() }
+    }
+
+    private func lookAtMessages() {
+        while run.reader.advance(&run.machine, inspect: inspect) { run.machine.markHandled() }
+    }
+}
