@@ -25,6 +25,11 @@ extension CurlTransport {
         try await sleeper.sleep()
     }
 
+    /// Lets the I/O threads read sockets a moment late, many at a time, which suits bytes that are timed by the kernel.
+    /// That spares a wake-up for each of thousands of small messages.
+    package func setGathersArrivals(_ isOn: Bool) {
+        for multi in loops.current.running { multi.setGathersArrivals(isOn) }
+    }
 }
 
 extension CurlTransport: BareConnector {
@@ -39,9 +44,8 @@ extension CurlTransport: BareConnector {
         return isSecure && !TLSSession.isAvailable ? "this system's libcurl does not use OpenSSL" : nil
     }
 
-    package func openBareConnection(for request: Request, timesArrivals: Bool) async throws -> any BareConnection {
-        let wishes = BareTunnel.Wishes(
-            offersHTTP2: configuration.offersHTTP2(for: request), timesArrivals: timesArrivals)
+    package func openBareConnection(for request: Request) async throws -> any BareConnection {
+        let wishes = BareTunnel.Wishes(offersHTTP2: configuration.offersHTTP2(for: request))
         var request = request
         request.call.purpose = .upgrade
         request.body = nil

@@ -32,11 +32,11 @@ struct ChatTests {
     }
 
     /// Reads one answer without a server, with each piece at its time in seconds.
-    private func measure(_ pieces: KeyValuePairs<Int, String>, _ adjust: (inout ChatOptions) -> Void = { _ in })
+    private func measure(_ pieces: KeyValuePairs<Int, String>, _ adjust: (inout Benchmark) -> Void = { _ in })
         async throws -> BenchmarkReport
     {
         var benchmark = Benchmark(.chat, request: .post("http://a.test/"))
-        adjust(&benchmark.chat)
+        adjust(&benchmark)
         let workload = try await Workload(benchmark, client: StubTransport().client())
         let figures = RunFigures(workload, settings: BenchmarkReport.Settings())
         figures.begin(Period(of: benchmark, now: .zero))
@@ -115,8 +115,8 @@ struct ChatTests {
     @Test(arguments: [([2, 1, 7], 1), ([1, 1, 7], 0), ([2, 0, 7], 0), ([2, 1, 6], 0)])
     func aGoodRequestMeetsEveryGoal(goals: [Int], goodCount: Int) async throws {
         let report = try await measure([2: Self.word, 6: Self.word, 7: Self.ending]) {
-            $0.firstTokenGoal = .seconds(goals[0])
-            $0.perTokenGoal = .seconds(goals[1])
+            $0.chat.firstTokenGoal = .seconds(goals[0])
+            $0.chat.perTokenGoal = .seconds(goals[1])
             $0.latencyGoal = .seconds(goals[2])
         }
         #expect(report.goodCount == goodCount)
@@ -186,46 +186,6 @@ struct ChatTests {
 
     // MARK: Requests
 
-    @Test func extraMembersAreMergedIntoOurOwn() throws {
-        var options = ChatOptions()
-        options.model = "m\"1"
-        options.prompts = ["a", "b"]
-        let bodies = try ChatBodies(
-            options, for: .openAI, extras: Data(#"{ "stream_options": null, "max_completion_tokens": 9 }"#), seed: nil)
-        #expect(
-            bodies.body(number: 3).text
-                == #"{"model":"m\"1","stream":true,"messages":[{"role":"user","content":"b"}],"max_completion_tokens":9}"#
-        )
-        let deep = Data(#"{"options": {"a": {"b": null, "c": [null]}}, "absent": null, "messages": []}"#)
-        #expect(
-            try ChatBodies(ChatOptions(), for: .ollama, extras: deep, seed: nil).body(number: 0).text
-                == #"{"stream":true,"options":{"num_predict":128,"a":{"c":[null]}},"messages":[]}"#)
-        let abyss = Data(String(repeating: #"{"a":"#, count: 50_000) + "1" + String(repeating: "}", count: 50_000))
-        #expect(try ChatBodies(options, for: .openAI, extras: abyss, seed: nil).body(number: 0).count > abyss.count)
-        #expect(throws: HTTPError.self) { try ChatBodies(options, for: .openAI, extras: Data("[1]"), seed: nil) }
-    }
-
-    @Test(arguments: [
-        (ChatAPI.anthropic, #"{"model":"m","stream":true,"max_tokens":7,"messages":[],"tools":[1],"system":"s"}"#),
-        (.ollama, #"{"model":"m","stream":true,"options":{"num_predict":7},"messages":[],"tools":[1]}"#),
-    ])
-    func aPromptsOwnMembersAreSentIfTheAPIHasThem(api: ChatAPI, body: String) throws {
-        var options = ChatOptions()
-        options.model = "m"
-        let line =
-            #"{"messages":[],"max_tokens":7,"tools":[1],"system":"s","stream":false,"model":"x","top_p":null,"id":3}"#
-        try options.readPrompts(from: Data(line), name: "p")
-        #expect(try ChatBodies(options, for: api, extras: nil, seed: nil).body(number: 0).text == body)
-    }
-
-    @Test func nullsInsideAPromptsMembersAreKept() throws {
-        var options = ChatOptions()
-        try options.readPrompts(from: Data(#"{"prompt":"a","response_format":{"schema":{"const":null}}}"#), name: "p")
-        #expect(
-            try ChatBodies(options, for: .openAI, extras: nil, seed: nil).body(number: 0).text.includes(
-                #"{"const":null}"#))
-    }
-
     @Test(arguments: [true, false])
     func aSweepRepeatsNoPrompt(areGiven: Bool) async throws {
         let server = try LoopbackServer(.events([Self.word, Self.ending]))
@@ -254,35 +214,103 @@ struct ChatTests {
         #expect(report.latency.max == .seconds(10) && report.chat.timeToFirstToken.count == (hasContent ? 0 : 1))
     }
 
-    @Test func generatedPromptsStartDifferentlyUnlessTheirSeedIsTheSame() throws {
-        func prompts(seed: Int?) throws -> [[String]] {
-            let bodies = try ChatBodies(ChatOptions(), for: .openAI, extras: nil, seed: seed)
-            return (0..<20).map { number in
-                bodies.body(number: number).withUnsafeBytes {
-                    JSONView($0)?["messages"][0]["content"].string?.pieces(between: " ") ?? []
-                }
-            }
+    // MARK: Lengths and turns
+
+    /// A server with a token for each three characters, and 30 for its template. It stops at `longest` tokens.
+    private func model(context: Int = .max, longest: Int = .max) throws -> LoopbackServer {
+        try LoopbackServer { request in
+            let limit = request.body.withUnsafeBytes { Int(JSONView($0)?["max_tokens"].number ?? 0) }
+            let usage =
+                #""prompt_tokens":\#(min(Self.tokens(in: request), context)),"completion_tokens":\#(min(limit, longest))"#
+            let text = Self.openAI(#"{"content":"answer\n"}"#) + Self.openAI(#"{"content":"\#(request.index)"}"#)
+            return .events([text, Self.ending(usage: usage)])
         }
-        let all = try [nil, nil, 1, 2].flatMap(prompts)
-        #expect(Set(all.map(\.first)).count == 80 && all.allSatisfy { $0.count == 200 })
-        #expect(try prompts(seed: 1) == prompts(seed: 1))
     }
 
-    @Test func aFileOfPromptsIsReadAsPeopleSaveIt() async throws {
-        let text = "\u{FEFF}# {a} \"b\"\r\n \r\n{ \"prompt\": \"é\" }\r\n{\"messages\": [ {\"role\": \"system\"} ]}"
-        var options = ChatOptions()
-        try options.readPrompts(from: Data(text), name: "p")
-        #expect(
-            options.conversations.map(\.messages.text) == [
-                ##"[{"role":"user","content":"# {a} \"b\""}]"##, #"[{"role":"user","content":"é"}]"#,
-                #"[{"role":"system"}]"#,
-            ])
-        for (text, words) in [
-            ("a\n\n{\"text\": \"b\"}", "line 3"), ("{\"prompt\": \"cut", "line 1"), ("\r\n", "empty"),
-            ("[\n{\n", "jq -c"), ("[{\"prompt\":\"a\"}]", "jq -c"),
-        ] {
-            #expect(
-                await thrown { try options.readPrompts(from: Data(text), name: "p") }?.text.includes(words) == true)
+    private static func tokens(in request: RecordedRequest) -> Int { 30 + request.body.texts.joined().utf8.count / 3 }
+
+    @Test(arguments: [40...40, 700...700, 100...2000])
+    func inputTokensAreTheServersCountAndTheirCalibrationIsInNoFigure(lengths: ClosedRange<Int>) async throws {
+        let server = try model()
+        let report = try await run(on: server) { ($0.chat.inputTokens, $0.count, $0.seed) = (lengths, 40, 1) }
+        let total = server.requests.suffix(40).map(Self.tokens).reduce(0, +)
+        #expect(report.completed == 40 && report.chat.inputTokens == total && server.requests.count <= 43)
+        #expect(abs(Double(total) / 20 / Double(lengths.lowerBound + lengths.upperBound) - 1) < 0.03)
+    }
+
+    @Test func aSweepIsCalibratedOnce() async throws {
+        let server = try model()
+        let benchmark = Benchmark(.chat) { ($0.count, $0.chat.inputTokens) = (1, 900...900) }
+        _ = try await benchmark.sweep(over: .connections([1, 1]), on: server.client())
+        #expect(server.requests.count == 3 + 2)
+    }
+
+    @Test func lengthsThatCannotBeReachedAreRefusedBeforeTheRun() async throws {
+        func failure(of lengths: ClosedRange<Int>, on server: LoopbackServer) async -> (any Error)? {
+            await thrown { _ = try await run(on: server) { $0.chat.inputTokens = lengths } }
+        }
+        let silent = try LoopbackServer(.events([Self.word, Self.event("[DONE]")]))
+        #expect(await failure(of: 99...99, on: silent)?.benchmarkKind == .cannotCalibrate)
+        #expect(try await failure(of: 99...99, on: model(context: 33))?.benchmarkKind == .cannotCalibrate)
+        #expect(try await failure(of: 9000...9000, on: model(context: 4096))?.text.includes("may cut") == true)
+        #expect(try await failure(of: 20...20, on: model())?.text.includes("33 tokens") == true)
+        #expect(try await failure(of: 99...99, on: LoopbackServer(.text(status: 401)))?.text.includes("401") == true)
+    }
+
+    @Test(arguments: [(nil, 5, nil), (9...9, 9, 0), (9...9, 8, 2)] as [(ClosedRange<Int>?, Int, Int?)])
+    func answersBelowAFixedLengthAreShort(lengths: ClosedRange<Int>?, longest: Int, count: Int?) async throws {
+        let report = try await run(on: model(longest: longest)) { $0.chat.outputTokens = lengths }
+        #expect(report.chat.shortAnswers == count)
+        #expect(try BenchmarkReport(json: Data(report.json)).chat.shortAnswers == count)
+    }
+
+    @Test(arguments: Path.allCases)
+    func eachTurnHasTheServersOwnAnswersAndAFailureEndsItsConversation(path: Path) async throws {
+        let server = try LoopbackServer { request in
+            let text =
+                Self.openAI(#"{"reasoning":"hm","content":"é\n"}"#) + Self.openAI(#"{"content":"\#(request.index)"}"#)
+            return request.index == 4 ? .text(status: 500) : .events([text, Self.ending])
+        }
+        let benchmark = Benchmark(.chat) { ($0.count, $0.chat.turns, $0.chat.prompts) = (6, 3, ["a", "b", "c"]) }
+        let report = try await benchmark.run(on: path.adapting(server.client()))
+        let sent = server.requests.map(\.body.texts)
+        #expect(report.completed == 5 && sent.map(\.count) == [1, 3, 5, 1, 3, 1])
+        #expect(sent.map { $0[0] } == ["a", "a", "a", "b", "b", "c"])
+        #expect(Array(sent[2].prefix(4)) == sent[1] + ["é\n1"] && sent[1][1] == "é\n0")
+    }
+
+    @Test func aTraceIsSentWhenItIsDueAndEndsWithItsLastAnswer() async throws {
+        let (clock, scratch, server) = (ManualClock(), try Scratch(), try model())
+        let lines = [(9000, 1), (29_000, 4), (13_000, 2), (13_000, 3)].map {
+            #"{"timestamp":\#($0),"input_length":100,"output_length":\#($1)}"#
+        }
+        var benchmark = Benchmark(.chat) { ($0.chat.speed, $0.opensConnectionsAsNeeded) = (2, true) }
+        try await benchmark.chat.readTrace(atPath: scratch.write("trace", lines.joined(separator: "\n")))
+        benchmark.chat.tokenScale = TokenScale(base: 33, perWord: 2)
+        let ended = Locked([Benchmark.Operation]())
+        benchmark.onOperation = { operation in ended.withLock { $0.append(operation) } }
+        let run = benchmark.start(on: server.client(clock: clock))
+        for (count, wait) in [(1, 2), (3, 8)] {
+            try await waitUntil("\(count) have ended") { ended.current.count == count }
+            clock.advance(by: .seconds(wait))
+        }
+        let report = try await run.value
+        let operations = ended.current.sorted { $0.outputTokens ?? 0 < $1.outputTokens ?? 0 }
+        #expect(operations.map { $0.due.timeIntervalSince(operations[0].due).rounded() } == [0, 2, 2, 10])
+        #expect(report.elapsed == .seconds(10) && report.latency.max == .zero && report.chat.outputTokens == 10)
+    }
+
+    @Test func completionsResponsesAndGenerateAreReadInTheirFormats() async throws {
+        let done =
+            #"{"type":"response.completed","response":{"status":"completed","usage":{"input_tokens":7,"output_tokens":5}}}"#
+        let answers: [String: Reply] = [
+            "/v1/completions": .events([Self.event(#"{"choices":[{"text":"a"}]}"#), Self.ending]),
+            "/v1/responses": .events([#"{"type":"response.output_text.delta","delta":"a"}"#, done].map(Self.event)),
+            "/api/generate": .text(#"{"response":"a","done":true,"prompt_eval_count":7,"eval_count":5}"#),
+        ]
+        for (path, answer) in answers {
+            let report = try await run(path, on: LoopbackServer(answer))
+            #expect(report.chat.inputTokens == 14 && report.chat.outputTokens == 10, "\(path)")
         }
     }
 }

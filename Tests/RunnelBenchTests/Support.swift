@@ -1,4 +1,5 @@
 import RunnelKit
+import RunnelQuery
 import TestSupport
 
 @testable import RunnelBench
@@ -43,3 +44,10 @@ extension Error {
 
 /// Within the 1% of a histogram.
 func isNear(_ time: Duration, _ seconds: Double) -> Bool { abs(time.inSeconds - seconds) <= seconds / 100 }
+
+extension Data {
+    /// The text of each message in the body of a chat's request.
+    var texts: [String] {
+        withUnsafeBytes { JSONView($0)?["messages"].elements.compactMap { $0["content"].string } } ?? []
+    }
+}

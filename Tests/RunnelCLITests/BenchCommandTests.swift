@@ -43,6 +43,49 @@ struct BenchCommandTests {
         #expect(result.fails(code, saying: words) && result.output.text.includes("completed"))
     }
 
+    @Test func aFeedRunsAgainstItsOwnServer() async throws {
+        let result = try await shell.run(
+            script: "runnel bench feed -c 3 --count 2 --require '.delivered == 6' --html r.html")
+        #expect(try result.code == 0 && shell.scratch.text("r.html").includes("Lag over time"))
+    }
+
+    @Test func aPublisherAtAnotherOriginGetsItsOwnHeadersAndNoneOfTheSubscribers() async throws {
+        let (feed, publisher) = (
+            try LoopbackServer(.events([":\n"]).fault(.stall, at: .end)), try LoopbackServer(.text())
+        )
+        let flags =
+            #"-H 'X-Key: a' --token-command 'echo t' --publish-header 'X-Writer: b' --publish-body '["{{mark}}"]'"#
+        let result = try await shell.run(
+            script: "runnel bench feed $1 --publish $2 --count 1 --grace 2 " + flags, feed.url("/"), publisher.url("/"))
+        let names: [HeaderName] = ["X-Key", .authorization, "X-Writer", .contentType]
+        #expect(result.fails(18, saying: "1 did not arrive"))
+        #expect(names.map { feed.requests.first?.headers[$0] } == ["a", "Bearer t", nil, nil])
+        #expect(names.map { publisher.requests.first?.headers[$0] } == [nil, nil, "b", "application/json"])
+    }
+
+    @Test func aSearchPrintsEachTrialAndIsExit99IfNonePasses() async throws {
+        let server = try LoopbackServer(.text(status: 503))
+        let result = try await shell.run(
+            script: "runnel bench http $1 --find connections -c 2 --slo latency=1s --duration 0.1 --html r.html",
+            server.url("/"))
+        #expect(result.fails(99, saying: "Trial 2, 1 connection: failed") && result.errors.includes("no load"))
+        #expect(try shell.scratch.text("r.html").includes("latency within 1000 ms"))
+    }
+
+    @Test(arguments: [
+        ("http --find rate", "--slo"), ("http --slo ttft=1s", "latency=50ms"),
+        ("sse --slo latency=1s", "http, chat and ws"),
+        ("http --slo latency=1s --find rate --rate 1,2", "one value"),
+        ("http --slo latency=1s --find rate --attain 99", "0.95"),
+        ("http --slo latency=1s --find connections --rate 1", "--rate"), ("chat --input-tokens 9-1", "500-2000"),
+        ("chat --output-tokens 9 --max-tokens 9", "cannot"), ("chat --speed 2", "--replay"),
+        ("chat --replay f --rate 1", "cannot"),
+        ("feed --publish-body x", "{{mark}}"), ("feed --send x", "ws://"), ("http --ramp 1", "feed"),
+    ])
+    func flagsOfCapacityThatCannotWorkAreRefused(flags: String, words: String) async throws {
+        #expect(try await shell.run(script: "runnel bench " + flags).fails(2, saying: words))
+    }
+
     @Test func aSilentServerIsNoSuccess() async throws {
         let server = try LoopbackServer(.text().fault(.stall, at: .head(after: 0)))
         let result = try await shell.run(
@@ -85,7 +128,7 @@ struct BenchCommandTests {
 
     @Test(arguments: [
         ("http $1 -d 10s", "--duration"), ("http $1 -c 1,2 --rate 1,2", "Only one"), ("http $1 -c 1,", "--connections"),
-        ("http $1 --slo ttft=1", "is for runnel bench chat"), ("chat $1 --slo fast", "ttft="),
+        ("http $1 --model m", "is for runnel bench chat"), ("chat $1 --slo fast", "ttft="),
         ("chat $1 --slo ttft=500", "units"), ("ws $1 --http2-prior-knowledge", "is for runnel bench http, sse"),
         ("http $1 --requests a -X PUT", "cannot be used with"),
         ("http $1 --arrivals poisson", "--rate"),

@@ -44,7 +44,7 @@ struct PromptFile: Sendable {
     private static func read(_ record: String) throws -> (Script, [UInt8])? {
         let start = record.utf8.lazy.filter { !$0.isWhitespace }
         guard !start.starts(with: "[{\"".utf8) else { throw BadLine("is an array, and not one request") }
-        guard start.starts(with: "{\"".utf8) || start.elementsEqual("{}".utf8) else {
+        guard LoadFile.startsAsObject(record) else {
             return (Script(opening: [.user(record)]), (["prompt": JSONNode(record)] as JSONNode).bytes)
         }
         return try LoadFile.withObject(in: record) { json in

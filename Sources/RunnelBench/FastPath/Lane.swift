@@ -26,9 +26,6 @@ final class Lane: ReplyReceiver {
         case failed
     }
 
-    /// The idle limit needs no finer grain, and each note takes a lock and reads the clock.
-    private static let activityInterval: Duration = .milliseconds(2)
-
     /// Begins the next operation as soon as one has succeeded, and returns its request. The task is not woken meanwhile.
     var nextRequest: ((_ now: Duration) -> Outgoing?)?
     /// Is lent the bytes of a reply that has been handed over, while the pipeline waits for them and would not change them.
@@ -43,6 +40,8 @@ final class Lane: ReplyReceiver {
     private let number: Int
     /// `nil` for a lane that hands every reply over.
     private let meter: ReplyMeter?
+    /// The idle limit needs no finer grain, and each note takes a lock and reads the clock.
+    private let activityInterval: Duration
     private var judge: HeadJudge
     private var timer: ReplyTimer?
     private var nextActivity: Duration = .zero
@@ -64,6 +63,7 @@ final class Lane: ReplyReceiver {
         self.number = number
         self.meter = meter
         path = line.path
+        activityInterval = max(path.workload.request.idleLimit / 200, .milliseconds(2))
         judge = HeadJudge(for: path)
     }
 
@@ -203,7 +203,7 @@ final class Lane: ReplyReceiver {
             return
         }
         timer?.restart()
-        nextActivity = time + Self.activityInterval
+        nextActivity = time + activityInterval
         isReused = true
         send(next, over: link)
     }
@@ -216,7 +216,7 @@ final class Lane: ReplyReceiver {
     private func noteActivity(at time: Duration) {
         guard time >= nextActivity else { return }
         timer?.noteActivity()
-        nextActivity = time + Self.activityInterval
+        nextActivity = time + activityInterval
     }
 
     private func hold(_ head: ResponseHead, as state: State) {

@@ -95,8 +95,9 @@ final class Line {
     }
 
     private func makeLink() async throws -> any Link {
-        let request = path.workload.request
-        let connection = try await path.connector.openBareConnection(for: request, timesArrivals: path.timesArrivals)
+        var request = path.workload.request
+        request.call.timesArrivals = path.timesArrivals
+        let connection = try await path.connector.openBareConnection(for: request)
         isMultiplexed = connection.speaksHTTP2
         tally?.noteConnection(isHTTP2: isMultiplexed, setUpTime: connection.metrics.setUpTime)
         guard isMultiplexed else {

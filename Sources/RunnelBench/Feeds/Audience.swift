@@ -21,6 +21,7 @@ final class Audience: Sendable {
             var request = client.located(benchmark.request, for: .stream)
             request.options.totalTimeout = nil
             request.call.refusesSignInPage = true
+            request.call.timesArrivals = client.clock is ContinuousClock
             isSocket = request.target.overHTTP != request.target
             request.target = request.target.overHTTP
             if !isSocket, !request.options.omittedHeaders.contains(.accept) {
@@ -37,12 +38,18 @@ final class Audience: Sendable {
             self.engine = engine
             options = benchmark.feed
         }
+
+        var isTimedByKernel: Bool {
+            request.call.timesArrivals && request.target.scheme == "http" && (isSocket || fastPath != nil)
+        }
     }
 
     /// How long the server gets to take in the last subscription.
     private static let settlingTime: Duration = .seconds(1)
     /// How long repeats of the last message get to arrive.
     private static let lingeringTime: Duration = .milliseconds(100)
+    /// From this many subscribers on, a message takes far longer to reach them all than the engine waits to gather.
+    private static let crowdSize: Int = 1000
     /// Those that the publisher may need, besides the subscribers' own.
     private static let spareConnections: Int = 16
 
@@ -78,6 +85,8 @@ final class Audience: Sendable {
                 try? await Task.sleep(for: .milliseconds(10))
             }
             if subscriberCount > 0 { try? await plan.engine.stopwatch.sleep(for: Self.settlingTime) }
+            plan.engine.setGathersArrivals(plan.isTimedByKernel && subscriberCount >= Self.crowdSize)
+            defer { plan.engine.setGathersArrivals(false) }
             let value = try await body()
             try? await Task.sleep(for: Self.lingeringTime)
             return value

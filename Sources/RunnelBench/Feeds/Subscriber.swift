@@ -6,6 +6,8 @@ final class Subscriber: @unchecked Sendable {
     private let audience: Audience.Plan
     private let ledger: Locked<DeliveryLedger>
     private let lane: Lane?
+    /// Set while it runs.
+    private var watcher: FeedWatcher?
     private var seen = NumberSet()
     private var connectingSince: Duration = .zero
     private var hasConnected: Bool = false
@@ -23,18 +25,16 @@ final class Subscriber: @unchecked Sendable {
     /// Returns when it has failed for good, or its task is cancelled.
     func run() async {
         let watcher = makeWatcher()
+        self.watcher = watcher
         do {
             try await open(watcher)
-            lane?.borrower = { [self] bytes, time in
-                arrival = time
-                defer { arrival = nil }
-                try watcher.read(lent: bytes)
-            }
+            lane?.borrower = { [self] bytes, time in try reading(at: time) { try watcher.read(lent: bytes) } }
             try await watcher.watch()
             throw HTTPError.connectionLost("\(audience.request.target.peer) has ended a subscription for good.")
         } catch  where !Task.isCancelled {
             ledger.withLock { $0.noteFailure(error, hasConnected: hasConnected, at: now) }
         } catch {}
+        self.watcher = nil
         lane?.borrower = nil
         lane?.end()
         lane?.close()
@@ -60,20 +60,30 @@ final class Subscriber: @unchecked Sendable {
         options.acceptsLines = true
         var client = audience.client
         if let lane { client.transport = LaneTransport(lane, firstReply: nil) }
-        guard audience.isSocket else { return watcher(of: client.events(for: audience.request, options: options)) }
-        let plan = FeedPlan(.socket, request: audience.request, options: options, clock: client.clock) { [client] _ in
-            SubscriptionSocket(by: client, subscription: feed.subscription)
+        guard audience.isSocket else { return makeWatcher(of: client.events(for: audience.request, options: options)) }
+        let lend: SubscriptionSocket.Borrower = { [self] batch, age in
+            try reading(at: now - age) { try watcher?.read(lent: batch) }
         }
-        return watcher(of: Feed<Never>(plan, isVerbatim: true) { _, _, _ in nil })
+        let borrower = audience.engine.lendsThreads ? lend : nil
+        let plan = FeedPlan(.socket, request: audience.request, options: options, clock: client.clock) { [client] _ in
+            SubscriptionSocket(by: client, subscription: feed.subscription, borrower: borrower)
+        }
+        return makeWatcher(of: Feed<Never>(plan, isVerbatim: true) { _, _, _ in nil })
     }
 
-    private func watcher<Element>(of feed: Feed<Element>) -> FeedWatcher {
+    private func makeWatcher<Element>(of feed: Feed<Element>) -> FeedWatcher {
         let cursor = audience.options.cursor
         return FeedWatcher(cursor == nil ? feed : feed.resuming(with: .inspected), readsJSON: cursor != nil) { [self] in
             var inspection = Inspection(look(at: $0.data) ? .wanted : .unwanted)
             if let cursor, let json = $0.json { inspection.position = cursor(json) }
             return inspection
         }
+    }
+
+    private func reading(at time: Duration, _ read: () throws -> Void) rethrows {
+        arrival = time
+        defer { arrival = nil }
+        try read()
     }
 
     /// Returns whether the message has a mark.

@@ -21,8 +21,11 @@ struct Engine: Sendable {
         usesRealTime = workload.usesRealTime
     }
 
+    var lendsThreads: Bool { curl != nil }
     var threadCount: Int { curl?.eventLoopCount ?? 1 }
     var threadTimes: [Duration] { curl?.eventLoopTimes ?? [] }
+
+    func setGathersArrivals(_ isOn: Bool) { curl?.setGathersArrivals(isOn) }
 
     /// Starts `work` on an I/O thread, so that replies are timed where their bytes are read.
     /// Only a new task is sure to be there from its first line.
@@ -39,8 +42,11 @@ struct Engine: Sendable {
     #else
     init(of workload: Workload) { stopwatch = Stopwatch(workload.client.clock) }
 
+    var lendsThreads: Bool { false }
     var threadCount: Int { 1 }
     var threadTimes: [Duration] { [] }
+
+    func setGathersArrivals(_ isOn: Bool) {}
 
     func start(onThread number: Int, in group: inout Tasks, _ work: @escaping @Sendable () async throws -> Void)
         async throws

@@ -53,6 +53,10 @@ struct LoadFile {
         try file.finish()
     }
 
+    static func startsAsObject(_ record: String) -> Bool {
+        record.utf8.lazy.filter { !$0.isWhitespace }.starts(with: "{\"".utf8)
+    }
+
     /// Lends a record that must be a JSON object.
     static func withObject<Item>(in line: String, _ read: (JSONView) throws -> Item) throws -> Item {
         try line.withBytes { bytes in
@@ -91,16 +95,16 @@ struct LoadFile {
         throw fault(failure as? BadLine ?? BadLine("is longer than \(Self.recordLimit.asSize)"))
     }
 
-    /// Returns the text that can be split now. A prompt may well start with a bracket, but not with `[{`.
+    /// Returns the text that can be split now. A prompt may well start with a bracket, but not with `[{"`.
     private mutating func decideForm(by text: Data, isLast: Bool) -> Data {
         guard case .undecided(let earlier) = form else { return text }
         let start = earlier + text
-        let signs = Array(start.lazy.filter { !$0.isWhitespace }.prefix(2))
-        guard signs.count == 2 || isLast || start.count > Self.chunkSize else {
+        let signs = Array(start.lazy.filter { !$0.isWhitespace }.prefix(3))
+        guard signs.count == 3 || isLast || start.count > Self.chunkSize else {
             form = .undecided(start: start)
             return Data()
         }
-        form = signs.elementsEqual("[{".utf8) ? .array : .lines
+        form = signs.elementsEqual("[{\"".utf8) ? .array : .lines
         return start
     }
 
@@ -112,6 +116,8 @@ struct LoadFile {
         }
         isEmpty = false
         do {
+            // It would pass for a prompt in plain text.
+            if case .array = form, !Self.startsAsObject(record) { throw BadLine("is not a JSON object") }
             try visit(record)
         } catch let bad as BadLine {
             throw fault(bad)

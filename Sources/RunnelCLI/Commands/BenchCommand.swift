@@ -17,7 +17,6 @@ extension Command {
             "runnel bench http http://localhost:8080/items -c 16 --rate 2000 --duration 30 --require '.latency_ms.p99 < 50'",
             "runnel bench chat http://localhost:8000/v1/chat/completions --model M --find rate --slo ttft=500ms,tpot=50ms --input-tokens 500-2000 --output-tokens 200 --html capacity.html",
             "runnel bench feed http://localhost:2586/tides/sse -c 5000 --ramp 10s --publish http://localhost:2586/tides --rate 20",
-            "runnel bench compare old.json new.json --require '.change_percent.latency_ms.p99 < 10'",
         ],
         groups: [
             OptionGroup(

@@ -43,6 +43,8 @@ package struct CallState: Sendable {
     package var needsHTTP1: Bool = false
     /// Whether even a read fails if it is redirected to a sign-in page, as a benchmark's does: nobody sees the page.
     package var refusesSignInPage: Bool = false
+    /// Whether a connection that is taken over says when the kernel received its bytes.
+    package var timesArrivals: Bool = false
     /// Where the engine puts the connection's writer after a 101.
     package var upgrade: UpgradeSlot?
     /// Lowers ``Request/bufferLimit`` for a transfer that is one of many.

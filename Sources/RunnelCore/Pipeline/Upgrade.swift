@@ -47,5 +47,6 @@ package protocol ConnectionWriter: Sendable {
 /// Takes a connection's bytes on the engine's thread, which saves a copy and a task switch.
 package protocol ByteReceiver: AnyObject {
     /// Returns how many of `bytes` it has had room for. The rest go to the task that reads.
-    func take(_ bytes: UnsafeRawBufferPointer) -> Int
+    /// `age` is how long they had waited to be read, if the call times arrivals.
+    func take(_ bytes: UnsafeRawBufferPointer, age: Duration) -> Int
 }

@@ -8,6 +8,8 @@ actor MultiHandle {
     /// The most idle connections that the shared pool keeps.
     private static let sharedPoolSize: Int = 256
     private static let tunnelsPerRound: Int = 16
+    /// How long a loop that gathers arrivals leaves its sockets alone after a round with few.
+    private static let gatheringTime: Duration = .microseconds(500)
 
     nonisolated let loop: EventLoop
     nonisolated let taskExecutor: EventLoopTaskExecutor
@@ -28,6 +30,7 @@ actor MultiHandle {
     private var timerDeadline: ContinuousClock.Instant?
     private var workAfterPoll: [@Sendable () -> Void] = []
     private var sleepers: LoopSleepers = LoopSleepers()
+    private var gathersArrivals: Bool = false
     private var stopsWhenIdle: Bool = false
 
     nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
@@ -60,6 +63,9 @@ actor MultiHandle {
 
     /// Ends the thread, and closes the kept connections, after the last transfer.
     nonisolated func stopWhenIdle() { post { $0.stopsWhenIdle = true } }
+
+    /// See ``CurlTransport/setGathersArrivals(_:)``.
+    nonisolated func setGathersArrivals(_ isOn: Bool) { post { $0.gathersArrivals = isOn } }
 
     /// Returns when the thread has nothing left to do but exit, or this task is cancelled.
     nonisolated func waitUntilStopped() async { try? await hasStopped.wait { $0 } }
@@ -157,17 +163,24 @@ actor MultiHandle {
             sleepers.setAlarm(of: loop.poller)
             var deadline = workAfterPoll.isEmpty && waitingTunnels.isEmpty ? timerDeadline : .now
             if let due = sleepers.nextDeadline { deadline = min(deadline ?? due, due) }
-            for (socket, readiness) in loop.wait(until: deadline) { serve(socket, readiness) }
+            let events = loop.wait(until: deadline)
+            for (socket, readiness) in events { serve(socket, readiness) }
             collectResults()
             while let work = workAfterPoll.popLast() { work() }
             sleepers.wakeThoseDue()
             loop.runQueuedWork()
             startWaitingTunnels()
             collectResults()
+            if gathersArrivals, events.areFew { gatherArrivals() }
         }
         sleepers.wakeAll()
         pools = PrivatePools(idleLimit: 0)
         curl_multi_cleanup(multi.moveOut())
+    }
+
+    private func gatherArrivals() {
+        let isDue = sleepers.nextDeadline.map { $0 - .now < Self.gatheringTime * 2 } ?? false
+        if !isDue, waitingTunnels.isEmpty { usleep(UInt32(Self.gatheringTime / .microseconds(1))) }
     }
 
     private func serve(_ socket: Int32, _ readiness: Int32) {

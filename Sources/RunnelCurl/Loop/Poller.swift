@@ -10,6 +10,9 @@ final class Poller {
         fileprivate var remaining: Slice<UnsafeBufferPointer<epoll_event>>
         fileprivate let wakeupDescriptor: Int32
 
+        /// Whether there are some, and no more can have been waiting.
+        var areFew: Bool { !remaining.isEmpty && remaining.count < Poller.batchSize }
+
         mutating func next() -> (socket: Int32, readiness: Int32)? {
             while let event = remaining.popFirst() {
                 guard event.data.fd != wakeupDescriptor else { continue }

@@ -5,7 +5,6 @@ import RunnelEngine
 final class BareTunnel: BareConnection {
     struct Wishes {
         let offersHTTP2: Bool
-        let timesArrivals: Bool
     }
 
     let speaksHTTP2: Bool

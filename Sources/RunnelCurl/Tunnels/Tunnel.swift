@@ -62,7 +62,7 @@ final class Tunnel {
         tls = tlsAddress.flatMap { [socket] in TLSSession(at: $0, on: socket) }
         // Until it has its handler.
         isPaused = writer.bare != nil
-        timesArrivals = isPlainSocket && writer.bare?.timesArrivals == true
+        timesArrivals = isPlainSocket && exchange.request.call.timesArrivals
         if timesArrivals { ArrivalTimes.enable(on: socket) }
         var head = ResponseHead()
         head.metrics = easy.connectionMetrics
@@ -154,7 +154,7 @@ final class Tunnel {
             return false
         }
         // A reader that is not waiting has earlier bytes to deal with first.
-        let taken = exchange.isReaderWaiting ? writer.receiver?.take(bytes) ?? 0 : 0
+        let taken = exchange.isReaderWaiting ? writer.receiver?.take(bytes, age: age) ?? 0 : 0
         guard taken < bytes.count else { return false }
         isPaused = !exchange.deliver(bytes.part(taken, bytes.count), evenIfFull: true)
         return true

@@ -6,7 +6,7 @@ package protocol BareConnector: Sendable {
     func obstacleToBareConnection(for request: Request) -> String?
 
     /// Connects to the server of `request`, with its time limits, and sends nothing.
-    func openBareConnection(for request: Request, timesArrivals: Bool) async throws -> any BareConnection
+    func openBareConnection(for request: Request) async throws -> any BareConnection
 
     /// Keeps the time limits of `request` for one reply after another.
     func makeReplyTimer(for request: Request) throws -> ReplyTimer

@@ -18,6 +18,7 @@ final class FeedRun: @unchecked Sendable {
     @exclusivity(unchecked) var reader: BatchReader = BatchReader()
     let position: StreamPosition?
     let stopwatch: Stopwatch
+    var willEndConnection: (() -> Void)?
 
     /// While the errand runs, it alone uses them.
     private let connections: FeedConnections
@@ -39,6 +40,8 @@ final class FeedRun: @unchecked Sendable {
         peer = plan.request?.target.peer ?? "the input"
         times = FeedTimes(plan.options)
     }
+
+    var source: any MessageSource { connections.source }
 
     var resumes: Bool { machine.rules.dropsReplays }
 
@@ -94,9 +97,6 @@ final class FeedRun: @unchecked Sendable {
     func publish() { monitor?.note(machine.tally, position: machine.tally.pending == 0 ? machine.place.position : nil) }
 
     // MARK: Reading on
-
-    /// Takes bytes that the source's `next`, which is waiting, would have read.
-    func load(lent bytes: UnsafeRawBufferPointer) { reader.load(connections.source.batch(of: bytes)) }
 
     /// Waits until there is more to take. Returns `false` at the feed's end, or throws if that is no success.
     @usableFromInline
@@ -232,6 +232,7 @@ final class FeedRun: @unchecked Sendable {
     }
 
     private func endConnection(_ end: Batch.End) {
+        willEndConnection?()
         isOpen = false
         let mayRetry = connections.connectionEnded(end, hasProgressed: machine.takeProgress())
         machine.endConnection(end, mayRetry: mayRetry)

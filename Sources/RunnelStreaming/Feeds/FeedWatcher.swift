@@ -12,15 +12,20 @@ package final class FeedWatcher: @unchecked Sendable {
     private static let backlogLimit: Int = 16
 
     private let run: FeedRun
+    private let source: any MessageSource
     private let inspect: (FeedMessage) -> Inspection
+    /// Whether this connection's further messages can tell the machine nothing but the last event ID.
+    private var isRoutine: Bool = false
 
-    /// The feed must have no time limits and no saved position.
+    /// The feed must have no time limits, no end of its own and no saved position, and must not check for errors.
     package init<Element>(_ feed: Feed<Element>, readsJSON: Bool, inspect: @escaping (FeedMessage) -> Inspection) {
         var plan = feed.plan
         plan.backlogLimit = Self.backlogLimit
         run = plan.makeRun(processing: ProcessingOptions())
         run.machine.rules.lendsJSON = readsJSON
+        source = run.source
         self.inspect = inspect
+        run.willEndConnection = { [weak self] in self?.catchUp() }
     }
 
     /// Makes the first connection.
@@ -32,14 +37,26 @@ package final class FeedWatcher: @unchecked Sendable {
     }
 
     /// Takes the next bytes of the reply. What it throws must become the failure of the reply.
-    package func read(lent bytes: UnsafeRawBufferPointer) throws {
-        run.load(lent: bytes)
+    package func read(lent bytes: UnsafeRawBufferPointer) throws { try read(lent: source.batch(of: bytes)) }
+
+    /// The same for a socket's next messages.
+    package func read(lent batch: Batch) throws {
+        // Among thousands, each machine has left the processor's caches by the next message.
+        if isRoutine, batch.end == nil { return batch.forEachMessage { _ = inspect($0) } }
+        run.reader.load(batch)
         lookAtMessages()
         if case .failed(let error) = run.reader.takeEnd() { throw error }
         if run.machine.isOver { throw Ended() }
+        isRoutine = run.machine.needsOnlyEventIDs && !run.machine.readsJSON
     }
 
     private func lookAtMessages() {
         while run.reader.advance(&run.machine, inspect: inspect) { run.machine.markHandled() }
+    }
+
+    /// Even a batch without bytes has the last event ID.
+    private func catchUp() {
+        if isRoutine { run.machine.endBatch(source.batch(of: UnsafeRawBufferPointer(start: nil, count: 0))) }
+        isRoutine = false
     }
 }

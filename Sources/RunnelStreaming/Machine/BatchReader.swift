@@ -38,7 +38,10 @@ struct BatchReader {
                 machine.endBatch(batch)
                 hasMore = false
             } else {
-                let isTaken = withMessage(readingJSON: machine.readsJSON) { machine.receive($0, inspect: inspect) }
+                var isTaken = false
+                batch.withMessage(index, reading: machine.readsJSON ? json : nil) {
+                    isTaken = machine.receive($0, inspect: inspect)
+                }
                 if !isTaken, machine.takePostponement() { return false }
                 index &+= 1
                 if isTaken { return true }
@@ -55,14 +58,20 @@ struct BatchReader {
             data: batch.withData(of: entry) { Data($0) })
     }
 
+}
+
+extension Batch {
+    func forEachMessage(_ body: (FeedMessage) -> Void) {
+        for index in entries.indices { withMessage(index, reading: nil, body) }
+    }
+
     @inline(__always)
-    private func withMessage(readingJSON: Bool, _ body: (FeedMessage) -> Bool) -> Bool {
-        batch.entries.withUnsafeBufferPointer { entries in
-            batch.bytes.withUnsafeBytes { bytes in
-                guard let entry = entries.baseAddress?.advanced(by: index) else { return false }
+    fileprivate func withMessage(_ index: Int, reading json: JSONReader?, _ body: (FeedMessage) -> Void) {
+        entries.withUnsafeBufferPointer { entries in
+            bytes.withUnsafeBytes { bytes in
+                guard let entry = entries.baseAddress?.advanced(by: index) else { return }
                 let data = bytes.part(entry.pointee.range.lowerBound, entry.pointee.range.upperBound)
-                return body(
-                    FeedMessage(data: data, json: readingJSON ? json.value(of: data) : nil, entry: entry, index: index))
+                body(FeedMessage(data: data, json: json?.value(of: data), entry: entry, index: index))
             }
         }
     }

@@ -57,6 +57,11 @@ struct FeedMachine {
 
     @inline(__always) var readsJSON: Bool { rules.checksAnswers || rules.expectsJSON || rules.lendsJSON }
 
+    /// Whether the position no longer depends on what each message of this connection is.
+    @inline(__always) var needsOnlyEventIDs: Bool {
+        connection.hasHadMessage && !rules.dropsReplays && !positions.followsGreeting
+    }
+
     /// Carries on from an earlier run. Returns the messages that it has left unhandled, which come first.
     mutating func start(at saved: FeedPlace) -> Batch {
         if !saved.position.isEmpty || rules.firstPosition.isEmpty {
@@ -190,8 +195,8 @@ struct FeedMachine {
         }
 
         let isRoutine =
-            connection.hasHadMessage && message.isOrdinary && !rules.dropsReplays && !rules.checksAnswers
-            && failure == nil && inspection.use != .failure && inspection.use != .damaged && !positions.followsGreeting
+            needsOnlyEventIDs && message.isOrdinary && !rules.checksAnswers
+            && failure == nil && inspection.use != .failure && inspection.use != .damaged
             && !(rules.checksWatches && WatchError.mayBe(message))
         guard isRoutine else { return decide(message, inspection, failure: failure) }
         return count(inspection)

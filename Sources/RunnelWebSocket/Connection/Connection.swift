@@ -43,6 +43,8 @@ final class Connection: WebSocket, OwnWebSocket {
 
     func takeWaitingMessage() -> WebSocketMessage? { driver.inbox.takeIfWaiting() }
 
+    func lendMessages(to borrower: MessageBorrower?) { driver.lendMessages(to: borrower) }
+
     func setTimeoutsPaused(_ isPaused: Bool) { driver.setTimeoutsPaused(isPaused) }
 
     /// Only the first call reports on the messages that were sent.

@@ -5,6 +5,7 @@ final class ConnectionDriver: ByteReceiver, Sendable {
     private struct State {
         var machine: WebSocketMachine
         var timer: Task<Void, Never>?
+        var borrower: MessageBorrower?
     }
 
     /// How long a send that met a dead connection waits for the reader to find out why.
@@ -117,7 +118,7 @@ final class ConnectionDriver: ByteReceiver, Sendable {
                 var offset = 0
                 while offset < chunk.count {
                     if inbox.isFull { try await waitForRoomToReceive() }
-                    offset += chunk.withUnsafeBytes { take($0.part(offset, $0.count)) }
+                    offset += chunk.withUnsafeBytes { receive($0.part(offset, $0.count), lentAge: nil) }
                 }
             }
             handle { $0.connectionEnded(with: nil) }
@@ -126,12 +127,16 @@ final class ConnectionDriver: ByteReceiver, Sendable {
         }
     }
 
-    /// Reads `bytes` until the inbox is full, and returns how many it has read.
-    func take(_ bytes: UnsafeRawBufferPointer) -> Int {
+    func take(_ bytes: UnsafeRawBufferPointer, age: Duration) -> Int { receive(bytes, lentAge: age) }
+
+    func lendMessages(to borrower: MessageBorrower?) { state.withLock { $0.borrower = borrower } }
+
+    /// Reads `bytes` until the inbox is full, and returns how many it has read. Only the engine's own have an age.
+    private func receive(_ bytes: UnsafeRawBufferPointer, lentAge: Duration?) -> Int {
         guard !inbox.isFull else { return 0 }
         let now = stopwatch.elapsed
         var offset = 0
-        handle { $0.receive(bytes, offset: &offset, at: now) }
+        handle(at: now, lentAge: lentAge) { $0.receive(bytes, offset: &offset, at: now) }
         return offset
     }
 
@@ -155,10 +160,14 @@ final class ConnectionDriver: ByteReceiver, Sendable {
     // MARK: Actions
 
     /// Frames and messages are queued under the lock, which keeps them in the machine's order. Neither waits.
-    private func handle(at now: Duration? = nil, _ event: (inout WebSocketMachine) throws -> [WebSocketMachine.Action])
+    private func handle(
+        at now: Duration? = nil, lentAge: Duration? = nil,
+        _ event: (inout WebSocketMachine) throws -> [WebSocketMachine.Action]
+    )
         rethrows
     {
         var oldTimers: [Task<Void, Never>?] = []
+        var loan: (messages: [WebSocketMessage], borrower: MessageBorrower)?
         var disconnects = false
         try state.withLock { state in
             state.machine.didWrite(backlog: writer.backlog)
@@ -167,7 +176,11 @@ final class ConnectionDriver: ByteReceiver, Sendable {
                 case .write(let bytes):
                     writer.write(bytes)
                 case .deliver(let messages):
-                    inbox.send(messages)
+                    if lentAge != nil, let borrower = state.borrower, inbox.isEmpty {
+                        loan = (messages, borrower)
+                    } else {
+                        inbox.send(messages)
+                    }
                 case .pingAnswered(let number):
                     answeredPing.update { $0 = max($0, number) }
                 case .endMessages(let result):
@@ -181,6 +194,7 @@ final class ConnectionDriver: ByteReceiver, Sendable {
                 }
             }
         }
+        if let loan, let lentAge { loan.borrower(loan.messages, lentAge) }
         for timer in oldTimers { timer?.cancel() }
         guard disconnects else { return }
         writer.close()

@@ -61,6 +61,9 @@ package protocol BufferingWebSocket: AnyObject, Sendable {
     func takeWaitingMessage() -> WebSocketMessage?
 }
 
+/// Takes messages, and how long their bytes had waited to be read.
+package typealias MessageBorrower = @Sendable ([WebSocketMessage], _ age: Duration) -> Void
+
 /// A socket of Runnel's own, which can say more about its connection than the protocol asks.
 package protocol OwnWebSocket: BufferingWebSocket {
     /// How many messages were not written while the server was listening.
@@ -74,6 +77,9 @@ package protocol OwnWebSocket: BufferingWebSocket {
 
     /// Sends our close frame. Unlike with `close`, no message that comes before the server's is dropped.
     func sendClose()
+
+    /// Lets the engine's thread pass messages to `borrower` as it reads them, unless others are waiting to be received.
+    func lendMessages(to borrower: MessageBorrower?)
 
     /// While paused, time counts toward neither the idle limit nor the ping limit.
     func setTimeoutsPaused(_ isPaused: Bool)
