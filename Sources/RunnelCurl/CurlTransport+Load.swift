@@ -45,13 +45,14 @@ extension CurlTransport: BareConnector {
     }
 
     package func openBareConnection(for request: Request) async throws -> any BareConnection {
-        let wishes = BareTunnel.Wishes(offersHTTP2: configuration.offersHTTP2(for: request))
+        let offersHTTP2 = configuration.offersHTTP2(for: request)
         var request = request
         request.call.purpose = .upgrade
         request.body = nil
         let (exchange, multi) = try makeExchange(for: request)
-        try start(exchange, on: multi, writer: TunnelWriter(for: exchange, on: multi, bare: wishes))
-        return BareTunnel(try await exchange.response(), of: exchange, on: multi, wishes: wishes)
+        try start(
+            exchange, on: multi, writer: TunnelWriter(for: exchange, on: multi, use: .bare(offersHTTP2: offersHTTP2)))
+        return BareTunnel(try await exchange.response(), of: exchange, on: multi, offersHTTP2: offersHTTP2)
     }
 
     package func makeReplyTimer(for request: Request) throws -> ReplyTimer {

@@ -27,13 +27,13 @@ extension StoredRecord {
     /// Reads the bytes that were found at `path`, as `load` does.
     package static func decode(_ stored: Data, from path: String) throws -> Stored<Self> {
         let data = Data(stored.droppingByteOrderMark)
-        guard let version = try? JSONDecoder().decode(Header.self, from: data).version, version > 0 else {
+        guard let version = try? JSONDecoder().decodeUntrusted(Header.self, from: data).version, version > 0 else {
             return .damaged
         }
         guard version <= currentVersion else {
             throw FileError.laterFormat("\(version)", at: path)
         }
-        return (try? JSONDecoder().decode(Self.self, from: data)).map(Stored.found) ?? .damaged
+        return (try? JSONDecoder().decodeUntrusted(Self.self, from: data)).map(Stored.found) ?? .damaged
     }
 
     package func save(to path: String, isPrivate: Bool = false) throws {

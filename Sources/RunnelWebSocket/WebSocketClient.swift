@@ -43,7 +43,11 @@ extension WebSocketClient {
         isolation: isolated (any Actor)? = #isolation,
         _ body: (any WebSocket) async throws -> Result
     ) async throws -> Result {
-        try await connect(request, options: options, reconnects: false, body)
+        // Swift 6.0 refuses to let a result that is not `Sendable` come straight back from `body`.
+        var result: Result?
+        try await connect(request, options: options, reconnects: false) { result = try await body($0) }
+        guard let result else { throw CancellationError() }
+        return result
     }
 
     /// Keeps a WebSocket open, and runs `onConnect` and then `body` for each new connection.
@@ -75,10 +79,10 @@ extension WebSocketClient {
         }
     }
 
-    private func connect<Result>(
+    private func connect(
         _ request: Request, options: WebSocketOptions, reconnects: Bool, isolation: isolated (any Actor)? = #isolation,
-        _ body: (any WebSocket) async throws -> Result
-    ) async throws -> Result {
+        _ body: (any WebSocket) async throws -> Void
+    ) async throws {
         var request = request
         request.startDeadlineOfUnknownLimit(on: clock)
         var call = Call(connecting: &request, reconnects: reconnects, policy: options.retry, clock: clock)
@@ -94,12 +98,11 @@ extension WebSocketClient {
             }
             call.recordOpen()
             do {
-                let result = try await body(socket)
+                try await body(socket)
                 if reconnects, socket.sawEnd, let frame = socket.closeFrame, options.invitesReconnection(after: frame) {
                     throw WebSocketError(frame)
                 }
-                try await socket.closeUncancelled()
-                return result
+                return try await socket.closeUncancelled()
             } catch {
                 try? await socket.closeUncancelled()
                 if socket.hasGivenMessage { call.recordProgress() }

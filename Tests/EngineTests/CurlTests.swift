@@ -14,7 +14,9 @@ struct CurlTests {
         _ = try await CurlTransport.isolated().fetch(
             .post(url, headers: ["Empty": "", "Twice": "1", "Twice": "2"], body: .bytes(Data(count: 2 << 20))))
         _ = try await CurlTransport.isolated().fetch(.post(server.url("/")))
-        #expect(server.requests[0].target == "/a/../b/./c?")
+        // Debian 13's libcurl, 8.14, leaves out an empty query.
+        let dropsEmptyQuery = Libcurl.version.description.hasPrefix("8.14.")
+        #expect(server.requests[0].target == "/a/../b/./c" + (dropsEmptyQuery ? "" : "?"))
         #expect(server.requests[0].headers.map(\.name) == [.host, "Empty", "Twice", "Twice", .contentLength])
         #expect(server.requests[1].headers.contentLength == 0)
     }

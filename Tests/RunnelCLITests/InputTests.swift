@@ -32,7 +32,9 @@ struct InputTests {
         #expect(server.requests.map(\.body) == [Data(#""é""#), bytes])
     }
 
-    @Test(arguments: readers.filter { !$0.includes("--json") })
+    private static let limitedReaders = readers.filter { !$0.includes("--json") }
+
+    @Test(arguments: limitedReaders)
     func aFileOverItsLimitIsRefused(command: String) async throws {
         let result = try await shell.run(script: "truncate -s 65M given; runnel " + command, server.url("/a"))
         #expect(result.fails(63, saying: "64 MiB"))

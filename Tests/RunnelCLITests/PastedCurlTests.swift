@@ -52,7 +52,8 @@ struct PastedCurlTests {
             #expect(result.code == 0, "\(script): \(result.errors)")
         }
         let received = server.requests.map(Self.summary)
-        #expect(received == Array(repeating: try #require(received.first), count: 3))
+        let first = try #require(received.first)
+        #expect(received == Array(repeating: first, count: 3))
     }
 
     @Test func aStreamTakesThemToo() async throws {

@@ -17,6 +17,13 @@ struct ClientCodingTests {
         return client
     }
 
+    @Test(arguments: [[0xFF], [0x01], Array(#"\x"#.utf8), Array(#"\ud800"#.utf8)] as [[UInt8]])
+    func aKeyThatIsNoStringIsAnErrorAndNoTrap(key: [UInt8]) throws {
+        let json = Data(#"{"\"é":":",""#) + Data(key) + Data(#"" :"b"}"#)
+        #expect(throws: HTTPError.self) { try JSONCoding.standard.decode([String: String].self, from: json) }
+        #expect(try JSONCoding.standard.decode([String: Int].self, from: Data(#"{"\"é\n":1}"#)) == ["\"é\n": 1])
+    }
+
     @Test func bodiesAndRepliesUseIt() async throws {
         struct Create: Requestable {
             let path: String = "/"
@@ -64,7 +71,7 @@ struct ClientCodingTests {
         api.middleware = [.editingRequests { $0.body = try .json(User()) }]
         try await api.send(.post("/"))
         let form = try #require(server.requests.first)
-        let boundary = try #require(form.headers[.contentType]?.cut(at: "=").after)
+        let boundary = try #require(form.headers.contentType?[parameter: "boundary"])
         #expect(form.text.includes(Self.snake) && form.text.includes(Self.camel) && form.text.includes(boundary))
         #expect(server.requests.last?.text == Self.snake)
     }

@@ -52,10 +52,12 @@ struct ChecksumListTests {
         #expect(try ChecksumList(data: Data("\(short)\n\(long.suffix(64))"))["b"] == nil)
     }
 
-    @Test(arguments: [
+    private static let senselessLines = [
         "tool.tgz: \(spaced(short.prefix(48)))", "SHA256 hash of f:\nnone", "SHA256 (f) = \(short.dropLast())", "f:",
         "<html>", "WHIRLPOOL (f) = \(long)",
-    ])
+    ]
+
+    @Test(arguments: senselessLines)
     func aLineThatMakesNoSenseIsNamed(text: String) async {
         let error = await thrown { try ChecksumList(data: Data("\(short)  a\n" + text), name: "SUMS") }
         #expect(error?.text.hasPrefix("Could not read SUMS: line 2 is not a checksum and a file name") == true)

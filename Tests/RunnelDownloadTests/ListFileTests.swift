@@ -53,10 +53,12 @@ struct ListFileTests {
         #expect(error?.text.includes("Line 2 of SUMS") == true)
     }
 
-    @Test(arguments: [
+    private static let unusableManifests = [
         ("# nothing\n", "no file"), ("\(md5)  -\n", "no file name"),
         ("\(md5)  a\n\(String(repeating: "c", count: 32))  a\n", "another checksum than line 1"),
-    ])
+    ]
+
+    @Test(arguments: unusableManifests)
     func aManifestThatCannotDriveADownloadSaysWhy(text: String, words: String) async {
         #expect(await thrown { try manifest(text) }?.text.includes(words) == true)
     }

@@ -4,7 +4,7 @@ import TestSupport
 import Testing
 
 struct NamingTests {
-    @Test(arguments: [
+    private static let names = [
         ("", "/a/tide%20table.csv?x=1", "tide table.csv"), ("inline", "/", "index.html"), ("", "/%2E%2E%2Fup", "up"),
         ("attachment; FileName = \"a;b.txt\"", "/u", "a;b.txt"),
         ("attachment; filename=plain; filename*=utf-8'de'%C3%BCber", "/u", "über"),
@@ -17,7 +17,9 @@ struct NamingTests {
             "attachment; filename=\(String(repeating: "é", count: 200)).tar.gz", "/u",
             String(repeating: "é", count: 113) + ".tar.gz"
         ),
-    ])
+    ]
+
+    @Test(arguments: names)
     func theNameIsOneSafeComponent(disposition: String, target: String, expected: String) async throws {
         let scratch = try Scratch()
         let server = try LoopbackServer(.text("x", headers: [.contentDisposition: disposition]))

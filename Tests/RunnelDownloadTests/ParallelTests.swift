@@ -121,11 +121,12 @@ struct ParallelTests {
         #expect(server.requests.count { $0.method == .get } == 2)
     }
 
+    @Sendable private static func hasRoom() async throws -> Bool {
+        try File(FileManager.default.temporaryDirectory.path, .read).freeSpace ?? .max > 5 << 30
+    }
+
     /// The file is sparse, but room for all of it is checked first.
-    @Test(
-        .enabled("the temporary folder has less than 5 GiB free") {
-            try File(FileManager.default.temporaryDirectory.path, .read).freeSpace ?? .max > 5 << 30
-        })
+    @Test(.enabled("the temporary folder has less than 5 GiB free", hasRoom))
     func offsetsPastFourGibibytes() async throws {
         let size = 5 << 30
         let server = try LoopbackServer { request in

@@ -7,7 +7,7 @@ struct ReachabilityTests {
     private static let offline: HTTPError = .transport(TransportFailure(.offline, "No route.", mayHaveBeenSent: false))
     private static let unshare: String = "unshare --map-root-user --net"
 
-    private static func canMakeNamespace() async throws -> Bool {
+    @Sendable private static func canMakeNamespace() async throws -> Bool {
         try await Child(script: "\(unshare) ip link add v0 type veth peer name v1").finish().code == 0
     }
 
@@ -48,7 +48,7 @@ struct ReachabilityTests {
         #expect(await error?.kind == .offline && stub.requests.count == 1)
     }
 
-    @Test(.enabled("no network namespace can be made here") { try await canMakeNamespace() })
+    @Test(.enabled("no network namespace can be made here", canMakeNamespace))
     func netlinkFollowsRoutesAndLinks() async throws {
         try await inProcessOfItsOwn(under: Self.unshare, changeTheNetwork)
     }

@@ -3,6 +3,11 @@ import RunnelQuery
 import Testing
 
 struct SyntaxTests {
+    private func faultPosition(_ parse: () throws -> Any) -> Int? {
+        guard case .failure(let error) = Result(catching: parse) else { return nil }
+        return (error as? ExpressionError)?.position
+    }
+
     @Test(arguments: [
         ("", 1), ("a", 1), ("..", 2), (".a.", 4), (".a[", 4), (".a[x]", 4), (".a[1:2]", 5), (".a?", 3), ("[]", 1),
         (".é | length", 4), (".a + .b", 4), (".a, .b", 3), (#".["a]"#, 3), (#".["\(.a)"]"#, 3), ("{a: .a}", 1),
@@ -10,7 +15,7 @@ struct SyntaxTests {
         (".a[99999999999999999999]", 4),
     ])
     func aSelectionIsRefusedWhereItGoesWrong(text: String, position: Int) {
-        #expect(#expect(throws: ExpressionError.self) { try JSONSelection(text) }?.position == position)
+        #expect(faultPosition { try JSONSelection(text) } == position)
     }
 
     @Test(arguments: [
@@ -19,7 +24,7 @@ struct SyntaxTests {
         ("select(.a)", 1), (".a == 01", 7),
     ])
     func aConditionIsRefusedWhereItGoesWrong(text: String, position: Int) {
-        #expect(#expect(throws: ExpressionError.self) { try JSONCondition(text) }?.position == position)
+        #expect(faultPosition { try JSONCondition(text) } == position)
     }
 
     @Test(arguments: [".ids[]", "[.a]", ".a == 1"])
@@ -33,7 +38,7 @@ struct SyntaxTests {
         }
         let json = Data(#"{"a":1}"#)
         #expect(try JSONCondition(nested(64)).matches(json))
-        #expect(#expect(throws: ExpressionError.self) { try JSONCondition(nested(100_000)) }?.position == 65)
+        #expect(faultPosition { try JSONCondition(nested(100_000)) } == 65)
         #expect(throws: ExpressionError.self) { try JSONSelection("." + String(repeating: "[]", count: 65)) }
         #expect(try JSONCondition(String(repeating: ".b or ", count: 5000) + ".a").matches(json))
     }

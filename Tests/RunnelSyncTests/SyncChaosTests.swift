@@ -26,7 +26,9 @@ struct SyncChaosTests {
             try await copy.sync(remote).succeeds("+b.bin", "~a.txt") && remote.takeTransfers() == ["a.txt", "b.bin"])
     }
 
-    @Test(arguments: Remote.Kind.allCases.enumerated().map { ($1, $0) })
+    private static let seededKinds = Remote.Kind.allCases.enumerated().map { ($1, $0) }
+
+    @Test(arguments: seededKinds)
     func successMeansACopyAndNoEditIsLost(kind: Remote.Kind, seed: Int) async throws {
         var random = SeededRandom(seed: seed)
         let remote = try Remote(kind, ["always": Data()])

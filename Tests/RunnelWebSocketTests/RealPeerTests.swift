@@ -22,12 +22,12 @@ struct RealPeerTests {
         asyncio.run(main())
         """
 
-    private static func isAvailable() async throws -> Bool {
+    @Sendable private static func isAvailable() async throws -> Bool {
         guard Installed.has("nginx", "openssl", "tinyproxy") else { return false }
         return try await Child(script: "/usr/bin/python3 -c 'import websockets'").finish().code == 0
     }
 
-    @Test(.enabled("nginx, tinyproxy and python3-websockets are not all installed") { try await isAvailable() })
+    @Test(.enabled("nginx, tinyproxy and python3-websockets are not all installed", isAvailable))
     func plainSecureProxiedAndLocalWithCompression() async throws {
         let files = try await Nginx().files
         let proxy = try await Tinyproxy()

@@ -33,7 +33,7 @@ public struct JSONCoding: Sendable {
     /// Decodes a value, or throws ``HTTPError/decoding(_:)`` with the key path.
     public func decode<Value: Decodable>(_ type: Value.Type, from data: Data) throws -> Value {
         do {
-            return try coders.decoder.decode(type, from: data)
+            return try coders.decoder.decodeUntrusted(type, from: data)
         } catch {
             throw HTTPError.decoding(DecodingFailure(error, body: data))
         }

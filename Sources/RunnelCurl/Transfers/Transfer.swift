@@ -70,8 +70,8 @@ final class Transfer {
             try easy.set(CURLOPT_CONNECT_ONLY, true)
             try easy.set(CURLOPT_HTTPPROXYTUNNEL, true)
         }
-        if let bare = writer?.bare, request.target.scheme == "https" {
-            try TLSSession.prepare(easy, offersHTTP2: bare.offersHTTP2)
+        if case .bare(let offersHTTP2) = writer?.use, request.target.scheme == "https" {
+            try TLSSession.prepare(easy, offersHTTP2: offersHTTP2)
         }
         if configuration.offersHTTP2(for: request) { HTTP2Log.prepare(easy) }
         try installCallbacks(in: easy)
@@ -217,7 +217,7 @@ final class Transfer {
         guard isFirstAttempt() else { return false }
         progress.wasSent = true
         progress.usedKeptConnection = easy?.number(CURLINFO_NUM_CONNECTS) == 0
-        if writer?.bare != nil, request.target.scheme == "https" { tlsAddress = easy.flatMap(TLSSession.address) }
+        if case .bare = writer?.use, request.target.scheme == "https" { tlsAddress = easy.flatMap(TLSSession.address) }
         if configuration.offersHTTP2(for: request) {
             connection = socketPair()
             try? easy?.set(CURLOPT_VERBOSE, true)

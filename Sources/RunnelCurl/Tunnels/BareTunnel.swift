@@ -3,8 +3,9 @@ import RunnelEngine
 
 /// A tunnel, as a caller that speaks HTTP itself holds it.
 final class BareTunnel: BareConnection {
-    struct Wishes {
-        let offersHTTP2: Bool
+    /// It is made and called on one event loop.
+    private struct LoopClosure: @unchecked Sendable {
+        let call: () -> Bool
     }
 
     let speaksHTTP2: Bool
@@ -15,13 +16,13 @@ final class BareTunnel: BareConnection {
     /// Releasing it closes the connection.
     private let body: ResponseBody
 
-    init(_ opening: Response, of exchange: Exchange, on multi: MultiHandle, wishes: Wishes) {
+    init(_ opening: Response, of exchange: Exchange, on multi: MultiHandle, offersHTTP2: Bool) {
         self.exchange = exchange
         self.multi = multi
         body = opening.body
         metrics = opening.head.metrics
         let agreement = multi.assumeIsolated { $0.tunnel(of: exchange)?.tls?.hasAgreedOnHTTP2 }
-        speaksHTTP2 = exchange.request.target.scheme == "https" ? agreement == true : wishes.offersHTTP2
+        speaksHTTP2 = exchange.request.target.scheme == "https" ? agreement == true : offersHTTP2
         // The total time limit is for one request, and not for the connection.
         exchange.endRequest()
     }
@@ -42,9 +43,8 @@ final class BareTunnel: BareConnection {
     }
 
     func poll(every interval: Duration, _ look: @escaping () -> Bool) {
-        nonisolated(unsafe) let look = look
-        Task.detached(executorPreference: multi.taskExecutor) { [exchange] in
-            repeat { try await Task.sleep(for: interval) } while !exchange.hasEnded && look()
+        Task.detached(executorPreference: multi.taskExecutor) { [exchange, look = LoopClosure(call: look)] in
+            repeat { try await Task.sleep(for: interval) } while !exchange.hasEnded && look.call()
         }
     }
 

@@ -61,7 +61,7 @@ final class Tunnel {
         isPlainSocket = !usesTLS && !usesProxy
         tls = tlsAddress.flatMap { [socket] in TLSSession(at: $0, on: socket) }
         // Until it has its handler.
-        isPaused = writer.bare != nil
+        isPaused = writer.use != .upgrade
         timesArrivals = isPlainSocket && exchange.request.call.timesArrivals
         if timesArrivals { ArrivalTimes.enable(on: socket) }
         var head = ResponseHead()

@@ -3,6 +3,13 @@ import RunnelEngine
 
 /// The side of a bare connection that tasks hold: what they have queued, on its way to the loop.
 final class TunnelWriter: ConnectionWriter {
+    /// What a connection is for.
+    enum Use: Equatable {
+        case upgrade
+        /// A ``ConnectionHandler`` speaks HTTP on it.
+        case bare(offersHTTP2: Bool)
+    }
+
     private struct State {
         var queued: [UInt8] = []
         /// Queued, or taken and not yet written.
@@ -12,15 +19,14 @@ final class TunnelWriter: ConnectionWriter {
 
     /// It gets the connection's bytes while the exchange's reader waits. Only the loop's thread uses it.
     nonisolated(unsafe) var receiver: (any ByteReceiver)?
-    /// Set if the connection is for a ``ConnectionHandler``.
-    let bare: BareTunnel.Wishes?
+    let use: Use
 
     private let exchange: Exchange
     private let multi: MultiHandle
     private let state: Condition<State> = Condition(State())
 
-    init(for exchange: Exchange, on multi: MultiHandle, bare: BareTunnel.Wishes? = nil) {
-        self.bare = bare
+    init(for exchange: Exchange, on multi: MultiHandle, use: Use = .upgrade) {
+        self.use = use
         self.exchange = exchange
         self.multi = multi
     }

@@ -48,7 +48,7 @@ actor DownloadJob {
 
     private func preview() async throws -> DownloadPreview {
         guard naming.isPipe else {
-            return try await conclude { probe, plan, _ in try await DownloadPreview(of: plan, by: probe) }
+            return try await conclude { probe, plan, _ in try await probe.preview(of: plan) }
         }
         defer { sources.first.dropUnreadReply() }
         _ = try naming.checksum(for: naming.guess, in: context.options)

@@ -78,7 +78,9 @@ actor SmallFileWriter {
             try willChange(.sync)
             if draft.status.device != synced { try draft.file.sync() }
         }
-        drafts = each(drafts) { end($0.source, with: .success(try rename($0).of($0.source.version))) }
+        var renamed: [DownloadedFile] = []
+        drafts = each(drafts) { renamed.append(try rename($0).of($0.source.version)) }
+        for (draft, file) in zip(drafts, renamed) { end(draft.source, with: .success(file)) }
         let folders = Set(drafts.map { File.folder(of: $0.source.path) })
         drafts = []
         for folder in folders { try? File(folder, .read).sync() }

@@ -46,7 +46,7 @@ actor WorkerPool {
 
     /// Returns once `work` has been done for each item. An error from it ends the list.
     func run(
-        _ items: some Sequence<DownloadItem> & Sendable, didCount: (Int) -> Void = { _ in },
+        _ items: some Sequence<DownloadItem> & Sendable, didCount: @Sendable (Int) -> Void = { _ in },
         work: @escaping @Sendable (ListEntry) async throws -> Void
     ) async throws {
         // A file's working files must keep clear of the list's other files, even of those that come much later.

@@ -29,23 +29,22 @@ public struct DownloadPreview: Equatable, Sendable {
     }
 }
 
-extension DownloadPreview {
+extension Probe {
     /// Sends the request with which the plan would begin, and so fails where that would.
-    init(of plan: DownloadPlan, by probe: isolated Probe) async throws {
-        let place = probe.place
-        let version = if case .keep = plan { FileVersion() } else { try await probe.confirmRemote() }
-        let state: State =
+    func preview(of plan: DownloadPlan) async throws -> DownloadPreview {
+        let version = if case .keep = plan { FileVersion() } else { try await confirmRemote() }
+        let state: DownloadPreview.State =
             switch plan {
             case .keep: .current
             case .fetch: .missing
             case .takeUp: .partial
-            case .resume: try probe.wouldResume(version) ? .partial : .missing
-            case .replace: probe.facts.overwrites ? .different : .missing
-            case .replaceUnlessEqual: try await probe.hasServersBytes() ? .current : .different
+            case .resume: try wouldResume(version) ? .partial : .missing
+            case .replace: facts.overwrites ? .different : .missing
+            case .replaceUnlessEqual: try await hasServersBytes() ? .current : .different
             case .refuse: .different
             }
         if state != .current, state != .different { try File.checkWritable(folder: File.folder(of: place.path)) }
-        self.init(
-            state: state, size: state == .current ? probe.facts.existing?.size : version.size, path: place.givenPath)
+        return DownloadPreview(
+            state: state, size: state == .current ? facts.existing?.size : version.size, path: place.givenPath)
     }
 }

@@ -107,7 +107,7 @@ final class DiskCacheStorage: CacheStorage {
             line += piece.prefix { $0 != .lineFeed }
             if piece.contains(.lineFeed) { break }
         }
-        let preamble = try JSONDecoder().decode(Preamble.self, from: line)
+        let preamble = try JSONDecoder().decodeUntrusted(Preamble.self, from: line)
         guard preamble.version == Preamble.currentVersion, preamble.entry.variant == variant else { return nil }
         return (file, preamble, Int64(line.count) + 1)
     }

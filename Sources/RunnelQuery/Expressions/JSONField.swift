@@ -24,7 +24,7 @@ package struct JSONField: Sendable {
         guard alternatives.paths.count == 1, let base = root.text.baseAddress else { return nil }
         func replacing(_ part: UnsafeRawBufferPointer, with text: [UInt8]) -> [UInt8] {
             let start = part.baseAddress.map { $0 - base } ?? 0
-            return Array(root.text[..<start]) + text + root.text[(start + part.count)...]
+            return Array(root.text[..<start]) + text + Array(root.text[(start + part.count)...])
         }
         var rest = alternatives.paths[0].steps[...]
         var place = root

@@ -68,7 +68,7 @@ struct PositionDraft {
         }
         guard fields.count == 4, fields.prefix(3).allSatisfy((0...size).contains),
             fields[0] + fields[1] + fields[2] <= size,
-            let contents = try? JSONDecoder().decode(
+            let contents = try? JSONDecoder().decodeUntrusted(
                 Contents.self, from: file.read(upTo: Int(fields[1]), at: fields[0])),
             contents.boot == currentBoot, contents.record.run == saved.run, contents.start >= 0
         else { return nil }
@@ -86,7 +86,8 @@ struct PositionDraft {
         guard saved.version == 2, saved.run != nil else { return nil }
         let (checksum, line) = String(utf8: try file.read(upTo: 1 << 20, at: 0)).cut(at: "\n").before.cut(at: " ")
         let json = Data((line ?? "").utf8)
-        guard checksum == "\(crc32(of: json))", let contents = try? JSONDecoder().decode(Contents.self, from: json)
+        guard checksum == "\(crc32(of: json))",
+            let contents = try? JSONDecoder().decodeUntrusted(Contents.self, from: json)
         else { return nil }
         return contents.boot == currentBoot && contents.record.run == saved.run ? contents.record : nil
     }

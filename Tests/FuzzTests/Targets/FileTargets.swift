@@ -50,7 +50,7 @@ extension FuzzTarget {
             }
             if case .found(let record) = try? PositionRecord.load(from: path) { _ = try record.output?.describes(file) }
             _ = (try? TusRecord.load(from: path), try? FileTokenStore(path: path).load()?.hasExpired)
-            let entry = try? JSONDecoder().decode(CacheEntry.self, from: Data(bytes))
+            let entry = try? JSONDecoder().decodeUntrusted(CacheEntry.self, from: Data(bytes))
             _ = entry?.response(body: Data(), to: .get("/"), at: Date()).head.status.description
         }
     }
