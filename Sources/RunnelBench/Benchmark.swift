@@ -2,7 +2,7 @@ import RunnelCore
 import RunnelStreaming
 import RunnelWebSocket
 
-/// Load against a server of your own. It sends no probe, and retries no failure.
+/// Load against a server of your own. It retries no failure.
 ///
 /// ```swift
 /// var benchmark = Benchmark(.http, request: .get("http://localhost:8080/items"))

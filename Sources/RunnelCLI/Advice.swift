@@ -103,7 +103,7 @@ extension Advice {
         switch error.kind {
         case .unfinished: "if the server is only slow, --grace waits longer"
         case .nothingMeasured: "try a longer --duration"
-        case .lostMessages: "if they are only late, --grace waits longer, and --require '.lost < N' accepts some"
+        case .lostMessages: "--grace waits longer for late ones, and --cursor resumes a feed that has no event IDs"
         case .cannotCalibrate: "--prompt-words sets a length in words instead"
         case .extraMessages: "--reply-match says which one is"
         case .cannotMultiplex:

@@ -18,13 +18,16 @@ enum Main {
                 let context = Context(arguments: arguments, console: console, interrupts: interrupts)
                 try await interrupts.run { try await arguments.command.run(context) }
             }
-            exit(0)
+            end(with: .success)
         } catch {
             let failure = Failure(error)
             console.report(failure)
-            exit(failure.exitCode.rawValue)
+            end(with: failure.exitCode)
         }
     }
+
+    /// All output has been written. The exit handlers of the TLS libraries would only free memory, which takes a while.
+    private static func end(with code: ExitCode) -> Never { _exit(code.rawValue) }
 
     private static func tuneAllocator() {
         // By default glibc gives each freed chunk of a transfer back to the system, and the next one is faulted in anew.

@@ -159,13 +159,16 @@ struct BenchTests {
         }
         let result = Locked<BenchmarkReport?>(nil)
         let ended = Locked(0)
-        async let _ = result.replace(
-            with: try? run(.http, on: server) {
-                $0.warmup = .seconds(1)
-                $0.connections = 2
-                $0.count = 2
-                $0.onOperation = { _ in ended.withLock { $0 += 1 } }
-            })
+        let running = Task {
+            result.replace(
+                with: try? await run(.http, on: server) {
+                    $0.warmup = .seconds(1)
+                    $0.connections = 2
+                    $0.count = 2
+                    $0.onOperation = { _ in ended.withLock { $0 += 1 } }
+                })
+        }
+        defer { running.cancel() }
         try await waitUntil("the run has ended") {
             if ended.current == 2 { clock.advance(by: .seconds(10)) }
             return result.current != nil

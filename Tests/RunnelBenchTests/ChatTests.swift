@@ -238,6 +238,12 @@ struct ChatTests {
         #expect(abs(Double(total) / 20 / Double(lengths.lowerBound + lengths.upperBound) - 1) < 0.03)
     }
 
+    @Test(arguments: [(2048, true), (2250, false)])
+    func promptsThatAreCutALittleFailTheRunAfterwards(context: Int, fails: Bool) async throws {
+        let report = try await run(on: model(context: context)) { $0.chat.inputTokens = 2250...2250 }
+        #expect(await (report.verdict()?.benchmarkKind == .cannotCalibrate) == fails && report.completed == 2)
+    }
+
     @Test func aSweepIsCalibratedOnce() async throws {
         let server = try model()
         let benchmark = Benchmark(.chat) { ($0.count, $0.chat.inputTokens) = (1, 900...900) }

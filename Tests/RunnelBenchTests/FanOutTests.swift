@@ -90,7 +90,8 @@ struct FanOutTests {
     /// Three subscribers, and eight messages one after another.
     private func run(
         _ form: String = "/sse", on server: LoopbackServer, path: Path = .fast,
-        _ adjust: (inout Benchmark) -> Void = { _ in }
+        _ adjust: (inout Benchmark) -> Void = { _ in },
+        progress: @escaping @Sendable (BenchmarkReport) -> Void = { _ in }
     ) async throws -> BenchmarkReport {
         let url = form == "/ws" ? "ws" + server.url(form).dropFirst(4) : server.url(form)
         let benchmark = Benchmark(.feed, .get(url)) {
@@ -100,7 +101,7 @@ struct FanOutTests {
             $0.feed.retry.backoff.initial = .milliseconds(1)
             adjust(&$0)
         }
-        return try await benchmark.run(on: path.adapting(server.client()))
+        return try await benchmark.run(on: path.adapting(server.client()), progress: progress)
     }
 
     private func counts(of report: BenchmarkReport) -> [Int] {
@@ -111,7 +112,7 @@ struct FanOutTests {
     // MARK: Parts
 
     @Test func aMarkIsFoundOnceInAnyWrappingUnlessItIsChangedOrAnotherRuns() {
-        let (marks, sent) = (Marks(), [Mark(number: 7, due: .microseconds(1234)), Mark(number: 0, due: .never)])
+        let (marks, sent) = (MarkCoder(), [Mark(number: 7, due: .microseconds(1234)), Mark(number: 0, due: .never)])
         let texts = sent.map(marks.text)
         func found(in text: String) -> [Mark] {
             var found: [Mark] = []
@@ -120,7 +121,7 @@ struct FanOutTests {
         }
         #expect(texts.joined().utf8.allSatisfy { $0.isLetter || $0.isDigit || $0.isOne(of: "-") })
         #expect(found(in: "r\(texts[0].prefix(12))\(texts[0])0\(texts[1]),\(texts[0])\(texts[1])") == sent)
-        #expect(found(in: Marks().text(of: sent[0])).isEmpty && found(in: "").isEmpty)
+        #expect(found(in: MarkCoder().text(of: sent[0])).isEmpty && found(in: "").isEmpty)
         for place in 0..<texts[0].count {
             var changed = Array(texts[0])
             changed[place] = changed[place] == "1" ? "2" : "1"
@@ -138,6 +139,9 @@ struct FanOutTests {
         #expect((0..<3300).allSatisfy { numbers.contains($0) == reference.contains($0) })
         for number in 0..<4000 where number != 3500 { numbers.insert(number) }
         #expect(numbers.gapCount == 1)
+        var bounded = NumberSet(gapLimit: 2)
+        for number in stride(from: 0, to: 640, by: 2) { bounded.insert(number) }
+        #expect(bounded.gapCount == 2 && bounded.contains(447) && !bounded.contains(449))
     }
 
     @Test func anArrivalCountsOnlyIfItsMessageIsMeasuredAndPublished() {
@@ -148,7 +152,7 @@ struct FanOutTests {
         #expect(ledger.figures.delivered == 0)
         for mark in marks.prefix(3) { ledger.noteReply(to: mark, isSuccess: mark.number == 1) }
         for mark in marks { ledger.noteArrival(of: mark, isFirst: true, at: .seconds(6)) }
-        for mark in marks.prefix(2) { ledger.noteArrival(of: mark, isFirst: false, at: .seconds(9)) }
+        for mark in marks { ledger.noteArrival(of: mark, isFirst: false, at: .seconds(9)) }
         let figures = ledger.figures
         #expect(figures.delivered == 2 && figures.repeated == 1 && figures.timeline.steps.map(\.work.completed) == [2])
         #expect(figures.lag.min == .seconds(3) && figures.lag.max == .seconds(5))
@@ -178,9 +182,15 @@ struct FanOutTests {
 
     @Test func aLossFailsUnlessAConditionMentionsItAndSurvivesBeingStored() async throws {
         let server = try Broker.start(copies: { subscription, id in subscription == 1 && id == 3 ? 0 : 1 })
-        let run = try await run(on: server) { $0.grace = .seconds(2) }
+        let isDone = Gate()
+        let running = Task {
+            try await self.run(on: server, progress: { if $0.feed.delivered == 23 { isDone.open() } })
+        }
+        try await waitUntil("all else has arrived") { isDone.isOpen }
+        running.cancel()
+        let run = try await running.value
         let report = try BenchmarkReport(json: Data(run.json))
-        #expect(report.feed.lost >= 1 && report.feed.delivered + report.feed.lost == 3 * report.completed)
+        #expect(counts(of: report) == [3, 8, 23, 1, 0, 0])
         #expect(counts(of: report) == counts(of: run) && report.html(title: "t").includes("Lag over time"))
         #expect(await run.verdict(".lag_ms.p50 >= 0")?.benchmarkKind == .lostMessages)
         #expect(await run.verdict(".lost < 24 and .errors < 8") == nil)
@@ -199,7 +209,7 @@ struct FanOutTests {
         let server = try Broker.start(refusal: { [0: .text(status: 403), 5: .text(status: 503)][$0.index] })
         let report = try await run(on: server)
         #expect(counts(of: report) == [2, 7, 14, 0, 0, 0] && report.errorsByCause == ["403": 1, "503": 1])
-        #expect(await report.verdict()?.text.includes("403") == true && report.errorRate == 2.0 / 11)
+        #expect(await report.verdict()?.text.includes("403") == true && report.errorRate == 1.0 / 3)
     }
 
     @Test(arguments: [

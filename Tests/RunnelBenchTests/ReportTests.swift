@@ -88,8 +88,8 @@ struct ReportTests {
         let bytes = Array(original.json.utf8)
         var refusedCount = 0
         for start in bytes.indices.dropFirst() where bytes[start].isDigit && bytes[start - 1].isOne(of: ":,[") {
-            let edited = Data(
-                bytes[..<start] + replacement.utf8 + bytes[start...].drop { $0.isDigit || $0.isOne(of: ".") })
+            let rest = bytes[start...].drop { $0.isDigit || $0.isOne(of: ".") }
+            let edited = Data(bytes[..<start]) + Data(replacement) + Data(rest)
             _ = try? compare(original.json, edited.text).description
             guard let report = try? BenchmarkReport(json: edited) else {
                 refusedCount += 1

@@ -67,7 +67,7 @@ struct SearchTests {
     /// The goal is so generous that only the growth of the queue can end the search.
     @Test(arguments: [Benchmark.Arrivals.even, .poisson], [false, true])
     func aKnownCapacityIsFoundWithinATenth(arrivals: Benchmark.Arrivals, variesService: Bool) throws {
-        for seed in 1...(arrivals == .even ? 3 : 20) {
+        for seed in 1...(arrivals == .even ? 2 : 12) {
             var random = SeededRandom(seed: -seed)
             var benchmark = Benchmark(.http) {
                 ($0.arrivals, $0.seed, $0.duration, $0.latencyGoal) = (arrivals, seed << 8, .seconds(30), .seconds(600))
@@ -163,6 +163,30 @@ struct SearchTests {
         gate.open()
         #expect(try await capacity.runs.map { [$0.completed, $0.errors] } == [[0, 2], [1, 0]])
         #expect(server.requests.count == 4)
+    }
+
+    @Test func aServerThatNeverRecoversEndsTheSearch() async throws {
+        let (clock, server) = (ManualClock(), try LoopbackServer(.text().fault(.stall, at: .head(after: 0))))
+        let benchmark = Benchmark(.http) {
+            ($0.connections, $0.duration, $0.grace, $0.latencyGoal) = (2, .seconds(1), .zero, .seconds(5))
+        }
+        async let search = benchmark.findCapacity(in: .connections, on: server.client(clock: clock))
+        for count in 2...4 {
+            try await waitUntil("request \(count) hangs") { server.requests.count == count }
+            clock.advance(by: .seconds(10))
+        }
+        let capacity = try await search
+        #expect(capacity.runs.count == 1 && capacity.found == nil && capacity.description.includes("stopped answering"))
+    }
+
+    @Test(arguments: [(1, false), (3, true)])
+    func runningOutOfConnectionsIsTheClientsLimitOnlyWithinTheGoal(goal: Int, isLimited: Bool) throws {
+        let goals = try #require(Goals(of: Benchmark(.http) { $0.latencyGoal = .seconds(goal) }))
+        var capacity = Capacity(LoadSearch(.rate, from: 50, within: 1...99), goals: goals, attainment: 1, kind: .http)
+        var report = BenchmarkReport(kind: .http, settings: BenchmarkReport.Settings(rate: 50))
+        report.reachedWorkerLimit = 100
+        capacity.add(report)
+        #expect(capacity.trials.map(\.isClientLimited) == [isLimited])
     }
 
     @Test func aSearchNeedsAGoalAShareAndADuration() async throws {

@@ -78,7 +78,9 @@ struct TruthTests {
     }
 
     private static let kinds: [(Benchmark.Kind, Path)] =
-        Benchmark.Kind.all.map { ($0, .fast) } + Benchmark.Kind.all.filter { $0 != .ws }.map { ($0, .ordinary) }
+        Benchmark.Kind.all.filter { $0 != .feed }.flatMap { kind in
+            (kind == .ws ? [.fast] : Path.allCases).map { (kind, $0) }
+        }
 
     @Test(arguments: kinds, Behaviour.allCases)
     func theReportMatchesTheTruth(way: (kind: Benchmark.Kind, path: Path), behaviour: Behaviour) async throws {

@@ -48,6 +48,12 @@ struct WorkloadTests {
         #expect(request.method == .post && request.headers.contentType == .json)
     }
 
+    @Test func aFixedLengthTakesTheNameThatTheExtraMembersUse() async throws {
+        let workload = try await workload(extras: #"{"max_completion_tokens":1}"#) { $0.outputTokens = 9...9 }
+        let body = try workload.conversation(0).body.text
+        #expect(body.includes(#""max_completion_tokens":9"#) && !body.includes("max_tokens"))
+    }
+
     @Test func extraMembersAreMergedIntoOurOwn() async throws {
         let newer = try await workload(extras: #"{ "stream_options": null, "max_completion_tokens": 9 }"#) {
             ($0.model, $0.prompts) = ("m\"1", ["a", "b"])
@@ -211,6 +217,7 @@ struct WorkloadTests {
         #""timestamp":4,"input_length":1,"output_length":1"#, #""timestamp":"5","input_length":1,"output_length":1"#,
         #""timestamp":5,"input_length":1e99,"output_length":1"#, #""timestamp":5,"input_length":1,"output_length":-1"#,
         #""timestamp":5,"input_length":1,"output_length":1,"hash_ids":[[]]"#, #""timestamp":1e999"#,
+        #""timestamp":1e300,"input_length":1,"output_length":1"#,
     ])
     func aBadLineOfATraceIsNamed(members: String) async {
         let trace = #"{"timestamp":5,"input_length":1,"output_length":1}"# + "\n\n{\(members)}"

@@ -54,11 +54,11 @@ struct BenchCommandTests {
             try LoopbackServer(.events([":\n"]).fault(.stall, at: .end)), try LoopbackServer(.text())
         )
         let flags =
-            #"-H 'X-Key: a' --token-command 'echo t' --publish-header 'X-Writer: b' --publish-body '["{{mark}}"]'"#
+            #"-G -d topic=a -H 'X-Key: a' --token-command 'echo t' --publish-header 'X-Writer: b' --publish-body '["{{mark}}"]'"#
         let result = try await shell.run(
-            script: "runnel bench feed $1 --publish $2 --count 1 --grace 2 " + flags, feed.url("/"), publisher.url("/"))
+            script: "runnel bench feed $1 --publish $2 --count 1 --grace 5 " + flags, feed.url("/"), publisher.url("/"))
         let names: [HeaderName] = ["X-Key", .authorization, "X-Writer", .contentType]
-        #expect(result.fails(18, saying: "1 did not arrive"))
+        #expect(result.fails(18, saying: "1 did not arrive") && feed.requests.first?.target == "/?topic=a")
         #expect(names.map { feed.requests.first?.headers[$0] } == ["a", "Bearer t", nil, nil])
         #expect(names.map { publisher.requests.first?.headers[$0] } == [nil, nil, "b", "application/json"])
     }

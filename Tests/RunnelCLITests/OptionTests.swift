@@ -39,11 +39,27 @@ struct OptionTests {
         let command = try Command.named(name)
         let letters = command.options.compactMap(\.letter)
         #expect(Set(command.options.map(\.name)).count == command.options.count && Set(letters).count == letters.count)
-        let page = Help.page(for: command)
+        let page = Help.fullPage(for: command)
         #expect(
             command.options.allSatisfy { $0.help.isEmpty || page.includes($0.flag) }
                 && page.includes("  runnel \(name)"))
         #expect((2...3).contains(command.examples.count) && page.hasSuffix("\(command.examples.last ?? "")\n"))
         #expect(page.pieces(between: "\n").dropLast(command.examples.count + 1).allSatisfy { $0.count <= 100 })
+    }
+
+    @Test(arguments: Command.all.map(\.name))
+    func theShortHelpFitsOnAScreenAndLeadsToTheRest(name: String) throws {
+        let command = try Command.named(name)
+        func shown(_ words: String...) throws -> String? {
+            if case .show(let text) = try Invocation(words) { text } else { nil }
+        }
+        let page = try #require(try shown(name, "--help"))
+        #expect(page.pieces(between: "\n").count <= 36 && page.includes("Examples:\n  "))
+        #expect(command.main?.allSatisfy { page.includes($0.flag + " ") || page.includes($0.flag + "\n") } != false)
+        #expect(command.main == nil || page.hasSuffix("--help all lists all \(command.options.count) flags.\n"))
+        #expect(
+            try [shown(name, "--help", "all"), shown("help", name, "all")].allSatisfy {
+                $0 == Help.fullPage(for: command)
+            })
     }
 }

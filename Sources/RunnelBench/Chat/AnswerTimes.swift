@@ -14,6 +14,9 @@ struct AnswerTimes {
 
     /// The text of the first choice, if a later turn needs it.
     private(set) var text: [UInt8]?
+    /// The tokens that its request was made to have, if that is known.
+    let expectedInput: Int?
+    let isToFirstTurn: Bool
 
     /// The tokens that it should have, if that is fixed.
     private let wantedLength: Int?
@@ -22,9 +25,12 @@ struct AnswerTimes {
     private var gaps: [Duration] = []
     private var furtherGaps: Histogram = Histogram()
 
-    init(wantedLength: Int? = nil, keepsText: Bool = false) {
-        self.wantedLength = wantedLength
-        text = keepsText ? [] : nil
+    /// With `isFixed`, it should reach the limit of its turn.
+    init(to conversation: Conversation?, isFixed: Bool) {
+        wantedLength = isFixed ? conversation?.tokenLimit : nil
+        text = conversation?.hasNextTurn == true ? [] : nil
+        expectedInput = conversation?.expectedTokens
+        isToFirstTurn = conversation?.isFirstTurn ?? true
     }
 
     /// Whether it has ended before the length that was fixed.

@@ -1,7 +1,7 @@
 import RunnelCore
 
 extension Benchmark {
-    /// OpenAI's Responses API takes no lower limit.
+    /// OpenAI's Responses API takes no lower limit, though the run may have to.
     private static let calibrationLimit: Int = 16
 
     /// This benchmark with a ``ChatOptions/tokenScale``, if it needs one.
@@ -19,10 +19,10 @@ extension Benchmark {
 
     private func countTokens(ofWords count: Int, on client: Client) async throws -> Int {
         var probe = Benchmark(.chat, request: request)
-        probe.count = 1
+        (probe.count, probe.duration, probe.grace) = (1, duration, grace)
         probe.chat.model = chat.model
         probe.chat.promptWords = min(count, PromptText.lengthLimit)
-        probe.chat.maxTokens = Self.calibrationLimit
+        probe.chat.maxTokens = min(Self.calibrationLimit, chat.outputTokens?.lowerBound ?? chat.maxTokens)
         let report = try await probe.run(on: client)
         try Task.checkCancellation()
         if let error = report.firstError { throw error }

@@ -47,7 +47,7 @@ enum ChatAPI: Sendable {
         return optionalMembers.contains(given.name) ? given : nil
     }
 
-    private func member(limit: JSONNode) -> JSONNode.Member {
+    func member(limit: JSONNode) -> JSONNode.Member {
         switch self {
         case .openAI, .completions, .anthropic: ("max_tokens", limit)
         case .responses: ("max_output_tokens", limit)

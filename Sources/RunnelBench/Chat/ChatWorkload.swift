@@ -68,7 +68,8 @@ public struct ChatWorkload: Sendable {
             return Conversation(try script(number), number: number, tokenLimit: limit, in: self)
         }
         let entry = try trace.entry(number % trace.times.count)
-        let script = Script(opening: [.user(prompt(for: entry, number: number))])
+        var script = Script(opening: [.user(prompt(for: entry, number: number))])
+        script.expectedTokens = expecting(entry.inputLength, isShared: !entry.blockIDs.isEmpty)
         return Conversation(script, number: number, tokenLimit: max(1, entry.outputLength), in: self)
     }
 
@@ -85,7 +86,12 @@ public struct ChatWorkload: Sendable {
     private func script(_ number: Int) throws -> Script {
         let prefix = prefix(ofConversation: number)
         guard options.givenCount > 0 else {
-            return Script(opening: [.user(PromptText.make(prefix + [piece(number, turn: 0)]))])
+            var script = Script(opening: [.user(PromptText.make(prefix + [piece(number, turn: 0)]))])
+            let length = options.inputTokens.map { choose(from: $0, for: .inputLength, number, turn: 0) }
+            script.expectedTokens = length.flatMap { expecting($0, isShared: !prefix.isEmpty) }.map {
+                $0 + options.prefixTokens
+            }
+            return script
         }
         let index = number % options.givenCount
         var script = try options.promptFile?.script(index) ?? Script(opening: [.user(options.prompts[index])])
@@ -118,6 +124,12 @@ public struct ChatWorkload: Sendable {
             rest -= pieces[pieces.count - 1].wordCount
         }
         return PromptText.make(pieces + [.init(seed: seed(for: .prompt, UInt64(number)), wordCount: rest)])
+    }
+
+    /// What the server should count for a prompt of this length. Ollama may leave out what it has cached.
+    private func expecting(_ length: Int, isShared: Bool) -> Int? {
+        guard options.tokenScale != nil, !isShared || api.ending != .ollama else { return nil }
+        return max(length, Int(exactly: min(scale.base, 1e9).rounded()) ?? 0)
     }
 
     private func words(adding tokens: Int) -> Int { Int(scale.words(adding: Double(tokens)).rounded()) }
@@ -161,7 +173,10 @@ public struct ChatWorkload: Sendable {
             }
             body = body.patched(by: patch, copyingNew: isOwn)
         }
-        return Data(body.bytes)
+        guard isFixed else { return Data(body.bytes) }
+        let usesNewerName = body.members.contains { $0.name == "max_completion_tokens" }
+        let fixed = usesNewerName ? ("max_completion_tokens", JSONNode(limit)) : api.member(limit: JSONNode(limit))
+        return Data(body.patched(by: .object([fixed])).bytes)
     }
 }
 

@@ -3,7 +3,7 @@ import RunnelQuery
 
 /// A conversation of a ``ChatWorkload``, at the turn that is to be sent next.
 public struct Conversation: Sendable {
-    /// The limit on this turn's answer, unless the prompt's line or the request's body sets another.
+    /// The limit on this turn's answer, which a prompt's line or the request's body may change unless lengths are fixed.
     public let tokenLimit: Int
 
     private let workload: ChatWorkload
@@ -43,6 +43,11 @@ public struct Conversation: Sendable {
             script, number: number, messages: messages + [.text(role: "assistant", answer), .user(prompt)],
             turn: turn + 1, tokenLimit: workload.tokenLimit(ofConversation: number, turn: turn + 1), in: workload)
     }
+
+    var isFirstTurn: Bool { turn == 0 }
+
+    /// The tokens that this request was made to have, if that is known.
+    var expectedTokens: Int? { isFirstTurn ? script.expectedTokens : nil }
 
     var hasNextTurn: Bool { turn + 1 < workload.turns && turn < script.followUps?.count ?? .max }
 

@@ -7,6 +7,8 @@ struct Script: Sendable {
     var opening: [ChatMessage]
     /// The prompts of the later turns of a recorded conversation. Any other goes on with generated ones.
     var followUps: [String]?
+    /// The tokens that the first request was made to have.
+    var expectedTokens: Int?
     /// The other members of its record in a file.
     var members: [JSONNode.Member] = []
 }

@@ -48,8 +48,10 @@ extension TokenScale {
 
     /// Throws if so many of `lengths` are below the base that their mean would be off by more than 3%.
     func checkReaches(_ lengths: ClosedRange<Int>) throws {
-        let shortfall = lengths.lazy.map { base - Double($0) }.prefix { $0 > 0 }.reduce(0, +) / Double(lengths.count)
-        guard shortfall > 0.03 * Double(lengths.lowerBound + lengths.upperBound) / 2 else { return }
+        var excess = 0.0
+        for length in lengths where Double(length) < base { excess += base - Double(length) }
+        let total = Double((lengths.lowerBound + lengths.upperBound) * lengths.count) / 2
+        guard excess > 0.03 * total else { return }
         throw HTTPError.invalidRequest(
             "The server counts \(base.asFigure) tokens for the shortest prompt, with its template, so none can have \(lengths.lowerBound)."
         )

@@ -13,6 +13,8 @@ struct Trace: Sendable {
     }
 
     static let blockTokens: Int = 512
+    /// In milliseconds.
+    private static let longestSpan: Double = 366 * 86_400_000
 
     /// In seconds from the first request.
     let times: [Double]
@@ -30,6 +32,9 @@ struct Trace: Sendable {
             let entry = try LoadFile.withObject(in: line, Entry.init)
             guard entry.milliseconds >= stamps.first ?? -.infinity else {
                 throw LoadFile.BadLine("has a \"timestamp\" before that of the first line")
+            }
+            guard entry.milliseconds - (stamps.first ?? entry.milliseconds) < Self.longestSpan else {
+                throw LoadFile.BadLine("has a \"timestamp\" more than a year after that of the first line")
             }
             stamps.append(entry.milliseconds)
             total += entry.inputLength

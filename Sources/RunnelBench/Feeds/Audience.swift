@@ -11,10 +11,10 @@ final class Audience: Sendable {
         let isSocket: Bool
         let fastPath: FastPath?
         let ordinaryClientReason: String?
-        let marks: Marks
+        let marks: MarkCoder
         let engine: Engine
 
-        fileprivate init(_ benchmark: Benchmark, client: Client, marks: Marks, on engine: Engine) async throws {
+        fileprivate init(_ benchmark: Benchmark, client: Client, marks: MarkCoder, on engine: Engine) async throws {
             // The total time limit is for publishing.
             var client = client
             client.options.totalTimeout = nil
@@ -50,8 +50,6 @@ final class Audience: Sendable {
     private static let lingeringTime: Duration = .milliseconds(100)
     /// From this many subscribers on, a message takes far longer to reach them all than the engine waits to gather.
     private static let crowdSize: Int = 1000
-    /// Those that the publisher may need, besides the subscribers' own.
-    private static let spareConnections: Int = 16
 
     let threadCount: Int
 
@@ -59,10 +57,9 @@ final class Audience: Sendable {
     private let count: Int
     private let ledgers: [Locked<DeliveryLedger>]
 
-    init(_ benchmark: Benchmark, client: Client, marks: Marks, on engine: Engine) async throws {
+    init(_ benchmark: Benchmark, client: Client, marks: MarkCoder, on engine: Engine) async throws {
         count = benchmark.connections
-        try ProcessLimits.allowConnections(count + min(Self.spareConnections, .max - count))
-        ProcessLimits.makeRoom(forConnections: count + Self.spareConnections)
+        try ProcessLimits.allowConnections(count)
         plan = try await Plan(benchmark, client: client, marks: marks, on: engine)
         threadCount = min(engine.threadCount, count)
         ledgers = (0..<threadCount).map { _ in Locked(DeliveryLedger()) }
@@ -70,27 +67,33 @@ final class Audience: Sendable {
 
     var subscriberCount: Int { sum(\.figures.subscribers) }
 
-    /// Runs `body` once every subscriber has connected or failed, and then closes their connections.
+    /// Runs `load` once every subscriber has connected or failed, and then closes their connections.
     /// `progress` is called while they connect.
-    func whileListening<Value>(progress: () -> Void, _ body: () async throws -> Value) async throws -> Value {
+    func whileListening(progress: () -> Void, _ load: () async throws -> BenchmarkReport) async throws
+        -> BenchmarkReport
+    {
         let failure = Locked<(any Error)?>(nil)
-        return try await withThrowingDiscardingTaskGroup { group in
+        defer { plan.engine.setGathersArrivals(false) }
+        return try await withThrowingTaskGroup(of: Void.self) { group in
             group.addTask {
                 do { try await self.listen() } catch { failure.replace(with: error) }
             }
             defer { group.cancelAll() }
-            while sum(\.settledCount) < count, !Task.isCancelled {
-                if let error = failure.current, !Task.isCancelled { throw error }
-                progress()
-                try? await Task.sleep(for: .milliseconds(10))
-            }
-            if subscriberCount > 0 { try? await plan.engine.stopwatch.sleep(for: Self.settlingTime) }
-            plan.engine.setGathersArrivals(plan.isTimedByKernel && subscriberCount >= Self.crowdSize)
-            defer { plan.engine.setGathersArrivals(false) }
-            let value = try await body()
+            try await waitForSubscribers(unless: failure, progress: progress)
+            let report = try await load()
             try? await Task.sleep(for: Self.lingeringTime)
-            return value
+            return report
         }
+    }
+
+    private func waitForSubscribers(unless failure: Locked<(any Error)?>, progress: () -> Void) async throws {
+        while sum(\.settledCount) < count, !Task.isCancelled {
+            if let error = failure.current, !Task.isCancelled { throw error }
+            progress()
+            try? await Task.sleep(for: .milliseconds(10))
+        }
+        plan.engine.setGathersArrivals(plan.isTimedByKernel && subscriberCount >= Self.crowdSize)
+        if subscriberCount > 0 { try? await plan.engine.stopwatch.sleep(for: Self.settlingTime) }
     }
 
     func begin(_ period: Period) {
@@ -114,7 +117,7 @@ final class Audience: Sendable {
                 (part.errorsByCause, part.firstFailure) = ($0.errorsByCause, $0.firstFailure)
                 versions.formUnion($0.httpVersions)
             }
-            part.total.errors = part.errorsByCause.values.reduce(0, +)
+            part.total.errors = part.feed.subscriberErrors
             report.add(part, offset: .zero)
         }
         report.feed.lost = max(0, report.feed.subscribers * report.completed - report.feed.delivered)

@@ -16,8 +16,8 @@ struct DeliveryLedger {
 
     private var published = NumberSet()
     private var answered = NumberSet()
-    /// The lags of each message that has had no reply.
-    private var unanswered: [Int: Histogram] = [:]
+    /// The arrivals of each message that has had no reply.
+    private var unanswered: [Int: (lags: Histogram, repeats: Int)] = [:]
 
     // MARK: Subscribers
 
@@ -32,6 +32,7 @@ struct DeliveryLedger {
     /// A subscriber has given up for good.
     mutating func noteFailure(_ error: any Error, hasConnected: Bool, at now: Duration) {
         errorsByCause[ErrorCause.name(of: error), default: 0] += 1
+        figures.subscriberErrors += 1
         firstFailure = firstFailure ?? (error, now)
         if !hasConnected { settledCount += 1 }
     }
@@ -41,22 +42,28 @@ struct DeliveryLedger {
     /// `isFirst` says whether it is new to its subscriber.
     mutating func noteArrival(of mark: Mark, isFirst: Bool, at now: Duration) {
         guard isMeasured(mark) else { return }
-        guard isFirst else { return figures.repeated += 1 }
-        if published.contains(mark.number) {
-            figures.lag.record(now - mark.due)
-            figures.timeline.add(Work(completed: 1), latency: now - mark.due, at: mark.due - start)
-        } else if !answered.contains(mark.number) {
-            unanswered[mark.number, default: Histogram()].record(now - mark.due)
+        guard published.contains(mark.number) else {
+            if !answered.contains(mark.number) { hold(mark, isFirst: isFirst, at: now) }
+            return
         }
+        guard isFirst else { return figures.repeated += 1 }
+        figures.lag.record(now - mark.due)
+        figures.timeline.add(Work(completed: 1), latency: now - mark.due, at: mark.due - start)
     }
 
     mutating func noteReply(to mark: Mark, isSuccess: Bool) {
         answered.insert(mark.number)
-        let lags = unanswered.removeValue(forKey: mark.number) ?? Histogram()
+        let (lags, repeats) = unanswered.removeValue(forKey: mark.number) ?? (Histogram(), 0)
         guard isSuccess else { return }
         published.insert(mark.number)
+        figures.repeated += repeats
         figures.lag.add(lags)
         figures.timeline.add(Timeline.Step(work: Work(completed: lags.count), latency: lags), at: mark.due - start)
+    }
+
+    private mutating func hold(_ mark: Mark, isFirst: Bool, at now: Duration) {
+        guard isFirst else { return unanswered[mark.number, default: (Histogram(), 0)].repeats += 1 }
+        unanswered[mark.number, default: (Histogram(), 0)].lags.record(now - mark.due)
     }
 
     /// A mark's time has been cut to the microsecond.

@@ -5,6 +5,11 @@ struct NumberSet {
     /// The words below it that are not full.
     private var gaps: [Int: UInt64] = [:]
 
+    private let gapLimit: Int
+
+    /// Past `gapLimit` words with gaps, the numbers of the oldest count as present.
+    init(gapLimit: Int = .max) { self.gapLimit = gapLimit }
+
     /// How many words are kept besides the top one.
     var gapCount: Int { gaps.count }
 
@@ -21,6 +26,7 @@ struct NumberSet {
         let index = number >> 6
         while top.index < index {
             if top.bits != .max { gaps[top.index] = top.bits }
+            if gaps.count > gapLimit, let oldest = gaps.keys.min() { gaps[oldest] = nil }
             top = (top.index + 1, 0)
         }
         if index == top.index {

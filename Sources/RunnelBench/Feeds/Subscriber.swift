@@ -8,7 +8,8 @@ final class Subscriber: @unchecked Sendable {
     private let lane: Lane?
     /// Set while it runs.
     private var watcher: FeedWatcher?
-    private var seen = NumberSet()
+    /// A message that comes 16,000 or more after its turn may stay lost, and be taken for a repeat.
+    private var seen = NumberSet(gapLimit: 256)
     private var connectingSince: Duration = .zero
     private var hasConnected: Bool = false
     /// When the kernel received the bytes that are being read, if that is known.

@@ -79,6 +79,8 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     var runID: String?
     /// What identifies each run in a merge; empty for one run.
     var mergedRuns: [String] = []
+    /// The most operations that a rate could have open at once, if it has needed that many. It is not stored.
+    var reachedWorkerLimit: Int?
     /// The number that the next operation would have had.
     var nextNumber: Int = 0
     var firstFailure: (error: any Error, time: Duration)?
@@ -92,10 +94,14 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
     public var completed: Int { total.completed }
     /// The operations that failed.
     public var errors: Int { total.errors }
-    /// The share of the operations that have ended, and of a feed's subscribers, that failed; `nil` if nothing at all has
-    /// been measured.
+    /// The share of the operations that have ended that failed; `nil` if nothing at all has been measured.
+    /// For `feed` it is that of the messages or of the subscribers, whichever is greater.
     public var errorRate: Double? {
-        isEmpty ? nil : Double(errors) / Double(max(1, completed + errors + feed.subscribers))
+        guard !isEmpty else { return nil }
+        let subscribers = max(1, feed.subscribers, feed.subscriberErrors, settings.connections ?? 0)
+        return max(
+            Double(operationErrors) / Double(max(1, completed + operationErrors)),
+            Double(feed.subscriberErrors) / Double(subscribers))
     }
     /// The bytes of bodies and messages, including those of streams and transfers that were still open at the end.
     public var bytes: Int64 { total.bytes }
@@ -115,6 +121,9 @@ public struct BenchmarkReport: Sendable, CustomStringConvertible {
 
     /// The figures as a table.
     public var description: String { table }
+
+    /// The errors without those of a feed's subscribers.
+    var operationErrors: Int { max(0, errors - feed.subscriberErrors) }
 
     /// Whether nothing has happened that says anything of the server.
     var isEmpty: Bool {

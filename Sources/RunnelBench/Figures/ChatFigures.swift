@@ -24,6 +24,12 @@ public struct ChatFigures: Sendable {
     /// The answers that ended before the length that was fixed for them; `nil` unless lengths were fixed.
     public internal(set) var shortAnswers: Int?
 
+    /// Of the prompts that were made to a length: how many, their lengths, and the server's counts. It is not stored.
+    var sized: (count: Int, expected: Int, counted: Int) = (0, 0, 0)
+
+    /// Whether the server has counted within 3% of those lengths, give or take a word in each.
+    var hasExpectedLengths: Bool { abs(sized.counted - sized.expected) <= sized.expected * 3 / 100 + 3 * sized.count }
+
     mutating func add(_ answer: AnswerTimes, from start: Duration, to end: Duration) {
         timeToFirstToken.record((answer.first ?? end) - start)
         answer.recordGaps(in: &interTokenLatency)
@@ -33,6 +39,7 @@ public struct ChatFigures: Sendable {
         outputTokens += answer.outputTokens
         if answer.usage.output == nil { countsChunks = true }
         if answer.chunkCount == 1 { unstreamed += 1 }
+        if let expected = answer.expectedInput, let counted = answer.usage.input { addSized((1, expected, counted)) }
         if answer.isShort { shortAnswers? += 1 }
     }
 
@@ -46,6 +53,11 @@ public struct ChatFigures: Sendable {
         addCached(other.cachedInputTokens)
         unstreamed += other.unstreamed
         shortAnswers = Optional.sum(shortAnswers, other.shortAnswers)
+        addSized(other.sized)
+    }
+
+    private mutating func addSized(_ more: (count: Int, expected: Int, counted: Int)) {
+        sized = (sized.count + more.count, sized.expected + more.expected, sized.counted + more.counted)
     }
 
     /// Servers leave out a count of zero.

@@ -4,6 +4,8 @@ import RunnelCore
 public struct FeedFigures: Sendable {
     /// The subscribers that have connected.
     public internal(set) var subscribers: Int = 0
+    /// The subscribers that could not connect, or were turned away for good. They are among the report's errors.
+    public internal(set) var subscriberErrors: Int = 0
     /// How often a published message has not reached a subscriber.
     public internal(set) var lost: Int = 0
     /// How often a message has reached a subscriber again, as in a replay.
@@ -21,6 +23,7 @@ public struct FeedFigures: Sendable {
 
     mutating func add(_ other: FeedFigures, offset: Duration) {
         subscribers += other.subscribers
+        subscriberErrors += other.subscriberErrors
         lost += other.lost
         repeated += other.repeated
         reconnects += other.reconnects

@@ -30,6 +30,7 @@ extension Benchmark {
             // The grace then starts with the last message, whatever has become of its reply.
             plan.duration = duration ?? count.map { Duration(clampingSeconds: Double($0) / rate) }
             plan.streams = 1
+            plan.firstNumber = 0
             plan.opensConnectionsAsNeeded = true
         }
         if !plan.isPaced { plan.opensConnectionsAsNeeded = false }

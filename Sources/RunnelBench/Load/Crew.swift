@@ -22,13 +22,14 @@ final class Crew: @unchecked Sendable {
         let benchmark = workload.benchmark
         let mostAtOnce = max(1, benchmark.warmup > .zero ? .max : benchmark.count ?? .max)
         streams = min(benchmark.streams, mostAtOnce)
-        let asNeeded = min(Self.ownWorkerLimit, ProcessLimits.mostConnections)
+        let subscribers = audience == nil ? 0 : benchmark.connections
+        let asNeeded = min(Self.ownWorkerLimit, ProcessLimits.mostConnections - subscribers)
         connectionCount = max(1, min(benchmark.opensConnectionsAsNeeded ? asNeeded : benchmark.connections, mostAtOnce))
-        try ProcessLimits.allowConnections(connectionCount)
+        try ProcessLimits.allowConnections(connectionCount + subscribers)
         guard benchmark.opensConnectionsAsNeeded || streams <= Self.workerLimit / connectionCount else {
             throw HTTPError.invalidRequest("A run may have \(Self.workerLimit) operations at once at most.")
         }
-        ProcessLimits.makeRoom(forConnections: connectionCount)
+        ProcessLimits.makeRoom(forConnections: connectionCount + subscribers)
         threadCount = min(engine.threadCount, connectionCount)
 
         let choice = workload.kind == .ws ? nil : try await FastPath.choose(for: workload, on: engine)
@@ -88,6 +89,11 @@ final class Crew: @unchecked Sendable {
     func close() async {
         try? await forEachWorker { await $0.close() }
         await fastPath?.finish()
+    }
+
+    /// How many workers a rate has got, if it can have no more.
+    var reachedWorkerLimit: Int? {
+        workload.benchmark.opensConnectionsAsNeeded && workers.count == mostWorkers ? mostWorkers : nil
     }
 
     private var mostWorkers: Int {

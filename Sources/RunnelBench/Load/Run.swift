@@ -35,7 +35,10 @@ struct Run: Sendable {
         guard let audience else { return try await load(progress: progress) }
         var report = try await audience.whileListening(progress: { show(progress) }) {
             // With nobody to listen, publishing would measure nothing.
-            audience.subscriberCount > 0 ? try await load(progress: progress) : figures.report(at: .zero, isFinal: true)
+            guard audience.subscriberCount > 0, !Task.isCancelled else {
+                return figures.report(at: .zero, isFinal: true)
+            }
+            return try await load(progress: progress)
         }
         audience.complete(&report)
         return report
@@ -53,7 +56,7 @@ struct Run: Sendable {
         let schedule = Schedule(benchmark, now: engine.now)
         figures.begin(schedule.period)
         audience?.begin(schedule.period)
-        let isClientLimited = await withDiscardingTaskGroup { group in
+        let isClientLimited = await withTaskGroup(of: Void.self) { group in
             group.addTask { await crew.work(on: schedule) }
             defer { group.cancelAll() }
             return await watch(schedule, progress: progress)
@@ -62,7 +65,9 @@ struct Run: Sendable {
         figures.add(schedule.backlog(at: end), at: end)
         await crew.close()
         var report = figures.report(at: end, isFinal: true)
-        report.isClientLimited = isClientLimited
+        // Another clock does not move while this process works.
+        report.isClientLimited = isClientLimited && workload.usesRealTime
+        report.reachedWorkerLimit = crew.reachedWorkerLimit
         report.nextNumber = workload.chat?.nextNumber ?? benchmark.firstNumber + schedule.issuedCount
         return report
     }

@@ -162,7 +162,10 @@ struct Ledger {
     }
 
     private mutating func judge(_ operation: OpenOperation, answer: AnswerTimes?, share: Double, at now: Duration) {
-        if hasRate { report.trend.add(now - operation.since, dueAt: operation.since, in: period) }
+        // Conversations start together, and their later turns take longer without any queue.
+        if hasRate, answer?.isToFirstTurn != false {
+            report.trend.add(now - operation.since, dueAt: operation.since, in: period)
+        }
         guard goals?.areMet(from: operation.since, to: now, answer: answer) == true else { return }
         report.inPeriod.good += share
         if operation.isMeasured { report.goodCount? += 1 }

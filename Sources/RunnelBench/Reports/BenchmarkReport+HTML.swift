@@ -116,13 +116,13 @@ extension BenchmarkReport {
         let nines = min(max(Int(log10(Double(histogram.count)).rounded(.up)), 1), 5)
         let labels = ["90%", "99%", "99.9%", "99.99%", "99.999%"].prefix(nines)
         let tail: [(value: Double, label: String)] = labels.enumerated().map { (Double($0 + 1), $1) }
-        let ticks = [(0, "0%"), (log10(2.0), "50%")] + tail
+        let head: [(value: Double, label: String)] = [(0, "0%"), (log10(2.0), "50%")]
         let points = (0...nines * 30).map { step in
             let x = Double(step) / 30
             return Chart.Point(x: x, y: histogram.percentile(100 - 100 * pow(10, -x)).inSeconds * 1000)
         }
         return Chart(
-            title: "\(distribution.heading) by percentile", x: Chart.Axis(title: "Percentile", ticks: ticks),
+            title: "\(distribution.heading) by percentile", x: Chart.Axis(title: "Percentile", ticks: head + tail),
             y: Chart.Axis(title: "Milliseconds"), series: [Chart.Series(name: distribution.label, points: points)])
     }
 }

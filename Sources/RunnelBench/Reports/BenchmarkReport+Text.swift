@@ -109,8 +109,10 @@ extension BenchmarkReport {
     }
 
     private var deliveryCounts: [(name: String, value: String)] {
-        [
-            ("subscribers", "\(feed.subscribers)"), ("published", "\(completed), \(perSecond.asFigure)/s"),
+        func failures(_ count: Int) -> String { count > 0 ? ", and \(count) failed" : "" }
+        return [
+            ("subscribers", "\(feed.subscribers)" + failures(feed.subscriberErrors)),
+            ("published", "\(completed), \(perSecond.asFigure)/s" + failures(operationErrors)),
             ("delivered", "\(feed.delivered)"), ("lost", "\(feed.lost)"), ("repeated", "\(feed.repeated)"),
             ("reconnects", "\(feed.reconnects)"),
         ]

@@ -16,17 +16,32 @@ extension Capacity {
         return Page.html(title: title, body: [result, settings, chart.html, Page.table(rows)] + sweep.htmlParts)
     }
 
-    var rows: [[String]] { zip(sweep.rows, ["trial"] + outcomes.map(\.words)).map { $0 + [$1] } }
+    var rows: [[String]] {
+        zip(sweep.rows, ["trial"] + outcomes.map(\.words)).map { $0.prefix(1) + [$1] + $0.dropFirst() }
+    }
+
+    /// A sentence on why the result is only a lower bound; `nil` if it is none.
+    public var lowerBoundSummary: String? {
+        guard isLowerBound else { return nil }
+        let isLimited = trials.contains(where: \.isClientLimited)
+        let reason =
+            isLimited
+            ? "this client's processor or its limit on connections became the bottleneck" : "the search ended early"
+        return "The result is a lower bound, because \(reason)."
+    }
 
     /// The result and the goal, in sentences.
     var conclusion: String {
+        let stall = hasStalled ? "The server stopped answering after the last trial, so start from a lower load." : nil
+        return [result, lowerBoundSummary, stall].compactMap { $0 }.joined(separator: " ")
+    }
+
+    private var result: String {
         let goal = "\(attainmentInWords) of the operations met the goals (\(goals.summary))"
         guard let run = foundRun else { return "There was no load at which \(goal) and no queue built up." }
-        let result = "The highest load at which \(goal) was \(sweep.name(of: run))."
-        guard isLowerBound else { return result }
-        let isLimited = runs.contains(where: \.isClientLimited)
-        let reason = isLimited ? "this client became the bottleneck" : "the search ended before the server's limit"
-        return "\(result) That is a lower bound, because \(reason)."
+        let cap = run.settings.connections.map { ", on at most \($0) connection\($0 == 1 ? "" : "s")" } ?? ""
+        let load = sweep.name(of: run) + (search.unit == .rate ? " a second" + cap : "")
+        return "The highest load at which \(goal) was \(load)."
     }
 
     /// In full, since 99.95% must not read as 100%.
@@ -38,7 +53,7 @@ extension Capacity {
     private var chart: Chart {
         let points = runs.enumerated().map { index, run in
             let share = Double(run.goodCount ?? 0) * 100 / Double(max(1, run.dueCount))
-            return (Chart.Point(x: sweep.load(of: run), y: share, label: "\(index + 1)"), outcomes[index])
+            return (Chart.Point(x: sweep.load(of: run), y: share, label: ""), outcomes[index])
         }
         let reach = points.map(\.0.x).max() ?? 1
         let goal = [0, reach].map { Chart.Point(x: $0, y: attainment * 100) }
@@ -51,7 +66,7 @@ extension Capacity {
         let unit = search.unit == .rate ? "Operations a second" : "Connections"
         return Chart(
             title: "The share that met the goals, by load",
-            x: Chart.Axis(title: "\(unit); each point is marked with its trial", mark: found.map { ($0, "found") }),
+            x: Chart.Axis(title: unit, mark: found.map { ($0, "found") }),
             y: Chart.Axis(title: "Percent", reach: 100),
             series: [Chart.Series(name: "goal, \(attainmentInWords)", points: goal, color: "#888")] + trials)
     }
@@ -62,7 +77,7 @@ extension Capacity.Outcome {
         switch self {
         case .passed: "passed"
         case .missedGoals: "failed"
-        case .growingQueue: "failed, as its queue kept growing"
+        case .growingQueue: "queue grew"
         }
     }
 }

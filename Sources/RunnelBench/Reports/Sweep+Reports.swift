@@ -57,7 +57,8 @@ extension Sweep {
 
     var rows: [[String]] {
         var columns: [(heading: String, cell: (BenchmarkReport) -> String)] = [
-            (isOverRates ? "rate" : "connections", label), ("completed", { "\($0.completed)" }),
+            (isOverRates ? "rate" : kind == .feed ? "subscribers" : "connections", label),
+            (kind == .feed ? "published" : "completed", { "\($0.completed)" }),
             ("errors", { "\($0.errors)" }),
             ("per s", { $0.perSecond.asFigure }),
         ]

@@ -8,12 +8,13 @@ extension Benchmark {
     ///
     /// ```swift
     /// benchmark.latencyGoal = .milliseconds(50)
+    /// benchmark.opensConnectionsAsNeeded = true
     /// let capacity = try await benchmark.findCapacity(in: .rate, on: client)
     /// print(capacity.found ?? 0)
     /// ```
     ///
     /// Each trial lasts ``duration``. One at a rate also fails if its latencies keep rising, since its queue then has no
-    /// end. Cancelling ends the search with the trials that are whole.
+    /// end. As in any run, a rate has only ``connections`` unless ``opensConnectionsAsNeeded`` is set. Cancelling ends the search with the trials that are whole.
     ///
     /// - Parameters:
     ///   - unit: What is varied.
@@ -40,7 +41,10 @@ extension Benchmark {
         }
         var capacity = Capacity(next.search(in: unit), goals: goals, attainment: share, kind: kind)
         while let load = capacity.search.nextLoad(after: capacity.trials) {
-            if let last = capacity.runs.last { try await next.waitForRecovery(after: last, on: client) }
+            if let last = capacity.runs.last, try await !next.waitForRecovery(after: last, on: client) {
+                capacity.hasStalled = true
+                break
+            }
             next.rate = unit == .rate ? load : nil
             if unit == .connections { next.connections = Int(load) }
             let report = try await next.run(on: client, progress: progress)
@@ -62,18 +66,30 @@ extension Benchmark {
     }
 
     /// A server may still be at work on operations that were given up. One more, in no figure, comes back behind them.
-    private mutating func waitForRecovery(after report: BenchmarkReport, on client: Client) async throws {
-        let left = [ErrorCause.unfinished, ErrorCause.timeout].reduce(-report.notStarted) {
-            $0 + report.errorsByCause[$1, default: 0]
-        }
-        guard left > 0 else { return }
+    /// Returns whether it has.
+    private mutating func waitForRecovery(after report: BenchmarkReport, on client: Client) async throws -> Bool {
+        let left = report.hungCount - report.notStarted
+        guard left > 0 else { return true }
         // Twice as long as they should take, if the server has shown any pace.
         let estimate = report.perSecond > 0 ? Duration(clampingSeconds: 2 * Double(left) / report.perSecond) : .zero
         var probe = self
-        probe.duration = min(max(estimate, plannedDuration), Self.longestRecovery)
+        probe.duration = min(max(estimate, plannedDuration * 10), Self.longestRecovery)
         (probe.count, probe.connections, probe.rate, probe.onOperation) = (1, 1, nil, nil)
-        (probe.warmup, probe.grace, probe.request.options.totalTimeout) = (.zero, .zero, .never)
-        probe.request.options.idleTimeout = .never
-        goOn(after: try await probe.run(on: client))
+        (probe.warmup, probe.grace) = (.zero, .zero)
+        (probe.request.options.totalTimeout, probe.request.options.idleTimeout) = (.never, .never)
+        // A server that loses a few requests may lose one of these too.
+        for _ in 0..<2 where !Task.isCancelled {
+            let outcome = try await probe.run(on: client)
+            probe.goOn(after: outcome)
+            goOn(after: outcome)
+            if outcome.hungCount == 0 { return true }
+        }
+        return Task.isCancelled
+    }
+}
+
+extension BenchmarkReport {
+    fileprivate var hungCount: Int {
+        errorsByCause[ErrorCause.unfinished, default: 0] + errorsByCause[ErrorCause.timeout, default: 0]
     }
 }

@@ -25,6 +25,8 @@ public struct Capacity: Sendable, CustomStringConvertible {
     let attainment: Double
     private(set) var sweep: Sweep
     private(set) var outcomes: [Outcome] = []
+    /// Whether the search has stopped because the server no longer answered after a trial.
+    var hasStalled: Bool = false
 
     init(_ search: LoadSearch, goals: Goals, attainment: Double, kind: Benchmark.Kind) {
         self.search = search
@@ -55,15 +57,21 @@ public struct Capacity: Sendable, CustomStringConvertible {
     ///
     /// The errors of a trial are no failure of the search: they have counted against its goals.
     public func check(_ requirements: [Requirement] = []) throws {
-        try BenchmarkReport.checkReplies(of: runs)
+        try BenchmarkReport.checkEvidence(of: runs)
         guard let run = foundRun else { throw BenchmarkError(.noCapacity, conclusion) }
         try BenchmarkError.requireNone(of: requirements.failures(in: run.json))
     }
 
     var trials: [LoadSearch.Trial] {
         zip(runs, outcomes).map { run, outcome in
-            .init(load: sweep.load(of: run), hasPassed: outcome == .passed, isClientLimited: run.isClientLimited)
+            .init(load: sweep.load(of: run), hasPassed: outcome == .passed, isClientLimited: isLimited(run))
         }
+    }
+
+    /// Running out of connections is the server's doing if operations then wait for longer than they may take in all.
+    private func isLimited(_ run: BenchmarkReport) -> Bool {
+        guard let most = run.reachedWorkerLimit, let rate = run.settings.rate else { return run.isClientLimited }
+        return run.isClientLimited || Double(most) / rate < (goals.latency ?? .never).inSeconds
     }
 
     mutating func add(_ report: BenchmarkReport) {

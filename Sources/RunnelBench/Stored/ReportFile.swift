@@ -14,7 +14,7 @@ struct ReportFile {
                 throw fault("it is from a later release of Runnel")
             }
             guard json["runs"].kind != .array else {
-                throw fault("it is a sweep, and not one run; jq '.runs[0]' takes out the first")
+                throw fault("it is a sweep, and not one run; jq '.runs[0]' takes out the first, and so on")
             }
             guard json["completed"].kind == .number, json["latency_ms"].kind == .object else {
                 throw fault("it is not a report of runnel bench --format json")
@@ -42,7 +42,7 @@ struct ReportFile {
         let decoder = JSONDecoder()
         decoder.keyDecodingStrategy = .convertFromSnakeCase
         do {
-            return try convert(decoder.decode(ReportRecord.self, from: Data(text.utf8)))
+            return try convert(decoder.decodeUntrusted(ReportRecord.self, from: Data(text.utf8)))
         } catch {
             let path = Self.path(of: error).map { $0.flatMap { $0.isUppercase ? "_" + $0.lowercased() : "\($0)" } }
             let key = String(excerptOf: String(path.joined(separator: ".")).utf8)

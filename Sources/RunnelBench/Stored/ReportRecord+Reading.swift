@@ -78,7 +78,8 @@ extension FeedFigures {
     fileprivate init(_ record: ReportRecord) throws {
         guard let lost = record.lost else { throw InvalidValue(path: ["lost"]) }
         self.init(
-            subscribers: record.subscribers?.value ?? 0, lost: lost.value, repeated: record.repeated?.value ?? 0,
+            subscribers: record.subscribers?.value ?? 0, subscriberErrors: record.subscriberErrors?.value ?? 0,
+            lost: lost.value, repeated: record.repeated?.value ?? 0,
             reconnects: record.reconnects?.value ?? 0,
             timeline: try record.deliveryTimeline.map(Timeline.init) ?? Timeline())
     }

@@ -44,6 +44,7 @@ extension ReportRecord {
     private mutating func addDeliveries(of report: BenchmarkReport) {
         let feed = report.feed
         subscribers = Count(feed.subscribers)
+        subscriberErrors = Count(feed.subscriberErrors)
         published = Count(report.completed)
         delivered = Count(feed.delivered)
         lost = Count(feed.lost)

@@ -47,6 +47,7 @@ struct ReportRecord: Codable {
 
     // For `feed`.
     var subscribers: Count?
+    var subscriberErrors: Count?
     var published: Count?
     var delivered: Count?
     var lost: Count?

@@ -20,7 +20,7 @@ extension BenchmarkReport {
                 report.failures(of: requirements).map { failure in name.map { "With \($0), \(failure)" } ?? failure }
             })
         let reports = runs.map(\.report)
-        try checkReplies(of: reports)
+        try checkEvidence(of: reports)
         if !requirements.excuseLosses, let feed = reports.map(\.feed).first(where: { $0.lost > 0 }) {
             throw BenchmarkError(
                 .lostMessages,
@@ -37,8 +37,14 @@ extension BenchmarkReport {
         }
     }
 
-    /// Throws if what was taken for replies need not have been that.
-    static func checkReplies(of reports: [BenchmarkReport]) throws {
+    /// Throws if a run has measured something else than it was meant to.
+    static func checkEvidence(of reports: [BenchmarkReport]) throws {
+        if let sized = reports.first(where: { !$0.chat.hasExpectedLengths })?.chat.sized {
+            throw BenchmarkError(
+                .cannotCalibrate,
+                "The server's usage has \(sized.counted) tokens for prompts of \(sized.expected), so it may cut long prompts."
+            )
+        }
         guard let count = reports.map(\.extraMessages).first(where: { $0 > 0 }) else { return }
         throw BenchmarkError(
             .extraMessages,

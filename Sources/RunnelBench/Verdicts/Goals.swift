@@ -4,7 +4,7 @@ import RunnelCore
 struct Goals: Sendable {
     private let firstToken: Duration?
     private let perToken: Duration?
-    private let latency: Duration?
+    let latency: Duration?
 
     /// Returns `nil` if the benchmark has none that its kind can meet.
     init?(of benchmark: Benchmark) {

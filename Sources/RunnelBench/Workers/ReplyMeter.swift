@@ -30,8 +30,7 @@ final class ReplyMeter {
         guard isStream else { return }
         stream = workload.makeStream()
         guard workload.chat != nil else { return }
-        let wantedLength = workload.benchmark.chat.fixesAnswerLengths ? turn?.conversation.tokenLimit : nil
-        answer = AnswerTimes(wantedLength: wantedLength, keepsText: turn?.conversation.hasNextTurn == true)
+        answer = AnswerTimes(to: turn?.conversation, isFixed: workload.benchmark.chat.fixesAnswerLengths)
     }
 
     /// That many more bytes of the request's body have gone.

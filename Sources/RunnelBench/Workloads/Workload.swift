@@ -13,7 +13,7 @@ final class Workload: Sendable {
     let names: [String]
     let chat: ChatTurns?
     /// For `feed`: what tells its messages apart.
-    let marks: Marks?
+    let marks: MarkCoder?
     /// The body of an operation, if that varies and is quick to make.
     let body: (@Sendable (Schedule.Slot) -> Data)?
     /// The body of an upload whose request had none.
@@ -34,7 +34,7 @@ final class Workload: Sendable {
         let prompts = kind == .chat ? try await ChatWorkload(benchmark.chat, for: request, seed: benchmark.seed) : nil
         request = prompts?.request ?? request
         chat = prompts.map { ChatTurns($0, firstNumber: benchmark.firstNumber) }
-        marks = kind == .feed ? Marks() : nil
+        marks = kind == .feed ? MarkCoder() : nil
         streamFormat = kind == .sse ? .events : prompts?.api.format
         generatedBody = kind == .upload && request.body == nil ? Self.noise(size: benchmark.size ?? 16 << 20) : nil
         if let marks {

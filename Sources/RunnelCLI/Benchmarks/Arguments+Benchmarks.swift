@@ -22,7 +22,7 @@ extension Arguments {
         if kind == .feed {
             benchmark.feed = try await feedOptions(for: benchmark.request, isSocket: target != target.overHTTP)
             // Its scheme says whether subscribers use a WebSocket.
-            benchmark.request.target = target
+            benchmark.request.target.scheme = target.scheme
         }
         benchmark.connections = connectionCounts.first ?? 1
         benchmark.streams = number(.streams) ?? 1

@@ -26,7 +26,7 @@ final class Broker: Sendable {
     func reply(to request: RecordedRequest) -> Reply {
         guard request.method == .post else {
             let inbox = Inbox()
-            subscriptions.withLock { $0.append(Subscription(inbox: inbox)) }
+            subscriptions.withLock { $0 = $0.filter { $0.inbox != nil } + [Subscription(inbox: inbox)] }
             return .chunks(inbox, headers: [.contentType: MediaType.eventStream.description])
         }
         let lines = request.text.split(whereSeparator: \.isNewline).map { "data: \($0)\n" }

@@ -7,16 +7,21 @@ extension Command {
         name: "bench", operands: "http|sse|chat|download|upload|ws|feed|merge|compare [URL or FILE...]",
         summary: "Load-test your server: throughput, latency, time to first event or token",
         details: [
-            "The first word says what to measure. chat takes the full URL of a language model's endpoint, in the "
-                + "format of OpenAI, Anthropic or Ollama. feed connects -c subscribers, and checks that each gets every "
-                + "message that it publishes. Without a URL, runnel measures a test server of its own.",
+            "The first word says what to measure. chat takes the full URL of a language model's endpoint. feed "
+                + "connects -c subscribers to the URL, and checks that each gets every message that it publishes.",
+            "chat speaks the formats of OpenAI, Anthropic and Ollama. Without a URL, runnel measures a test server of "
+                + "its own.",
             "compare OLD NEW shows the change between two reports saved with --format json. merge FILE... joins "
                 + "such reports from several machines.",
         ],
         examples: [
-            "runnel bench http http://localhost:8080/items -c 16 --rate 2000 --duration 30 --require '.latency_ms.p99 < 50'",
-            "runnel bench chat http://localhost:8000/v1/chat/completions --model M --find rate --slo ttft=500ms,tpot=50ms --input-tokens 500-2000 --output-tokens 200 --html capacity.html",
-            "runnel bench feed http://localhost:2586/tides/sse -c 5000 --ramp 10s --publish http://localhost:2586/tides --rate 20",
+            "runnel bench http localhost:8080/items --rate 2000 --duration 30 --require '.latency_ms.p99 < 50'",
+            "runnel bench chat localhost:8000/v1/chat/completions --model M --find rate --slo ttft=500ms",
+            "runnel bench feed localhost:2586/tides/sse -c 5000 --ramp 10s --publish localhost:2586/tides",
+        ],
+        main: [
+            .benchConnections, .rate, .benchDuration, .slo, .find, .model, .inputTokens, .outputTokens, .publish, .html,
+            .reportFormat,
         ],
         groups: [
             OptionGroup(
@@ -109,8 +114,14 @@ private struct BenchCommand {
             in: unit, attaining: try arguments.attainment(), on: client, progress: showProgress(),
             onTrial: { if !console.isSilent, let summary = $0.lastTrialSummary { console.line(summary) } })
         try await output.write(table: capacity.description, json: capacity.json, html: capacity.html(title: title))
-        if capacity.isLowerBound, !Task.isCancelled {
-            console.note("The result is a lower bound: this client reached its own limit before the server did.")
+        // The table has it already.
+        if arguments.text(.reportFormat) == "json", let summary = capacity.lowerBoundSummary { console.note(summary) }
+        if let run = capacity.foundRun, unit == .rate, case let time = run.latency.percentile(50),
+            time * 5 > run.elapsed
+        {
+            console.note(
+                "An operation takes \(time.asText), and a trial only \(run.elapsed.asText). A longer --duration gives a queue time to show."
+            )
         }
         // The errors of the higher loads are what the search was looking for.
         let shown = capacity.foundRun ?? capacity.runs.last

@@ -9,13 +9,21 @@ struct Command: Sendable {
     let name: String
     let operands: String
     let summary: String
-    /// Paragraphs that help shows before the options.
+    /// Paragraphs that help shows before the options. The short help has only the first.
     var details: [String] = []
     let examples: [String]
+    /// The options that the short help shows. By default those are the first group.
+    var main: [Option]?
     let groups: [OptionGroup]
     let run: @Sendable (Context) async throws -> Void
 
     var options: [Option] { groups.flatMap(\.options) }
+
+    var mainGroups: [OptionGroup] {
+        guard let main else { return Array(groups.prefix(1)) }
+        // This command's own copy may have given up its letter.
+        return [OptionGroup(title: "Main flags", options: main.compactMap { wanted in options.first { $0 == wanted } })]
+    }
 
     /// The words that the first operand is one of, where it is no URL.
     var operandChoices: [String] {
@@ -43,7 +51,7 @@ struct Command: Sendable {
         // curl can turn any flag off with `--no-`, and the nearest spelling would be the opposite.
         let negatesOurs = flag.hasPrefix("--no-") && options.contains { $0.name == flag.dropFirst(5) }
         if negatesOurs || CurlFlags.isUnsupported(flag) {
-            throw Failure.usage("curl's \(flag) is not supported; runnel \(name) --help lists the flags that are.")
+            throw Failure.usage("curl's \(flag) is not supported; runnel \(name) --help all lists the flags that are.")
         }
         if let owner = ([.request] + Self.all).first(where: { $0.options.contains(where: matches) }) {
             throw Failure.usage("\(flag) is a flag of runnel \(owner.name), not of runnel \(name).")
@@ -51,7 +59,7 @@ struct Command: Sendable {
         guard flag.hasPrefix("--"), let nearest = Spelling.nearest(to: flag, among: options.map(\.flag)),
             !Option.dangerousFlags.contains(nearest)
         else {
-            throw Failure.usage("There is no flag \(flag); see runnel \(name) --help.")
+            throw Failure.usage("There is no flag \(flag); see runnel \(name) --help all.")
         }
         throw Failure.usage("There is no flag \(flag); did you mean \(nearest)?")
     }

@@ -12,6 +12,10 @@ extension Command {
             "runnel download https://example.com/data.tar.gz --connections 8 --checksum sha256:HEX -o - | tar -xz",
             "runnel download --manifest https://example.com/model/SHA256SUMS --dir model",
         ],
+        main: [
+            .downloadOutput, .folder, .checksum, .checksums, .inputFile, .manifest, .jobs, .connections, .overwrite,
+            .continuePartial, .dryRun, .limitRate, .header,
+        ],
         groups: [
             OptionGroup(
                 title: "Saving and verifying",

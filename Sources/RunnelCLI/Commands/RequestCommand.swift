@@ -10,6 +10,7 @@ extension Command {
             "runnel request https://example.com/items --json '{\"name\":\"oar\"}' --bearer \"$TOKEN\"",
             "runnel request https://example.com/ --timing -o /dev/null",
         ],
+        main: [.method, .header, .json, .data, .form, .bearer, .user, .output, .include, .retry, .maxTime, .verbose],
         groups: [
             OptionGroup(
                 title: "Output",

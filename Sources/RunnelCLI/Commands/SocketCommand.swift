@@ -13,6 +13,10 @@ extension Command {
             "runnel ws wss://example.com/prices --send '{\"subscribe\":\"all\"}' --select .price --reconnect",
             "runnel ws wss://example.com/posts --cursor .time_us --cursor-param cursor --state posts.state -o posts.log",
         ],
+        main: [
+            .send, .expect, .select, .filter, .reopen, .cursor, .cursorParameter, .state, .appendedOutput, .exec,
+            .count, .header,
+        ],
         groups: [
             OptionGroup(title: "Logging in and subscribing", options: [.send, .sendFile, .sendCommand, .expect]),
             OptionGroup(title: "Other input", options: [.heartbeat, .heartbeatInterval, .reply, .binary, .echo]),

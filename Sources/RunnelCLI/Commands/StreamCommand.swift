@@ -12,6 +12,10 @@ extension Command {
             "runnel sse https://example.com/feed --state feed.state -o feed.log --duration 55",
             "runnel sse https://example.com/chat --json @prompt.json --answer text",
         ],
+        main: [
+            .select, .filter, .answer, .state, .appendedOutput, .exec, .batch, .deadLetter, .count, .duration, .json,
+            .header, .bearer,
+        ],
         groups: [
             OptionGroup(
                 title: "Output", options: [.appendedOutput, .format, .event, .filter, .select, .join, .answer]),
@@ -39,6 +43,10 @@ extension Command {
             "runnel lines https://example.com/log --duration 1m",
             "runnel lines http://localhost:11434/api/generate --json @prompt.json --answer text",
             "runnel lines https://example.com/alerts --cursor .id --cursor-param since --state alerts.state --exec ./page",
+        ],
+        main: [
+            .select, .filter, .answer, .cursor, .cursorParameter, .state, .appendedOutput, .exec, .batch, .count,
+            .duration, .json, .header,
         ],
         groups: [
             OptionGroup(title: "Output", options: [.appendedOutput, .filter, .select, .join, .answer]),

@@ -11,6 +11,7 @@ extension Command {
             "runnel sync hf://OWNER/MODEL model --include '*.safetensors' --include '*.json'",
             "runnel sync s3://bucket/2026/ data --delete", "runnel sync https://example.com/pub/releases/ releases",
         ],
+        main: [.includeGlob, .excludeGlob, .delete, .syncOverwrite, .verify, .syncDryRun, .jobs, .limitRate, .header],
         groups: [
             OptionGroup(
                 title: "What to copy",

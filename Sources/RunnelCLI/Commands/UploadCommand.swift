@@ -8,6 +8,7 @@ extension Command {
             "runnel upload https://example.com/logs/today -T today.log --gzip",
             "runnel upload https://example.com/files --tus film.mp4",
         ],
+        main: [.form, .uploadFile, .gzip, .tus, .chunkSize, .method, .header, .bearer, .retry],
         groups: [
             OptionGroup(
                 title: "What to send", options: [.form, .formString, .uploadFile, .gzip, .tus, .chunkSize, .progress])

@@ -14,21 +14,39 @@ enum Help {
 
         \(Command.all.map { row($0.name, $0.summary, column: 15) }.joined(separator: "\n"))
 
-        runnel COMMAND --help shows its options and examples; runnel --version shows the version.
+        runnel COMMAND --help shows examples and the main flags; runnel --version shows the version.
         man runnel lists the exit codes.
 
         """
     }
 
-    /// The examples come last, where they stay on the screen.
+    /// One screen: examples, and the flags that the job needs most.
     static func page(for command: Command) -> String {
-        let usage = ["Usage: runnel", command.name, "[OPTIONS]", command.operands].filter { !$0.isEmpty }
-        var sections = [command.summary + ".", usage.joined(separator: " ")]
-        sections += command.details.map { wrapped($0, to: width).joined(separator: "\n") }
-        sections += command.groups.map(section)
-        if command.options.contains(where: { $0.value == .time || $0.value == .size }) { sections.append(quantities) }
-        sections.append("Examples:\n" + command.examples.map { "  " + $0 }.joined(separator: "\n"))
+        var sections = opening(of: command) + [examples(of: command)]
+        sections += command.mainGroups.map(section)
+        let count = command.options.count
+        if count > command.mainGroups.flatMap(\.options).count {
+            sections.append("runnel \(command.name) --help all lists all \(count) flags.")
+        }
         return sections.joined(separator: "\n\n") + "\n"
+    }
+
+    /// Every flag. The examples come last, where they stay on the screen.
+    static func fullPage(for command: Command) -> String {
+        var sections = opening(of: command) + command.details.dropFirst().map(paragraph) + command.groups.map(section)
+        if command.options.contains(where: { $0.value == .time || $0.value == .size }) { sections.append(quantities) }
+        return (sections + [examples(of: command)]).joined(separator: "\n\n") + "\n"
+    }
+
+    private static func opening(of command: Command) -> [String] {
+        let usage = ["Usage: runnel", command.name, "[OPTIONS]", command.operands].filter { !$0.isEmpty }
+        return [command.summary + ".\n" + usage.joined(separator: " ")] + command.details.prefix(1).map(paragraph)
+    }
+
+    private static func paragraph(_ text: String) -> String { wrapped(text, to: width).joined(separator: "\n") }
+
+    private static func examples(of command: Command) -> String {
+        "Examples:\n" + command.examples.map { "  " + $0 }.joined(separator: "\n")
     }
 
     private static func section(_ group: OptionGroup) -> String {

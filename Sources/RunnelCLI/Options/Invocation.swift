@@ -12,10 +12,23 @@ enum Invocation {
         case "--version", "-V":
             self = .show("runnel \(runnelVersion)\n")
         case "--help", "-h", "help":
-            self = .show(try words.dropFirst().first.map { Help.page(for: try Command.named($0)) } ?? Help.overview)
+            guard let name = words.dropFirst().first else {
+                self = .show(Help.overview)
+                return
+            }
+            guard name != "all" else {
+                self = .show(Command.all.map(Help.fullPage).joined(separator: "\n"))
+                return
+            }
+            self = Self.help(for: try Command.named(name), topic: words.dropFirst(2).first)
         case let name?:
             let arguments = try Arguments(words.dropFirst(), for: Command.named(name))
-            self = arguments.has(.help) ? .show(Help.page(for: arguments.command)) : .run(arguments)
+            let topic = arguments.operands.last
+            self = arguments.has(.help) ? Self.help(for: arguments.command, topic: topic) : .run(arguments)
         }
+    }
+
+    private static func help(for command: Command, topic: String?) -> Invocation {
+        .show(topic == "all" ? Help.fullPage(for: command) : Help.page(for: command))
     }
 }

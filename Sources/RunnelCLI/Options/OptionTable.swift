@@ -115,7 +115,7 @@ extension Option {
         "no-progress-meter", help: "Show no progress, but keep notes and errors")
     static let dumpHeader: Option = Option(
         "dump-header", "D", takes: .path("FILE"), help: "Write the response's headers to FILE; - is standard output")
-    static let help: Option = Option("help", "h", help: "Show this help")
+    static let help: Option = Option("help", "h", help: "Show the main flags, or with --help all every flag")
 
     static let include: Option = Option("include", "i", help: "Print the status line and headers before the body")
     static let head: Option = Option("head", "I", help: "Send a HEAD request, and print the status line and headers")

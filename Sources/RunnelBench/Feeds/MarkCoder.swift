@@ -11,7 +11,7 @@ struct Mark: Equatable {
 ///
 /// A mark is `rn`, the run's name, and its number, its time and a check in hexadecimal, with dashes between them.
 /// The check keeps one that a server has cut or changed from counting.
-struct Marks: Sendable {
+struct MarkCoder: Sendable {
     private static let widths: [Int] = [10, 13, 8]
 
     private let prefix: [UInt8]
