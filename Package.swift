@@ -44,28 +44,6 @@ let benchDependencies: [Target.Dependency] = [
     "RunnelCore", "RunnelEngine", "RunnelQuery", "RunnelStreaming", "RunnelWebSocket",
 ]
 
-/// Declares a program in Samples.
-@MainActor func sample(_ name: String, using extras: [Target.Dependency] = [], settings: [SwiftSetting] = []) -> Target
-{
-    .executableTarget(
-        name: name + "Sample", dependencies: ["RunnelKit"] + extras, path: "Samples/" + name, swiftSettings: settings)
-}
-
-// `defaultIsolation` would need a newer tools version than the libraries do.
-#if compiler(>=6.2)
-let mainActorByDefault: [SwiftSetting] = [.unsafeFlags(["-default-isolation", "MainActor"])]
-#else
-let mainActorByDefault: [SwiftSetting] = []
-#endif
-let samples: [Target] = [
-    sample("Chat"), sample("Feed"), sample("Download"), sample("Upload"), sample("Socket"),
-    sample("Todo", using: ["RunnelTesting"]),
-    sample("Decorators", using: ["RunnelTesting"], settings: mainActorByDefault),
-    sample("RequestTypes", using: ["RunnelTesting"]),
-    sample("Builder", using: ["RunnelTesting", "RunnelURLSession"]),
-    sample("InjectedClient", using: ["RunnelTesting"]),
-]
-package.targets += samples
 package.targets.append(
     .testTarget(name: "PlatformTests", dependencies: ["RunnelKit", "RunnelTesting", "RunnelURLSession"]))
 
@@ -85,12 +63,6 @@ package.targets.append(
         ]))
 package.products.append(.executable(name: "runnel", targets: ["RunnelCLI"]))
 
-package.targets.append(
-    .executableTarget(name: "LibraryBenchmark", dependencies: ["RunnelKit"], path: "Benchmarks/Library"))
-
-package.targets.append(.executableTarget(name: "Soak", dependencies: ["RunnelKit"], path: "Benchmarks/Soak"))
-package.targets.append(.executableTarget(name: "SessionBenchmark", path: "Benchmarks/Session"))
-
 // These tests use the libcurl engine and start real servers, so they run on Linux only.
 package.targets.append(
     .target(
@@ -99,15 +71,13 @@ let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelCoreTests": [], "EngineTests": ["RunnelURLSession"], "RunnelStreamingTests": [], "RunnelDownloadTests": [],
     "RunnelMiddlewareTests": [], "RunnelBenchTests": ["RunnelBench"], "RunnelUploadTests": [],
     "RunnelWebSocketTests": ["RunnelURLSession"],
-    "RunnelTestingTests": ["RunnelURLSession"], "SampleTests": samples.map { .target(name: $0.name) } + ["RunnelCLI"],
+    "RunnelTestingTests": ["RunnelURLSession"],
     "RunnelCLITests": ["RunnelCLI"], "RunnelSyncTests": ["RunnelCLI"], "RunnelQueryTests": ["RunnelQuery"],
 ]
 package.targets.append(.testTarget(name: "FuzzTests", dependencies: ["RunnelQuery", "TestSupport"], exclude: ["run"]))
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }
 #else
 core.resources = [.copy("PrivacyInfo.xcprivacy")]
-package.targets.append(
-    .target(name: "BackgroundSample", dependencies: ["RunnelURLSession"], path: "Samples/Background"))
 library("RunnelKit", dependencies: features + ["RunnelURLSession"])
 library("RunnelBench", dependencies: benchDependencies)
 #endif

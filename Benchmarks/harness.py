@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / ".build" / "release"
+BUILD = ROOT / "Benchmarks" / ".build" / "release"
 INSTALLED = ROOT / ".build" / "installed"
 RUNNEL = INSTALLED / "bin" / "runnel"
 MIB = 1 << 20

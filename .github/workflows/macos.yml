@@ -1,4 +1,4 @@
-# This workflow has never been run. docs/apple.md says what is known about these platforms.
+# This workflow has never been run. docs/engines.md says what is known about these platforms.
 name: macOS
 
 on:
@@ -22,7 +22,7 @@ jobs:
       - name: Run the samples that have a server of their own
         run: |
           for name in Decorators RequestTypes Builder InjectedClient Todo; do
-            swift run --skip-build "${name}Sample"
+            swift run --package-path Samples "${name}Sample"
           done
       - name: Build for iOS
         run: xcodebuild build -scheme RunnelKit -destination generic/platform=iOS

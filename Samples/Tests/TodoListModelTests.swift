@@ -1,7 +1,6 @@
 import Observation
 import RunnelKit
 import RunnelTesting
-import TestSupport
 import Testing
 
 @testable import TodoSample
@@ -34,7 +33,7 @@ struct TodoListModelTests {
 
     @Test func worksAgainstItsServer() async throws {
         let server = try startTodoServer()
-        let model = TodoListModel(api: server.client())
+        let model = TodoListModel(api: Client(baseURL: server.url))
         await model.add("Tar the hull")
         await model.remove(Todo(id: 1, title: ""))
         await model.load()
