@@ -2,5 +2,5 @@
 @_exported import RunnelFiles
 
 /// The version in the default `User-Agent` and in `runnel --version`.
-package let runnelVersion: String = "0.1.0"
-package let runnelVersionDate: String = "2026-12-25"
+package let runnelVersion: String = "0.2.0"
+package let runnelVersionDate: String = "2026-12-31"
