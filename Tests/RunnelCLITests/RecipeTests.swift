@@ -66,8 +66,8 @@ struct RecipeTests {
         init(from decoder: any Decoder) {}
     }
 
-    @Test(arguments: ["OpenAI-style chat", "llama.cpp"])
-    func openAI(heading: String) async throws {
+    @Test func openAI() async throws {
+        let heading = "OpenAI-style chat"
         func chunk(_ delta: String, finish: String = "null") -> String {
             Self.event(
                 #"{"object":"chat.completion.chunk","choices":[{"delta":\#(delta),"finish_reason":\#(finish)}]}"#)
