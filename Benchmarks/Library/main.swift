@@ -90,6 +90,7 @@ do {
     let tally = try await arguments[4] == "on-loop" ? engine.onEventLoop(run) : run()
     print(tally.count, tally.size, (.now - start) / .seconds(1))
 } catch {
-    try File(borrowing: STDERR_FILENO, name: "standard error").write(Array("\(error)\n".utf8))
+    let line = "\(error)\n"
+    write(STDERR_FILENO, line, line.utf8.count)
     exit(1)
 }
