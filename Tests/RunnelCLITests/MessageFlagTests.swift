@@ -52,7 +52,7 @@ struct MessageFlagTests {
         for (flags, part) in [
             ("lines --cursor .id", "needs --cursor-param"), ("ws --state s", "needs --cursor"),
             ("lines --cursor-param p", "needs --cursor"), ("sse --exec cat -o log", "--exec"),
-            ("sse --cursor-param=", "needs a name"),
+            ("sse --cursor-param=", "takes a name"),
         ] {
             #expect(try await shell.run(script: "runnel \(flags) 127.0.0.1:0").fails(2, saying: part))
         }

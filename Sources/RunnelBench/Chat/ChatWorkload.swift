@@ -87,10 +87,8 @@ public struct ChatWorkload: Sendable {
         let prefix = prefix(ofConversation: number)
         guard options.givenCount > 0 else {
             var script = Script(opening: [.user(PromptText.make(prefix + [piece(number, turn: 0)]))])
-            let length = options.inputTokens.map { choose(from: $0, for: .inputLength, number, turn: 0) }
-            script.expectedTokens = length.flatMap { expecting($0, isShared: !prefix.isEmpty) }.map {
-                $0 + options.prefixTokens
-            }
+            let own = inputLength(number, turn: 0).flatMap { expecting($0, isShared: !prefix.isEmpty) }
+            script.expectedTokens = own.map { $0 + options.prefixTokens }
             return script
         }
         let index = number % options.givenCount
@@ -99,10 +97,15 @@ public struct ChatWorkload: Sendable {
         return script
     }
 
+    private func inputLength(_ number: Int, turn: Int) -> Int? {
+        options.inputTokens.map { choose(from: $0, for: .inputLength, number, turn: turn) }
+    }
+
     private func piece(_ number: Int, turn: Int) -> PromptText.Piece {
         let seed = seed(for: .prompt, UInt64(number), UInt64(turn))
-        guard let lengths = options.inputTokens else { return .init(seed: seed, wordCount: options.promptWords - 1) }
-        let length = choose(from: lengths, for: .inputLength, number, turn: turn)
+        guard let length = inputLength(number, turn: turn) else {
+            return .init(seed: seed, wordCount: options.promptWords - 1)
+        }
         // Always rounding the same way would move the mean of short prompts.
         let words = scale.words(adding: Double(length) - scale.base) + fraction(for: .rounding, number, turn: turn)
         return .init(seed: seed, wordCount: Int(words))
@@ -164,7 +167,7 @@ public struct ChatWorkload: Sendable {
         let model: [JSONNode.Member] = options.model.map { [("model", JSONNode($0))] } ?? []
         var body = JSONNode.object(model + api.members(limit: limit, isFixed: isFixed) + [api.member(for: messages)])
         // A data set's `model` only says who gave its answers.
-        let overruled = (model.isEmpty ? [] : ["model"]) + (isFixed ? ChatAPI.limitMembers : [])
+        let overruled = (model.isEmpty ? [] : ["model"]) + (isFixed ? ["ignore_eos"] : [])
         let own = members.filter { !overruled.contains($0.name) }.compactMap(api.accepting)
         for (patch, isOwn) in [(.object(own), true), (extras, false)] where !patch.members.isEmpty {
             // OpenAI's newer models refuse the older name.
@@ -174,6 +177,7 @@ public struct ChatWorkload: Sendable {
             body = body.patched(by: patch, copyingNew: isOwn)
         }
         guard isFixed else { return Data(body.bytes) }
+        // A fixed length takes the place of any limit that a patch has set.
         let usesNewerName = body.members.contains { $0.name == "max_completion_tokens" }
         let fixed = usesNewerName ? ("max_completion_tokens", JSONNode(limit)) : api.member(limit: JSONNode(limit))
         return Data(body.patched(by: .object([fixed])).bytes)

@@ -28,9 +28,9 @@ struct PromptFile: Sendable {
         var store = RecordStore()
         var isAllText = true
         try LoadFile.forEachRecord(in: file, allowsArray: true) { record in
-            guard let (script, kept) = try Self.read(record) else { return }
-            isAllText = isAllText && script.opening.allSatisfy { $0.text != nil }
-            try store.append(kept)
+            guard let kept = try Self.read(record) else { return }
+            isAllText = isAllText && kept.isAllText
+            try store.append(kept.object)
         }
         guard store.count > 0 else { throw FileError(.unreadable, file.path, because: "it has no prompt from a human") }
         self.store = store
@@ -42,21 +42,19 @@ struct PromptFile: Sendable {
     /// It blocks.
     func script(_ index: Int) throws -> Script { try LoadFile.withObject(in: store.record(index), Self.script) }
 
-    /// Returns a record's script, and an object that gives the same again; `nil` if no human speaks in it.
-    private static func read(_ record: String) throws -> (Script, [UInt8])? {
+    /// Checks a record, and returns an object for ``script(_:)``; `nil` if no human speaks in it.
+    private static func read(_ record: String) throws -> (object: [UInt8], isAllText: Bool)? {
         let start = record.utf8.lazy.filter { !$0.isWhitespace }
         guard !start.starts(with: "[{\"".utf8) else { throw BadLine("is an array, and not one request") }
-        guard LoadFile.startsAsObject(record) else {
-            return (Script(opening: [.user(record)]), (["prompt": JSONNode(record)] as JSONNode).bytes)
-        }
+        guard LoadFile.startsAsObject(record) else { return ((["prompt": JSONNode(record)] as JSONNode).bytes, true) }
         return try LoadFile.withObject(in: record) { json in
             guard case let talk = json["conversations"], talk.kind == .array else {
-                return (try script(json), Array(json.text))
+                return (Array(json.text), try script(json).opening.allSatisfy { $0.text != nil })
             }
             // The answers are most of ShareGPT, and are not needed.
             let prompts = try humanPrompts(in: talk)
             let members = [("turns", .array(prompts.map { JSONNode($0) }))] + otherMembers(of: json)
-            return prompts.isEmpty ? nil : (Script(opening: []), JSONNode.object(members).bytes)
+            return prompts.isEmpty ? nil : (JSONNode.object(members).bytes, true)
         }
     }
 

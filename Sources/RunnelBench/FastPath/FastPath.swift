@@ -24,10 +24,11 @@ final class FastPath: Sendable {
         timesArrivals = workload.streamFormat != nil && workload.usesRealTime
     }
 
-    /// Throws for a request that cannot be sent on either path.
-    static func choose(for workload: Workload, on engine: Engine) async throws -> Result<FastPath, Obstacle> {
+    /// Returns the path or an obstacle's reason; for WebSockets neither. Throws for a request that cannot be sent at all.
+    static func choose(for workload: Workload, on engine: Engine) async throws -> (path: FastPath?, obstacle: String?) {
         let client = workload.client
         let requests = try workload.requests.map(client.prepared)
+        guard workload.kind != .ws else { return (nil, nil) }
         do {
             guard let connector = client.transport as? any BareConnector else {
                 throw Obstacle(reason: "the client's engine has no bare connections")
@@ -40,9 +41,9 @@ final class FastPath: Sendable {
             for request in requests {
                 bodies.append(try await PreparedRequest.body(of: request, generated: workload.generatedBody))
             }
-            return .success(FastPath(workload, bodies: bodies, connector: connector, stopwatch: engine.stopwatch))
+            return (FastPath(workload, bodies: bodies, connector: connector, stopwatch: engine.stopwatch), nil)
         } catch let obstacle as Obstacle {
-            return .failure(obstacle)
+            return (nil, obstacle.reason)
         }
     }
 

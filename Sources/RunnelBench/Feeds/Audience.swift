@@ -21,17 +21,14 @@ final class Audience: Sendable {
             var request = client.located(benchmark.request, for: .stream)
             request.options.totalTimeout = nil
             request.call.refusesSignInPage = true
-            request.call.timesArrivals = client.clock is ContinuousClock
             isSocket = request.target.overHTTP != request.target
             request.target = request.target.overHTTP
             if !isSocket, !request.options.omittedHeaders.contains(.accept) {
                 request.headers.fill(from: [.accept: "\(MediaType.eventStream), */*;q=0.1"])
             }
-            _ = try client.prepared(request)
-            let streams = try await Workload(Benchmark(.sse, request: request), client: client)
-            let choice = isSocket ? nil : try await FastPath.choose(for: streams, on: engine)
-            fastPath = try? choice?.get()
-            ordinaryClientReason = if case .failure(let obstacle) = choice { obstacle.reason } else { nil }
+            let subscriptions = try await Workload(Benchmark(isSocket ? .ws : .sse, request: request), client: client)
+            (fastPath, ordinaryClientReason) = try await FastPath.choose(for: subscriptions, on: engine)
+            request.call.timesArrivals = subscriptions.usesRealTime
             self.client = client
             self.request = request
             self.marks = marks

@@ -32,8 +32,8 @@ final class Crew: @unchecked Sendable {
         ProcessLimits.makeRoom(forConnections: connectionCount + subscribers)
         threadCount = min(engine.threadCount, connectionCount)
 
-        let choice = workload.kind == .ws ? nil : try await FastPath.choose(for: workload, on: engine)
-        fastPath = try? choice?.get()
+        let choice = try await FastPath.choose(for: workload, on: engine)
+        fastPath = choice.path
         var target = workload.client.located(benchmark.request).target
         let goals = Goals(of: benchmark)?.summary
         let chat = ([benchmark.chat.summary] + (goals.map { [$0] } ?? [])).joined(separator: ", ")
@@ -43,7 +43,7 @@ final class Crew: @unchecked Sendable {
             url: target.text, chat: workload.kind == .chat ? chat : nil, goals: workload.kind == .chat ? nil : goals,
             connections: benchmark.opensConnectionsAsNeeded ? nil : benchmark.connections, streams: benchmark.streams,
             rate: benchmark.rate, threads: threadCount)
-        if case .failure(let obstacle) = choice { settings.ordinaryClientReason = obstacle.reason }
+        settings.ordinaryClientReason = choice.obstacle
         if benchmark.streams > 1, fastPath == nil {
             throw BenchmarkError.cannotMultiplex(because: settings.ordinaryClientReason ?? "a WebSocket uses HTTP/1.1")
         }

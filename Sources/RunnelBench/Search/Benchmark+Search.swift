@@ -14,7 +14,8 @@ extension Benchmark {
     /// ```
     ///
     /// Each trial lasts ``duration``. One at a rate also fails if its latencies keep rising, since its queue then has no
-    /// end. As in any run, a rate has only ``connections`` unless ``opensConnectionsAsNeeded`` is set. Cancelling ends the search with the trials that are whole.
+    /// end. As in any run, a rate has only ``connections`` unless ``opensConnectionsAsNeeded`` is set.
+    /// Cancelling ends the search with the trials that are whole.
     ///
     /// - Parameters:
     ///   - unit: What is varied.

@@ -6,7 +6,6 @@ import RunnelQuery
 extension Arguments {
     func feedOptions(for subscription: Request, isSocket: Bool) async throws -> FeedOptions {
         guard isSocket || !has(.benchSend) else { throw Failure.usage("--send needs a ws:// or wss:// URL.") }
-        guard text(.cursorParameter) != "" else { throw Failure.usage("--cursor-param needs a name, such as since.") }
         guard !isSocket || has(.cursor) || !has(.cursorParameter) else {
             throw Failure.usage("--cursor-param needs --cursor for a WebSocket, as in --cursor .id.")
         }

@@ -6,6 +6,8 @@ struct Option: Hashable, Sendable {
     enum Value: Hashable {
         case none
         case text(String)
+        /// Text that is not empty.
+        case name
         case path(String)
         case time
         case size
@@ -39,6 +41,7 @@ struct Option: Hashable, Sendable {
         switch value {
         case .none: nil
         case .text(let name), .path(let name): name
+        case .name: "NAME"
         case .time: "T"
         case .size: "SIZE"
         case .number, .numbers: "N"
@@ -50,6 +53,7 @@ struct Option: Hashable, Sendable {
         let expected: String? =
             switch value {
             case .none, .text: nil
+            case .name: text.isEmpty ? "a name" : nil
             case .path: text.isEmpty ? "a path" : nil
             case .time: Quantity.time(text) == nil ? "a time such as 0.5, 500ms or 2m" : nil
             case .size: Quantity.size(text) == nil ? "a size such as 4096, 64k or 1GiB" : nil

@@ -196,7 +196,7 @@ extension Option {
         "cursor", takes: .text("PATH"),
         help: "Read the position to resume from at this path of each message, such as .id")
     static let cursorParameter: Option = Option(
-        "cursor-param", takes: .text("NAME"), help: "Send the position as this query parameter, such as since")
+        "cursor-param", takes: .name, help: "Send the position as this query parameter, such as since")
     static let cursorInto: Option = Option(
         "cursor-into", takes: .text("PATH"),
         help: "Send the position at this path of the request's JSON, or in ws of the last --send, such as .since")

@@ -113,9 +113,6 @@ struct FeedSettings: Sendable {
         guard !arguments.has(.exec) || !arguments.has(.appendedOutput) else {
             throw Failure.usage("--exec cannot be used with --output; redirect the command's own output instead.")
         }
-        guard arguments.text(.cursorParameter) != "" else {
-            throw Failure.usage("--cursor-param needs a name, such as since.")
-        }
         try checkCursor(arguments)
     }
 

@@ -57,7 +57,6 @@ struct BatchReader {
             kind: entry.kind, type: entry.type, id: entry.id, position: position,
             data: batch.withData(of: entry) { Data($0) })
     }
-
 }
 
 extension Batch {
