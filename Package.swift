@@ -74,7 +74,7 @@ let suites: KeyValuePairs<String, [Target.Dependency]> = [
     "RunnelTestingTests": ["RunnelURLSession"],
     "RunnelCLITests": ["RunnelCLI"], "RunnelSyncTests": ["RunnelCLI"], "RunnelQueryTests": ["RunnelQuery"],
 ]
-package.targets.append(.testTarget(name: "FuzzTests", dependencies: ["RunnelQuery", "TestSupport"], exclude: ["run"]))
+package.targets.append(.testTarget(name: "FuzzTests", dependencies: ["RunnelBench", "TestSupport"], exclude: ["run"]))
 package.targets += suites.map { .testTarget(name: $0.key, dependencies: $0.value + ["TestSupport"]) }
 #else
 core.resources = [.copy("PrivacyInfo.xcprivacy")]

@@ -75,6 +75,18 @@ extension FuzzTarget {
         try require(Target(target.text) == target, "a URL's text reads back")
     }
 
+    /// The bytes as a text file in pieces, and as AWS's settings.
+    static let texts: FuzzTarget = FuzzTarget(
+        "texts", seeds: ["\u{FEFF}[default]\r\nregion = é\n# note\naws_access_key_id=a\naws_secret_access_key=b"],
+        binary: [[0xFE, 0xFF, 0, 0x61, 0xD8, 0x3C, 0xDF, 0x0A, 0, 0x0A]]
+    ) { bytes in
+        var decoder = TextDecoder(name: "file")
+        let pieced = try? pieces(bytes).reduce(Data()) { $0 + (try decoder.decode($1)) } + decoder.finish()
+        let whole = try? TextFile.decode(Data(bytes), name: "file")
+        try require(pieced == whole.map { Data($0.utf8) }, "any split gives the same text, and it is UTF-8")
+        try await withFile(bytes) { _ = try? AWSSettings(environment: ["AWS_CONFIG_FILE": $0]) }
+    }
+
     /// The bytes as a manifest, and as a list of URLs.
     static let trees: FuzzTarget = FuzzTarget(
         "trees",

@@ -6,7 +6,8 @@ struct FuzzTarget: Sendable, CustomStringConvertible {
 
     static let all: [FuzzTarget] = [
         .events, .answers, .lines, .selection, .condition, .frames, .head, .bodies, .disposition, .cookies, .state,
-        .lists, .trees, .offers, .replies, .streams, .listings,
+        .lists, .trees, .offers, .replies, .streams, .listings, .texts, .assembly, .programs, .positions, .records,
+        .prompts, .loads, .marks, .reports,
     ]
 
     let description: String

@@ -23,4 +23,21 @@ extension FuzzTarget {
         try require(
             !path.text.pieces(between: "/").contains { ["", ".", ".."].contains($0) }, "a path stays in its folder")
     }
+
+    /// The bytes as the record of a copy, and as its log.
+    static let records: FuzzTarget = FuzzTarget(
+        "records",
+        seeds: [
+            #"{"version":1,"source":"s","files":[{"path":"a/é","version":"v","size":3,"modified":1.5,"checksum":"crc32:1"}]}"#,
+            "\n" + #"{"path":"./b","version":null,"size":0,"modified":-1e9,"checksum":"c","inode":"7"}"#,
+        ]
+    ) { bytes in
+        try await withFile(bytes) { path in
+            var record = (try? SyncRecord.load(from: path)) ?? SyncRecord(source: "s")
+            try record.apply(logAt: path) { _ in 7 }
+            guard !record.items.isEmpty else { return }
+            try record.save(to: path)
+            try require(SyncRecord.load(from: path)?.items == record.items, "a saved record reads back")
+        }
+    }
 }

@@ -1,6 +1,7 @@
 import RunnelCore
 import RunnelQuery
-import RunnelStreaming
+
+@testable import RunnelStreaming
 
 extension FuzzTarget {
     static let events: FuzzTarget = FuzzTarget(
@@ -103,6 +104,50 @@ extension FuzzTarget {
             else { return }
             try require(condition.matches(root) != opposite.matches(root), "only null and false fail a condition")
         }
+    }
+
+    /// Each line is a message of an answer.
+    static let assembly: FuzzTarget = FuzzTarget(
+        "assembly",
+        seeds: [
+            #"{"model":"m","choices":[{"index":0,"delta":{"content":"a","tool_calls":[{"index":0,"id":"c","function":{"name":"f","arguments":"{}"}}]}}]}"#
+                + "\n" + #"{"choices":[{"delta":{},"finish_reason":"stop"}],"usage":{"completion_tokens":2}}"#,
+            #"{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"t","name":"f"}}"# + "\n"
+                + #"{"type":"content_block_delta","index":1,"delta":{"partial_json":"[1]","text":"\ud83c"}}"#,
+            #"{"type":"response.output_text.delta","delta":"a"}"# + "\n"
+                + #"{"candidates":[{"content":{"parts":[{"functionCall":{"name":"f","args":{}}},{"text":"b"}]}}]}"#,
+        ]
+    ) { bytes in
+        var assembler = AnswerAssembler()
+        var shown = ""
+        for line in bytes.split(separator: .lineFeed) {
+            try line.withUnsafeBytes { if let json = JSONView($0) { shown += try assembler.read(json) } }
+        }
+        guard let answer = try? assembler.finish(isComplete: true) else { return }
+        try require(answer.text == shown, "an answer's text is what was passed on")
+    }
+
+    /// The bytes as the input of libjq. A program of the fuzzer's would soon be one that never ends.
+    static let programs: FuzzTarget = FuzzTarget(
+        "programs", seeds: [#"{"a": [9007199254740993, "18446744073709551615", 1.5e300, -0], "b": "\u00e9"}"#]
+    ) { bytes in
+        guard let program = try? JQProgram("[.. | numbers, (strings | length)] | length") else { return }
+        try bytes.withUnsafeBytes { bytes in
+            guard let json = JSONView(bytes), let results = try? program.run(on: json) else { return }
+            try require(results.hasTruth, "a count is true")
+        }
+    }
+
+    /// Two lines, as the positions of a feed.
+    static let positions: FuzzTarget = FuzzTarget(
+        "positions", seeds: ["2026-02-28T23:59:60.250+01:00\n2026-03-01t00:00:00Z", "1798717694.064\n01798717694064"]
+    ) { bytes in
+        let (first, rest) = firstLineAndRest(of: bytes)
+        let second = String(utf8: rest)
+        _ = OrderedPosition(first)?.isTime(now: Date())
+        try require(
+            !OrderedPosition.isAfter(first, second) || !OrderedPosition.isAfter(second, first),
+            "two positions are not each after the other")
     }
 
     private static func firstLineAndRest(of bytes: [UInt8]) -> (line: String, rest: [UInt8]) {
