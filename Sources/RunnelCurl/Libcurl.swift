@@ -20,8 +20,7 @@ enum Libcurl {
     /// That of Ubuntu 22.04.
     static let oldestVersion: Version = Version("7.81")
 
-    /// `curl_version` gives "libcurl/7.81.0 OpenSSL/3.0.2 …".
-    static let version: Version = Version(String(cString: curl_version()).cut(at: " ").before.cut(at: "/").after ?? "")
+    static let version: Version = Version(describe(\.version))
 
     /// Before 7.83, `curl_easy_send` cannot find a connection that is in a private pool.
     static let poolsTunnels: Bool = version >= Version("7.83")
@@ -29,8 +28,7 @@ enum Libcurl {
     /// In 7.88, a second request on an HTTP/2 connection without TLS fails with a framing error.
     static let reusesPlainHTTP2: Bool = !(Version("7.88")..<Version("8")).contains(version)
 
-    /// Whether its TLS is OpenSSL's, which is the second word of `curl_version`.
-    static let usesOpenSSL: Bool = String(cString: curl_version()).cut(at: " ").after?.hasPrefix("OpenSSL/") == true
+    static let usesOpenSSL: Bool = describe(\.ssl_version).hasPrefix("OpenSSL/")
 
     private static let initialization: CURLcode = curl_global_init(CURL_GLOBAL_DEFAULT)
 
@@ -41,6 +39,11 @@ enum Libcurl {
                 "This system's libcurl is \(version), and Runnel needs \(oldestVersion) or later.")
         }
         guard initialization == CURLE_OK else { throw HTTPError.cannotStart(ENOMEM) }
+    }
+
+    /// `curl_version` would set up LDAP, which loads plug-ins and looks this machine's name up.
+    private static func describe(_ field: (curl_version_info_data) -> UnsafePointer<CChar>?) -> String {
+        field(curl_version_info(CURLVERSION_FIRST).pointee).map { String(cString: $0) } ?? ""
     }
 }
 

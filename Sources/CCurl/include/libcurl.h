@@ -30,9 +30,11 @@ typedef int (*curl_multi_timer_callback)(CURLM *, long, void *);
 struct curl_slist { char *data; struct curl_slist *next; };
 struct curl_tlssessioninfo { unsigned int backend; void *internals; };
 struct CURLMsg { CURLMSG msg; CURL *easy_handle; union { void *whatever; CURLcode result; } data; };
+typedef unsigned int CURLversion;
+typedef struct { CURLversion age; const char *version; unsigned int version_num; const char *host; int features; const char *ssl_version; } curl_version_info_data; // in part
 
 CURLcode curl_global_init(long flags);
-char *curl_version(void);
+curl_version_info_data *curl_version_info(CURLversion age);
 CURL *curl_easy_init(void);
 void curl_easy_cleanup(CURL *easy);
 CURLcode curl_easy_setopt(CURL *easy, CURLoption option, ...);
@@ -53,6 +55,8 @@ struct CURLMsg *curl_multi_info_read(CURLM *multi, int *remaining);
 CURLSH *curl_share_init(void);
 CURLSHcode curl_share_cleanup(CURLSH *share);
 CURLSHcode curl_share_setopt(CURLSH *share, CURLSHoption option, ...);
+
+static const CURLversion CURLVERSION_FIRST = 0;
 
 static const CURLoption CURLOPT_URL = 10002;
 static const CURLoption CURLOPT_PROTOCOLS = 181;
