@@ -4,7 +4,8 @@ import RunnelKit
 
 @main
 enum Main {
-    static func main() async {
+    /// It is not `async`, since handing the main thread to the runtime, and coming back to its actor, slows each start.
+    static func main() {
         tuneAllocator()
         let console = Console()
         let interrupts = Interrupts(console: console)
@@ -12,18 +13,33 @@ enum Main {
             switch try Invocation(words()) {
             case .show(let text):
                 try Output().write(Array(text.utf8))
+                end(with: .success)
             case .run(let arguments):
                 try interrupts.start(limit: arguments.commandTimeLimit)
                 console.isSilent = arguments.has(.silent) || arguments.has(.quiet)
                 let context = Context(arguments: arguments, console: console, interrupts: interrupts)
-                try await interrupts.run { try await arguments.command.run(context) }
+                Task.detached { await run(context) }
+                CurlTransport.warmUp()
+                while true { pause() }
             }
+        } catch {
+            fail(with: error, on: console)
+        }
+    }
+
+    private static func run(_ context: Context) async {
+        do {
+            try await context.interrupts.run { try await context.arguments.command.run(context) }
             end(with: .success)
         } catch {
-            let failure = Failure(error)
-            console.report(failure)
-            end(with: failure.exitCode)
+            fail(with: error, on: context.console)
         }
+    }
+
+    private static func fail(with error: any Error, on console: Console) -> Never {
+        let failure = Failure(error)
+        console.report(failure)
+        end(with: failure.exitCode)
     }
 
     /// All output has been written. The exit handlers of the TLS libraries would only free memory, which takes a while.

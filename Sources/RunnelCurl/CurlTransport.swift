@@ -77,6 +77,12 @@ public final class CurlTransport: Transport {
         for multi in running { await multi.waitUntilStopped() }
     }
 
+    /// Sets libcurl up, which takes a millisecond, so that the first request need not. That one reports any failure.
+    package static func warmUp() {
+        // It opens files, and could take the last descriptor from another thread.
+        if Descriptors.arePlentiful { try? Libcurl.check() }
+    }
+
     /// The number of exchanges under way.
     package var exchangeCount: Int { watchdog.count }
 

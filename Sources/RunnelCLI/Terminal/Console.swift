@@ -14,9 +14,8 @@ final class Console: Sendable {
     private let state: Locked<State> = Locked(State())
 
     init() {
-        let environment = ProcessInfo.processInfo.environment
-        isTerminal = File.standardError.isTerminal && environment["TERM"] != "dumb"
-        usesColor = isTerminal && environment["NO_COLOR", default: ""].isEmpty
+        isTerminal = File.standardError.isTerminal && ProcessInfo.processInfo.environment["TERM"] != "dumb"
+        usesColor = isTerminal && ProcessInfo.processInfo.environment["NO_COLOR", default: ""].isEmpty
     }
 
     var isSilent: Bool {

@@ -18,6 +18,9 @@ package enum Descriptors {
     /// The most that the process may have open.
     package static var limit: Int { Int(getdtablesize()) }
 
+    /// Whether so many are left that a few more or less do not matter.
+    package static var arePlentiful: Bool { canOpen(512) }
+
     /// Whether a descriptor that has just been opened may be kept. The lowest free number is always the next to be used.
     package static func mayKeep(_ descriptor: Int32) -> Bool { Int(descriptor) + reserve < limit }
 
@@ -50,6 +53,11 @@ package enum Descriptors {
 
     @inline(never)
     private static func startTimers() async -> Bool {
+        // The first time limit's own sleep then comes long before they can run out.
+        guard !arePlentiful else {
+            runtimeHasItsOwn.replace(with: true)
+            return true
+        }
         guard areAvailable(4) else { return false }
         // A timer that is due at once needs no descriptor, so a later one is set beside it.
         async let _ = try? Task.sleep(for: .seconds(1))
