@@ -43,6 +43,23 @@ struct SearchTests {
         #expect(trials.map(\.load) == loads && result == (found, true))
     }
 
+    /// Each trial has 20 operations, and `misses` of them are late.
+    @Test(arguments: [([0, 1, 0, 9], [1, 2, 2, 4], 2), ([0, 1, 1], [1, 2, 2], 1), ([0, 2], [1, 2], 1)])
+    func aTrialWithOneMissIsRepeatedOnce(misses: [Int], loads: [Int], found: Int) throws {
+        let goals = try #require(Goals(of: Benchmark(.http) { $0.latencyGoal = .seconds(1) }))
+        var capacity = Capacity(
+            LoadSearch(.connections, from: 1, within: 1...4), goals: goals, attainment: 0.99, kind: .http)
+        for count in misses {
+            let load = try #require(capacity.search.nextLoad(after: capacity.trials))
+            var report = BenchmarkReport(kind: .http, settings: BenchmarkReport.Settings(connections: Int(load)))
+            (report.total.completed, report.goodCount) = (20, 20 - count)
+            capacity.add(report)
+        }
+        #expect(capacity.runs.map(\.settings.connections) == loads && capacity.found == Double(found))
+        #expect(capacity.foundRun?.goodCount == 20)
+        #expect(capacity.search.nextLoad(after: capacity.trials) == (found == 1 ? nil : 3))
+    }
+
     // MARK: A simulated server
 
     /// One trial against four workers that carry 100 operations a second, by the real schedule and the real ledger.
@@ -142,7 +159,7 @@ struct SearchTests {
     }
 
     @Test func withoutAPassingLoadNothingIsFound() async throws {
-        let capacity = try await search(share: 0.99) { .text(status: $0 == 0 ? 503 : 200) }
+        let capacity = try await search(share: 0.99) { .text(status: $0 % 3 == 2 ? 200 : 503) }
         #expect(capacity.found == nil && capacity.json.includes(#""found":null"#))
         #expect(await thrown { try capacity.check() }?.benchmarkKind == .noCapacity)
     }

@@ -42,7 +42,7 @@ public struct Capacity: Sendable, CustomStringConvertible {
     public var found: Double? { search.result(of: trials)?.load }
 
     /// The report of the trial at that load.
-    public var foundRun: BenchmarkReport? { found.flatMap { load in runs.first { sweep.load(of: $0) == load } } }
+    public var foundRun: BenchmarkReport? { found.flatMap { load in runs.last { sweep.load(of: $0) == load } } }
 
     /// Whether the server may carry more, because this client was the bottleneck or the search was cut short.
     public var isLowerBound: Bool { search.result(of: trials)?.isLowerBound ?? false }
@@ -64,7 +64,10 @@ public struct Capacity: Sendable, CustomStringConvertible {
 
     var trials: [LoadSearch.Trial] {
         zip(runs, outcomes).map { run, outcome in
-            .init(load: sweep.load(of: run), hasPassed: outcome == .passed, isClientLimited: isLimited(run))
+            let hasOneMiss = run.dueCount > 1 && run.goodCount == run.dueCount - 1
+            return .init(
+                load: sweep.load(of: run), hasPassed: outcome == .passed, isClientLimited: isLimited(run),
+                isDoubtful: outcome == .missedGoals && hasOneMiss)
         }
     }
 

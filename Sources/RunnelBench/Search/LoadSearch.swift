@@ -1,6 +1,7 @@
 /// Chooses the loads of a search for a server's capacity. It runs nothing, and keeps no state.
 ///
 /// It doubles or halves the load until the outcome changes, and then bisects to within 5%, or to one connection.
+/// A load whose failure is doubtful is tried once more.
 ///
 /// ```swift
 /// let search = LoadSearch(.rate, from: 20, within: 1...10_000)
@@ -23,12 +24,15 @@ public struct LoadSearch: Sendable {
         public var hasPassed: Bool
         /// Whether the client may have been the bottleneck, so that a higher load would say nothing of the server.
         public var isClientLimited: Bool
+        /// Whether it has failed so narrowly that chance may have done it.
+        public var isDoubtful: Bool
 
         /// Makes a trial.
-        public init(load: Double, hasPassed: Bool, isClientLimited: Bool = false) {
+        public init(load: Double, hasPassed: Bool, isClientLimited: Bool = false, isDoubtful: Bool = false) {
             self.load = load
             self.hasPassed = hasPassed
             self.isClientLimited = isClientLimited
+            self.isDoubtful = isDoubtful
         }
     }
 
@@ -50,6 +54,8 @@ public struct LoadSearch: Sendable {
     /// The load to try next; `nil` when the search is over.
     public func nextLoad(after trials: [Trial]) -> Double? {
         let (passed, failed) = bracket(of: trials)
+        // Nothing above a failure is ever tried, so one hiccup at a low load would decide the whole search.
+        if let failed, failed.isDoubtful, trials.count(where: { $0.load == failed.load }) == 1 { return failed.load }
         switch (passed?.load, failed?.load) {
         case (nil, nil):
             return start
