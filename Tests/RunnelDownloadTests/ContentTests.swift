@@ -97,6 +97,14 @@ struct ContentTests {
                 == expected)
     }
 
+    @Test func anArchiveThatIsDeflatedOnItsWayIsStillThatArchive() async throws {
+        var input = packed
+        let deflated = try ZStream(deflating: .zlib).step(&input, limit: 2 * packed.count, flush: .finish)
+        let server = try LoopbackServer(.data(deflated, headers: [.contentEncoding: "deflate"]))
+        try await server.client().download("/?once", to: scratch["rows.csv.gz"])
+        #expect(try scratch.data("rows.csv.gz") == packed)
+    }
+
     @Test(arguments: ["rows.csv", "rows.gz"], [false, true])
     func theFormThatHasTheChecksumIsKept(name: String, isDecoded: Bool) async throws {
         let server = try packedServer()

@@ -25,9 +25,8 @@ package struct FileKind: Sendable {
     /// A body is decoded, unless the name has the extension of its coding.
     func form(of coding: ContentCoding) -> FileForm {
         guard let outermost = coding.names.last else { return .asSent }
-        let endings =
-            ContentCoding([outermost]).isDecodable
-            ? Self.gzipEndings : [Self.otherEndings[outermost] ?? "." + outermost]
+        let isGzip = outermost == "gzip" || outermost == "x-gzip"
+        let endings = isGzip ? Self.gzipEndings : [Self.otherEndings[outermost] ?? "." + outermost]
         return endings.contains(where: name.asciiLowercased.hasSuffix) ? .asSent : .decoded
     }
 }
