@@ -19,14 +19,15 @@ public struct Request: Sendable {
     /// Limits and policies for this request alone.
     public var options: RequestOptions {
         // Not `_read`: in a debug build, Swift 6.3 copies a large field such as `retry` after freeing what was yielded.
-        get { storedRest.value.options }
-        _modify { yield &storedRest.value.options }
+        get { storedOptions.value }
+        _modify { yield &storedOptions.value }
     }
+    private var storedOptions: Indirect<RequestOptions>
     package var call: CallState {
-        get { storedRest.value.call }
-        _modify { yield &storedRest.value.call }
+        get { storedCall.value }
+        _modify { yield &storedCall.value }
     }
-    private var storedRest: Indirect<(options: RequestOptions, call: CallState)>
+    private var storedCall: Indirect<CallState> = Self.newCall
 
     /// Makes a request for an absolute URL or a path.
     public init(
@@ -37,7 +38,7 @@ public struct Request: Sendable {
         storedTarget = Indirect(Target(target).adding(query))
         self.headers = headers
         storedBody = Indirect(body)
-        storedRest = Indirect((options, CallState()))
+        storedOptions = Indirect(options)
     }
 
     /// Makes a `GET` request.
@@ -46,12 +47,13 @@ public struct Request: Sendable {
         storedTarget = Indirect(target)
         headers = [:]
         storedBody = Self.noBody
-        storedRest = Self.defaultRest
+        storedOptions = Self.defaultOptions
     }
 
     // Shared, so that each request of a long list allocates only its target.
     private static let noBody: Indirect<RequestBody?> = Indirect(nil)
-    private static let defaultRest = Indirect((options: RequestOptions(), call: CallState()))
+    private static let defaultOptions = Indirect(RequestOptions())
+    private static let newCall = Indirect(CallState())
 
     /// Makes a `GET` request, and lets `build` change it.
     public init(_ target: String, build: (inout Request) throws -> Void) rethrows {

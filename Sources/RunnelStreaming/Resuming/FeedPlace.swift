@@ -56,7 +56,7 @@ struct FeedPlace: Equatable, Sendable {
     }
 
     mutating func move(to newPosition: String, isStated: Bool) {
-        if !newPosition.utf8.elementsEqual(position.utf8) {
+        if !newPosition.hasSameBytes(as: position) {
             // An empty ID is the server's way to say that no earlier one holds.
             previous = newPosition.isEmpty ? "" : position
             position = newPosition
@@ -78,7 +78,7 @@ struct FeedPlace: Equatable, Sendable {
 
     /// Takes note if a new message has the position of the last one. A server that just says the same twice proves nothing.
     mutating func noteSharing(of stated: String, by fingerprint: UInt64, isFiltered: Bool) {
-        guard !sharesPositions, isStated, stated.utf8.elementsEqual(position.utf8) else { return }
+        guard !sharesPositions, isStated, stated.hasSameBytes(as: position) else { return }
         // Without an earlier position to go back to, a keep-alive that repeats the ID is too little reason.
         guard !previous.isEmpty || (count > 0 && !isFiltered) else { return }
         sharesPositions = !delivered.values.contains(fingerprint) && !skipped.values.contains(fingerprint)

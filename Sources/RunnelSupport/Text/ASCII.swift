@@ -62,6 +62,9 @@ extension String {
         withBytes { !$0.isEmpty && $0.allSatisfy { $0.isLetter || $0.isDigit || $0.isOne(of: "-!#$%&'*+.^_`|~") } }
     }
 
+    /// Unlike `==`, it tells Unicode's normal forms apart, as a server does.
+    package func hasSameBytes(as other: String) -> Bool { withBytes { UnsafeRawBufferPointer($0).equals(other) } }
+
     /// The text without spaces and tabs at its ends.
     package var trimmed: String {
         withBytes { $0.first?.isBlank == true || $0.last?.isBlank == true ? String(utf8: $0.trimmed) : self }

@@ -11,7 +11,7 @@ struct ExactPath: Hashable, Comparable, Sendable {
         }
     }
 
-    static func == (left: ExactPath, right: ExactPath) -> Bool { left.text.utf8.elementsEqual(right.text.utf8) }
+    static func == (left: ExactPath, right: ExactPath) -> Bool { left.text.hasSameBytes(as: right.text) }
 
     static func < (left: ExactPath, right: ExactPath) -> Bool {
         left.text.utf8.lexicographicallyPrecedes(right.text.utf8)

@@ -127,13 +127,14 @@ extension FuzzTarget {
         try require(answer.text == shown, "an answer's text is what was passed on")
     }
 
+    private static let counting: JQProgram? = try? JQProgram("[.. | numbers, (strings | length)] | length")
+
     /// The bytes as the input of libjq. A program of the fuzzer's would soon be one that never ends.
     static let programs: FuzzTarget = FuzzTarget(
         "programs", seeds: [#"{"a": [9007199254740993, "18446744073709551615", 1.5e300, -0], "b": "\u00e9"}"#]
     ) { bytes in
-        guard let program = try? JQProgram("[.. | numbers, (strings | length)] | length") else { return }
         try bytes.withUnsafeBytes { bytes in
-            guard let json = JSONView(bytes), let results = try? program.run(on: json) else { return }
+            guard let json = JSONView(bytes), let results = try? counting?.run(on: json) else { return }
             try require(results.hasTruth, "a count is true")
         }
     }
