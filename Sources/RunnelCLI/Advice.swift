@@ -67,7 +67,9 @@ enum Advice {
         switch error.kind {
         case .unfinishedAnswer:
             "Discard the output, and send the request again. A model's long answer may need a larger limit or context."
-        case .brokenHandler: "Fix the command, and run again; with --state, the next run starts with the same message."
+        case .brokenHandler:
+            "Fix the command, and give it the messages that were set aside, which jq -r .data prints from the file of "
+                + "--dead-letter. With --state, the next run starts after those."
         case .missingEndMarker: "The output may be incomplete; if it is not, check the end marker or condition."
         case .wrongContentType where error.contentType?.essence == "text/html": "Check the URL and your credentials."
         default: nil
@@ -125,6 +127,7 @@ extension Advice {
         case .continuePartialFile: "--overwrite replaces it, and --continue finishes it if it is a partial download"
         case .keepPaths: "--keep-path keeps different URLs apart"
         case .saveInFolder: "--dir names a folder to save into"
+        case .leaveOut: "--exclude keeps it and leaves it out of the copy, and --overwrite replaces it"
         case nil: error.kind == .exists ? "--overwrite replaces it" : nil
         }
     }

@@ -24,7 +24,7 @@ public struct FileError: RunnelError {
 
     /// What the user may have meant, which the command turns into the name of a flag.
     package enum Remedy: Sendable {
-        case continuePartialFile, keepPaths, saveInFolder
+        case continuePartialFile, keepPaths, saveInFolder, leaveOut
     }
 
     /// What could not be done.

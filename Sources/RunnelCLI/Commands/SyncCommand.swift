@@ -4,7 +4,7 @@ extension Command {
     static let sync: Command = Command(
         name: "sync", operands: "SOURCE DIR", summary: "Make a verified copy of a model, a bucket or a folder",
         details: [
-            "SOURCE is hf://OWNER/REPO[@REVISION][/FOLDER], hf://datasets/OWNER/REPO, s3://BUCKET[/PREFIX], or the URL of a folder's index or of a checksum list. Each change is printed. Run the same command again to resume or to update. Files that were made or changed in DIR are left alone.",
+            "SOURCE is hf://OWNER/REPO[@REVISION][/FOLDER], hf://datasets/OWNER/REPO, s3://BUCKET[/PREFIX], or the URL of a folder's index or of a checksum list. Each change is printed. Run the same command again to resume or to update. Files that were made or changed in DIR are left alone, and are exit 23 if the source has them too. Empty folders are not copied.",
             "The Hub uses HF_TOKEN or the token of hf auth login, and HF_ENDPOINT. S3 uses AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or AWS_PROFILE; and AWS_REGION and AWS_ENDPOINT_URL.",
         ],
         examples: [

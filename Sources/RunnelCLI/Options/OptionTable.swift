@@ -77,7 +77,8 @@ extension Option {
     static let post302: Option = Option(
         "post302", help: "After a 302, send the same method and body on (default: GET after a POST, and otherwise fail)"
     )
-    static let allowSignIn: Option = Option("allow-html", help: "Accept a sign-in page that a write is redirected to")
+    static let allowSignIn: Option = Option(
+        "allow-html", help: "Accept a sign-in page that a write, or any request of bench, is redirected to")
     static let failWithBody: Option = Option(
         "fail-with-body", help: "Write the body of an error response too, except in download and bench")
 
@@ -144,9 +145,15 @@ extension Option {
     static let filter: Option = Option(
         "where", takes: .text("CONDITION"), help: "Print only messages that match, such as '.size > 9'; repeatable")
     static let exec: Option = Option(
-        "exec", takes: .path("CMD"), help: "Run a shell command for each message, which it gets on standard input")
+        "exec", takes: .path("CMD"),
+        help:
+            "Run a shell command for each message, which it gets on standard input. After a crash it may get the last ones again, so make a repeat harmless"
+    )
     static let batch: Option = Option(
-        "batch", takes: .number(atLeast: 1), help: "Give the command up to N messages at once (default 1)")
+        "batch", takes: .number(atLeast: 1),
+        help:
+            "Give the command up to N messages at once (default 1). RUNNEL_COUNT has their number, RUNNEL_ID the position and RUNNEL_EVENT the type"
+    )
     static let batchWait: Option = Option(
         "batch-wait", takes: .time, help: "Let a message wait for at most T for its batch to fill (default 1s)")
     static let execTimeout: Option = Option(
@@ -155,7 +162,9 @@ extension Option {
         "exec-retry", takes: .number(atLeast: 0), help: "Run a failed command again up to N times (default 0)")
     static let deadLetter: Option = Option(
         "dead-letter", takes: .path("FILE"),
-        help: "Append each message that is damaged, or that the command fails on, to FILE, and go on")
+        help:
+            "Append each message that is damaged, or that the command fails on, to FILE, and go on; jq -r .data FILE prints them as they came"
+    )
     static let staleAfter: Option = Option(
         "stale-after", takes: .time, help: "Connect again, or fail, if nothing has been printed or handled for T")
     static let status: Option = Option(
@@ -261,7 +270,8 @@ extension Option {
         "replay", takes: .path("FILE"), help: "Take times and lengths from a trace in Mooncake's format")
     static let speed: Option = Option("speed", takes: .text("X"), help: "Replay the trace X times as fast (default 1)")
     static let find: Option = Option(
-        "find", takes: .choice(["rate", "connections"]), help: "Search for the highest load that meets --slo")
+        "find", takes: .choice(["rate", "connections"]),
+        help: "Search for the highest load that meets --slo and builds up no queue, starting at --rate or -c")
     static let attain: Option = Option(
         "attain", takes: .text("SHARE"), help: "With --find, this share of the requests must meet it (default 0.99)")
     static let publish: Option = Option("publish", takes: .text("URL"), help: "POST the messages to URL")

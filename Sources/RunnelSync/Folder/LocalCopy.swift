@@ -140,8 +140,9 @@ actor LocalCopy {
 
     nonisolated func localWork(at path: ExactPath) -> FileError {
         FileError(
-            .exists, path.text.inFolder(root), because: "a different file has that name, which was made or changed here"
-        )
+            .exists, path.text.inFolder(root),
+            because: "a different file has that name, which was made or changed here",
+            remedy: .leaveOut)
     }
 
     /// `nil` if there is none, or a link that may be replaced.
