@@ -6,6 +6,9 @@ import RunnelStreaming
 enum ChatAPI: Sendable {
     case openAI, completions, responses, anthropic, ollama, ollamaGenerate
 
+    /// The members of a prompt's record that limit its answer.
+    static let limitMembers: [String] = ["max_tokens", "max_completion_tokens", "max_output_tokens", "ignore_eos"]
+
     /// The first that fits counts.
     private static let pathEndings: KeyValuePairs<String, ChatAPI> = [
         "/chat/completions": .openAI, "/completions": .completions, "/responses": .responses, "/messages": .anthropic,

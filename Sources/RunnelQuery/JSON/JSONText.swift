@@ -31,15 +31,16 @@ package enum JSONText {
     private static func escape(_ text: UnsafeRawBufferPointer, into output: UnsafeMutableBufferPointer<UInt8>) -> Int {
         var count = 0
         for byte in text {
-            guard !byte.isControl else {
+            if byte != quote, byte != backslash, !byte.isControl {
+                output[count] = byte
+                count &+= 1
+            } else if byte == quote || byte == backslash {
+                output[count] = backslash
+                output[count &+ 1] = byte
+                count &+= 2
+            } else {
                 count = write(control: byte, into: output, at: count)
-                continue
             }
-            // The backslash is written in any case, and kept only if it is needed. JSON has too many quotes to branch on.
-            output[count] = backslash
-            count &+= (byte == quote ? 1 : 0) | (byte == backslash ? 1 : 0)
-            output[count] = byte
-            count &+= 1
         }
         return count
     }
