@@ -42,7 +42,8 @@ struct WorkloadTests {
         ("/api/generate", #""options":{"num_predict":9},"prompt":"a""#),
     ])
     func thePathChoosesTheFormatAndAFixedLengthOverrulesAPromptsOwn(path: String, members: String) async throws {
-        let workload = try await workload(path, prompts: #"{"prompt":"a","max_tokens":3}"#) { $0.outputTokens = 9...9 }
+        let line = #"{"prompt":"a","max_tokens":3,"max_completion_tokens":3,"ignore_eos":false}"#
+        let workload = try await workload(path, prompts: line) { $0.outputTokens = 9...9 }
         let request = try workload.conversation(0).request
         #expect(request.body?.data?.text == #"{"stream":true,\#(members)}"#)
         #expect(request.method == .post && request.headers.contentType == .json)

@@ -167,7 +167,7 @@ public struct ChatWorkload: Sendable {
         let model: [JSONNode.Member] = options.model.map { [("model", JSONNode($0))] } ?? []
         var body = JSONNode.object(model + api.members(limit: limit, isFixed: isFixed) + [api.member(for: messages)])
         // A data set's `model` only says who gave its answers.
-        let overruled = (model.isEmpty ? [] : ["model"]) + (isFixed ? ["ignore_eos"] : [])
+        let overruled = (model.isEmpty ? [] : ["model"]) + (isFixed ? ChatAPI.limitMembers : [])
         let own = members.filter { !overruled.contains($0.name) }.compactMap(api.accepting)
         for (patch, isOwn) in [(.object(own), true), (extras, false)] where !patch.members.isEmpty {
             // OpenAI's newer models refuse the older name.
@@ -177,7 +177,7 @@ public struct ChatWorkload: Sendable {
             body = body.patched(by: patch, copyingNew: isOwn)
         }
         guard isFixed else { return Data(body.bytes) }
-        // A fixed length takes the place of any limit that a patch has set.
+        // The extra members may say what the server calls its limit, but not how large that is.
         let usesNewerName = body.members.contains { $0.name == "max_completion_tokens" }
         let fixed = usesNewerName ? ("max_completion_tokens", JSONNode(limit)) : api.member(limit: JSONNode(limit))
         return Data(body.patched(by: .object([fixed])).bytes)

@@ -77,11 +77,11 @@ public struct LoadSearch: Sendable {
         return (load, failed.map { $0.isClientLimited || !isClose(load, $0.load) } ?? true)
     }
 
-    /// The highest pass, and the lowest failure above that.
+    /// The highest pass, and the latest of the lowest failures above that.
     private func bracket(of trials: [Trial]) -> (passed: Trial?, failed: Trial?) {
         let passed = trials.filter(\.hasPassed).max { $0.load < $1.load }
         let above = trials.filter { !$0.hasPassed && $0.load > passed?.load ?? -.infinity }
-        return (passed, above.min { $0.load < $1.load })
+        return (passed, above.reversed().min { $0.load < $1.load })
     }
 
     private func isClose(_ low: Double, _ high: Double) -> Bool {
