@@ -68,8 +68,8 @@ enum Advice {
         case .unfinishedAnswer:
             "Discard the output, and send the request again. A model's long answer may need a larger limit or context."
         case .brokenHandler:
-            "Fix the command, and give it the messages that were set aside, which jq -r .data prints from the file of "
-                + "--dead-letter. With --state, the next run starts after those."
+            "Fix the command, and give it the last dead letters, whose text jq -r .data prints. With --state, the next "
+                + "run starts after those."
         case .missingEndMarker: "The output may be incomplete; if it is not, check the end marker or condition."
         case .wrongContentType where error.contentType?.essence == "text/html": "Check the URL and your credentials."
         default: nil

@@ -5,6 +5,7 @@ import RunnelKit
 @main
 enum Main {
     /// It is not `async`, since handing the main thread to the runtime, and coming back to its actor, slows each start.
+    /// So nothing serves `MainActor` or the main queue, and the command must not use them.
     static func main() {
         tuneAllocator()
         let console = Console()

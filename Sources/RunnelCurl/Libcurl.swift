@@ -20,7 +20,7 @@ enum Libcurl {
     /// That of Ubuntu 22.04.
     static let oldestVersion: Version = Version("7.81")
 
-    static let version: Version = Version(describe(\.version))
+    static let version: Version = Version(build.version)
 
     /// Before 7.83, `curl_easy_send` cannot find a connection that is in a private pool.
     static let poolsTunnels: Bool = version >= Version("7.83")
@@ -28,7 +28,13 @@ enum Libcurl {
     /// In 7.88, a second request on an HTTP/2 connection without TLS fails with a framing error.
     static let reusesPlainHTTP2: Bool = !(Version("7.88")..<Version("8")).contains(version)
 
-    static let usesOpenSSL: Bool = describe(\.ssl_version).hasPrefix("OpenSSL/")
+    static let usesOpenSSL: Bool = build.tls.hasPrefix("OpenSSL/")
+
+    /// `curl_version` would set up LDAP, which loads plug-ins and looks this machine's name up.
+    private static let build: (version: String, tls: String) = {
+        let info = curl_version_info(CURLVERSION_FIRST).pointee
+        return (String(cString: info.version), info.ssl_version.map { String(cString: $0) } ?? "")
+    }()
 
     private static let initialization: CURLcode = curl_global_init(CURL_GLOBAL_DEFAULT)
 
@@ -39,11 +45,6 @@ enum Libcurl {
                 "This system's libcurl is \(version), and Runnel needs \(oldestVersion) or later.")
         }
         guard initialization == CURLE_OK else { throw HTTPError.cannotStart(ENOMEM) }
-    }
-
-    /// `curl_version` would set up LDAP, which loads plug-ins and looks this machine's name up.
-    private static func describe(_ field: (curl_version_info_data) -> UnsafePointer<CChar>?) -> String {
-        field(curl_version_info(CURLVERSION_FIRST).pointee).map { String(cString: $0) } ?? ""
     }
 }
 

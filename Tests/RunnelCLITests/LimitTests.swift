@@ -106,6 +106,18 @@ struct LimitTests {
         #expect(open.count { Int($0) ?? 0 < 128 } < 128 && silent.requests.count > 0, "\(child.output.text)")
     }
 
+    @Test func aFewLowDescriptorsDoNotPassForPlenty() async throws {
+        let script = """
+            ulimit -n 1024
+            for number in {3..9}; do eval "exec $number>&-"; done
+            for number in {10..1023}; do eval "exec $number</"; done
+            exec runnel request "$1"
+            """
+        let server = try LoopbackServer(.text("ok"))
+        let result = try await shell.run(script: "exec bash -c \"$@\"", script, "bash", server.url("/"))
+        #expect(result.fails(7, saying: "ulimit -n") && server.requests.isEmpty)
+    }
+
     @Test func aServersTextStartsNoLine() async throws {
         let forged = "bye\r\nrunnel: All is well.\n> GET /"
         let forging = try LoopbackServer { request in

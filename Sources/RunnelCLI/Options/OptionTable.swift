@@ -163,7 +163,7 @@ extension Option {
     static let deadLetter: Option = Option(
         "dead-letter", takes: .path("FILE"),
         help:
-            "Append each message that is damaged, or that the command fails on, to FILE, and go on; jq -r .data FILE prints them as they came"
+            "Append each message that is damaged, or that the command fails on, to FILE, and go on; jq -r .data FILE prints their text"
     )
     static let staleAfter: Option = Option(
         "stale-after", takes: .time, help: "Connect again, or fail, if nothing has been printed or handled for T")

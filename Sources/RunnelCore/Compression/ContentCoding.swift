@@ -20,7 +20,8 @@ package struct ContentCoding: Equatable, Sendable {
         }
     }
 
-    static let decodableNames: Set<String> = ["gzip", "x-gzip", "deflate"]
+    package static let gzipNames: Set<String> = ["gzip", "x-gzip"]
+    static let decodableNames: Set<String> = gzipNames.union(["deflate"])
     /// Each layer holds a window and a buffer, so a server may not stack them without end.
     private static let layerLimit: Int = 5
 
@@ -34,7 +35,7 @@ package struct ContentCoding: Equatable, Sendable {
 
     package func makeDecoder() throws -> Decoder {
         guard isDecodable else { throw refusal }
-        return Decoder(layers: names.reversed().map { Inflater(isGzip: $0 != "deflate") })
+        return Decoder(layers: names.reversed().map { Inflater(isGzip: Self.gzipNames.contains($0)) })
     }
 
     /// Undoes it as the reader pulls.

@@ -25,7 +25,7 @@ package struct FileKind: Sendable {
     /// A body is decoded, unless the name has the extension of its coding.
     func form(of coding: ContentCoding) -> FileForm {
         guard let outermost = coding.names.last else { return .asSent }
-        let isGzip = outermost == "gzip" || outermost == "x-gzip"
+        let isGzip = ContentCoding.gzipNames.contains(outermost)
         let endings = isGzip ? Self.gzipEndings : [Self.otherEndings[outermost] ?? "." + outermost]
         return endings.contains(where: name.asciiLowercased.hasSuffix) ? .asSent : .decoded
     }

@@ -136,7 +136,7 @@ actor Probe {
     /// The last eight bytes of gzip data are the CRC-32 and the size of what it holds (RFC 1952, section 2.3.1).
     private func hasGzipTrailer(of existing: ExistingFile) async throws -> Bool {
         guard let version = facts.remote?.version, let size = version.size, size > 8,
-            version.coding.names.first?.hasSuffix("gzip") == true,
+            version.coding.names.first.map(ContentCoding.gzipNames.contains) == true,
             version.coding.names.count == 1, source.allowsRanges, !source.hasUnreadReply, !source.mayBeSigned,
             let trailer = try await source.sample(size - 8..<size)
         else { return false }

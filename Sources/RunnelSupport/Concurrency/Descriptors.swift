@@ -13,13 +13,19 @@ package enum Descriptors {
     package static let neededToStart: Int = 15
 
     private static let reserve: Int = 3
-    private static let runtimeHasItsOwn: Locked<Bool> = Locked(false)
+    private static let plenty: Int32 = 512
+    private static let runtimeIsProvidedFor: Locked<Bool> = Locked(false)
 
     /// The most that the process may have open.
     package static var limit: Int { Int(getdtablesize()) }
 
-    /// Whether so many are left that a few more or less do not matter.
-    package static var arePlentiful: Bool { canOpen(512) }
+    /// Whether so many are left that a few more or less do not matter. One call shows that the highest are all closed.
+    package static var arePlentiful: Bool {
+        let limit = getdtablesize()
+        guard limit > plenty else { return false }
+        var highest = (limit - plenty..<limit).map { pollfd(fd: $0, events: 0, revents: 0) }
+        return poll(&highest, nfds_t(plenty), 0) == plenty && highest.allSatisfy { $0.revents == POLLNVAL }
+    }
 
     /// Whether a descriptor that has just been opened may be kept. The lowest free number is always the next to be used.
     package static func mayKeep(_ descriptor: Int32) -> Bool { Int(descriptor) + reserve < limit }
@@ -48,20 +54,20 @@ package enum Descriptors {
     ///
     /// On Linux it opens them at the first `Task.sleep`. If it cannot, no sleep ends and so no time limit passes.
     package static func reserveForRuntime() async -> Bool {
-        runtimeHasItsOwn.current ? true : await startTimers()
+        runtimeIsProvidedFor.current ? true : await startTimers()
     }
 
     @inline(never)
     private static func startTimers() async -> Bool {
-        // The first time limit's own sleep then comes long before they can run out.
+        // Descriptors cannot run out before a request's own time limit has started the timers.
         guard !arePlentiful else {
-            runtimeHasItsOwn.replace(with: true)
+            runtimeIsProvidedFor.replace(with: true)
             return true
         }
         guard areAvailable(4) else { return false }
         // A timer that is due at once needs no descriptor, so a later one is set beside it.
         async let _ = try? Task.sleep(for: .seconds(1))
-        if (try? await Task.sleep(for: .microseconds(100))) != nil { runtimeHasItsOwn.replace(with: true) }
+        if (try? await Task.sleep(for: .microseconds(100))) != nil { runtimeIsProvidedFor.replace(with: true) }
         return true
     }
 }
