@@ -8,8 +8,10 @@ extension FuzzTarget {
     static let prompts: FuzzTarget = FuzzTarget(
         "prompts",
         seeds: [
-            #" [{"conversations": [{"from": "human", "value": "a\"}"}, {"from": "gpt", "value": "b"}]}, {"turns": ["c", "d"]}]"#,
-            "\u{FEFF}tides\r\n\n" + #"{"messages": [{"role": "user", "content": [1]}], "tools": [{}], "max_tokens": 3}"#,
+            #" [{"conversations": [{"from": "human", "value": "a\"}"}, {"from": "gpt", "value": "b"}]},"#
+                + #" {"turns": ["c", "d"]}]"#,
+            "\u{FEFF}tides\r\n\n"
+                + #"{"messages": [{"role": "user", "content": [1]}], "tools": [{}], "max_tokens": 3}"#,
             #"{"prompt": "é", "max_completion_tokens": 2, "response_format": {"a": null}}"#,
         ]
     ) { bytes in
