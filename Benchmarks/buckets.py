@@ -1,4 +1,4 @@
-"""Copies of a bucket on MinIO."""
+"""Copies of a tree, from MinIO and from nginx."""
 import contextlib
 import os
 import shutil
@@ -29,12 +29,14 @@ def minio(root):
 
 
 def buckets(site):
-    """3,000 objects, of which eight have 32 MiB and the rest 8 KiB, 16 at a time."""
+    """3,000 files, of which eight have 32 MiB and the rest 8 KiB, 16 at a time: as a bucket, and by nginx's index."""
     tree = site.root / "tree"
     for number in range(3000):
         path = tree / str(number % 30) / f"{number}.bin"
         path.parent.mkdir(parents=True, exist_ok=True)
         make_file(path, 32) if number < 8 else path.write_text(f"{number:8192}")
+        # A date from a moment ago does not show that a file is unchanged.
+        os.utime(path, (1e9, 1e9))
 
     def copy(name, command, is_first):
         out = site.root / name
@@ -43,9 +45,11 @@ def buckets(site):
 
     with minio(site.root) as rclone:
         assert run(*rclone, "copy", tree, ":s3:tides").code == 0
-        commands = {"command": [RUNNEL, "sync", "-s", "--jobs", 16, "s3://tides"], "rclone": [*rclone, "copy", ":s3:tides"]}
-        for title, is_first in (("a first copy of a bucket", True), ("a rerun", False)):
-            compare(title, {name: copy(name, command, is_first) for name, command in commands.items()}, rounds=3)
+        index = site.http + "/tree/"
+        for kind, ours, theirs in (("a bucket", "s3://tides", [":s3:tides"]), ("an index", index, ["--http-url", index, ":http:"])):
+            commands = {"command": [RUNNEL, "sync", "-s", "--jobs", 16, ours], "rclone": [*rclone, "copy", *theirs]}
+            for title, is_first in (("a first copy", True), ("a rerun", False)):
+                compare(f"{title} of {kind}", {name: copy(name, command, is_first) for name, command in commands.items()}, rounds=3)
 
 
 def large_trees(site):

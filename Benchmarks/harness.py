@@ -96,7 +96,7 @@ def nginx():
         (root / "nginx.conf").write_text(f"""
             daemon off; master_process off; pid nginx.pid; events {{}}
             http {{
-                access_log off; sendfile on; keepalive_requests 1000000; types {{ text/event-stream sse; }} {folders}
+                access_log off; sendfile on; autoindex on; keepalive_requests 1000000; types {{ text/event-stream sse; }} {folders}
                 ssl_certificate cert.pem; ssl_certificate_key key.pem; ssl_protocols TLSv1.3;
                 server {{
                     listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl http2; root {root};

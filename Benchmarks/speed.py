@@ -13,6 +13,7 @@ from harness import BUILD, MIB, RUNNEL, make_file, run, sha256
 from peers import PYTHON, SCRIPTS, node_server
 
 LIBRARY = BUILD / "LibraryBenchmark"
+TEXT = "w" * 61
 ROUNDS = int(os.environ.get("ROUNDS", 5))
 
 
@@ -48,14 +49,20 @@ def timed(is_right, *command, before=lambda: None):
     return contender
 
 
-def events(site):
-    """One million events of 120 bytes each, on the wire."""
-    count, size, text = 1_000_000, 0, "w" * 61
+def make_feed(site, count):
+    """Events of 120 bytes each, on the wire. Returns the size of all their data."""
+    size = 0
     with open(site.root / "feed.sse", "w") as feed:
         for number in range(count):
-            data = f'{{"index":"{number:07}","delta":{{"text":"{text}"}}}}'
+            data = f'{{"index":"{number:07}","delta":{{"text":"{TEXT}"}}}}'
             assert feed.write(f"id: {number:07}\ndata: {data}\n\n") == 120
             size += len(data)
+    return size
+
+
+def events(site):
+    count = 1_000_000
+    size = make_feed(site, count)
     url, out = site.http + "/feed.sse", site.root / "out"
     command, clear = [RUNNEL, "sse", url, "--no-reconnect", "-o", out], lambda: out.unlink(missing_ok=True)
     compare("events", {
@@ -63,7 +70,7 @@ def events(site):
         "library, by event": self_timed(count, size, LIBRARY, "events", url),
         "command": timed(lambda _: out.stat().st_size == size + count, *command, before=clear),
         "httpx-sse": self_timed(count, size, PYTHON, SCRIPTS / "httpx_events.py", url)})
-    selected = lambda _: out.read_text() == (text + "\n") * count  # noqa: E731
+    selected = lambda _: out.read_text() == (TEXT + "\n") * count  # noqa: E731
     compare("select", {
         "command": timed(selected, *command, "--select", ".delta.text", before=clear),
         "curl | sed | jq": timed(selected, "sh", "-c", f"curl -sN {url} | sed -n 's/^data: //p' | jq -r .delta.text >{out}", before=clear)})
@@ -73,9 +80,27 @@ def events(site):
     ours = f"{RUNNEL} sse {url} --no-reconnect"
     compare("against unparsed curl", {
         "data": counted(ours, "-c", size + count),
-        "--select": counted(f"{ours} --select .delta.text", "-c", (len(text) + 1) * count),
+        "--select": counted(f"{ours} --select .delta.text", "-c", (len(TEXT) + 1) * count),
         "--format json": counted(f"{ours} --format json", "-l", count),
         "curl": counted(f"curl -sN {url}", "-c", 120 * count)})
+
+
+def handlers(site):
+    """Batches for a command, and a program for libjq, beside pipelines that save no position."""
+    count, url, out, state = 200_000, site.http + "/feed.sse", site.root / "out", site.root / "state"
+    size, program = make_feed(site, count), "{n: (.index | length), text: (.delta.text | ltrimstr(\"x\"))}"
+    ours, data = [RUNNEL, "sse", url, "--no-reconnect"], f"curl -sN {url} | sed -n 's/^data: //p'"
+
+    def writing(size, *command):
+        return timed(lambda _: out.stat().st_size == size, *command, before=lambda: [path.unlink(missing_ok=True) for path in (out, state)])
+
+    compare("batches of 1,000", {
+        "command": writing(size + count, *ours, "--state", state, "--batch", 1000, "--exec", f"cat >>{out}"),
+        "curl | sed | split": writing(size + count, "sh", "-c", f"{data} | SHELL=/bin/sh split -l 1000 --filter 'cat >>{out}'")})
+    size = count * len(f'{{"n":7,"text":"{TEXT}"}}\n')
+    compare("a program for libjq", {
+        "command": writing(size, *ours, "--select", program, "-o", out),
+        "curl | sed | jq": writing(size, "sh", "-c", f"{data} | jq -c '{program}' >{out}")})
 
 
 def downloads(site):
