@@ -10,13 +10,31 @@ struct Command: Sendable {
     let operands: String
     let summary: String
     /// Paragraphs that help shows before the options. The short help has only the first.
-    var details: [String] = []
+    let details: [String]
     let examples: [String]
     /// The options that the short help shows. By default those are the first group.
-    var main: [Option]?
-    let groups: [OptionGroup]
+    let main: [Option]?
     let run: @Sendable (Context) async throws -> Void
 
+    /// Making the options of every command would slow each start.
+    private let makeGroups: @Sendable () -> [OptionGroup]
+
+    init(
+        name: String, operands: String, summary: String, details: [String] = [], examples: [String],
+        main: [Option]? = nil, groups: @autoclosure @escaping @Sendable () -> [OptionGroup],
+        run: @escaping @Sendable (Context) async throws -> Void
+    ) {
+        self.name = name
+        self.operands = operands
+        self.summary = summary
+        self.details = details
+        self.examples = examples
+        self.main = main
+        self.run = run
+        makeGroups = groups
+    }
+
+    var groups: [OptionGroup] { makeGroups() }
     var options: [Option] { groups.flatMap(\.options) }
 
     var mainGroups: [OptionGroup] {
