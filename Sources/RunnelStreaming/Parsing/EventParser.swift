@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// Reads server-sent events from chunks of bytes, by the WHATWG HTML standard's rules for an event stream.
-public struct EventParser: Sendable, ChunkParser {
+public struct EventParser: Sendable {
     private var splitter: LineSplitter
     private var builder: EventBuilder
 
@@ -34,6 +34,7 @@ public struct EventParser: Sendable, ChunkParser {
         if isInsideEvent { throw HTTPError.endInsideEvent }
     }
 
+    /// On a throw, `batch` has all that came before the fault.
     mutating func parse(_ chunk: UnsafeRawBufferPointer, into batch: inout Batch) throws {
         do {
             try splitter.split(chunk) { line in
@@ -52,6 +53,7 @@ public struct EventParser: Sendable, ChunkParser {
         batch.foreignLines = builder.foreignLines
     }
 
+    /// The event that a clean end has cut off, as a batch of one, unless more of its data had begun to arrive.
     var unfinishedEvent: Batch? {
         var builder = builder
         var batch = Batch()
@@ -65,12 +67,11 @@ public struct EventParser: Sendable, ChunkParser {
         return batch
     }
 
-    var position: String? { lastEventID }
-
-    func restarted(from eventID: String?) -> any ChunkParser {
-        var parser = EventParser(lastEventID: eventID ?? lastEventID, maxEventSize: builder.limit)
-        parser.builder.reconnectionTime = reconnectionTime
-        return parser
+    /// Readies it for the next connection, and forgets anything half read. Without `eventID` it keeps its own.
+    mutating func restart(from eventID: String?) {
+        let reconnectionTime = reconnectionTime
+        self = EventParser(lastEventID: eventID ?? lastEventID, maxEventSize: builder.limit)
+        builder.reconnectionTime = reconnectionTime
     }
 }
 

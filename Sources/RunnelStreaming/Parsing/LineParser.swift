@@ -1,7 +1,7 @@
 import RunnelCore
 
 /// Cuts chunks of bytes into lines of text. Only CR, LF and CRLF end a line, and blank lines are kept.
-public struct LineParser: Sendable, ChunkParser {
+public struct LineParser: Sendable {
     private let maxLineSize: Int
     private var splitter: LineSplitter
 
@@ -33,8 +33,6 @@ public struct LineParser: Sendable, ChunkParser {
         guard !splitter.unfinished.isEmpty else { return }
         do { try splitter.flush { batch.append(.line, data: $0) } } catch { throw tooLarge }
     }
-
-    func restarted(from eventID: String?) -> any ChunkParser { LineParser(maxLineSize: maxLineSize) }
 
     private var tooLarge: HTTPError { .tooLarge("A line", limit: maxLineSize, cause: .maxEventSize) }
 }

@@ -48,7 +48,8 @@ struct LineSplitter: Sendable {
     mutating func flush(_ emit: (UnsafeRawBufferPointer) throws -> Void) throws {
         guard unfinished.count <= limit else { throw TooLong() }
         try unfinished.withUnsafeBytes(emit)
-        pending.recycle()
+        // The first line always comes this way, but most streams never cut another.
+        if isFirstLine { pending = [] } else { pending.recycle() }
         isFirstLine = false
     }
 

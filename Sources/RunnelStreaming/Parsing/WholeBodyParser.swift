@@ -2,36 +2,26 @@ import RunnelCore
 import RunnelQuery
 
 /// Reads a whole body as one event, for a server that answers with plain JSON where it could have streamed.
-struct WholeBodyParser: ChunkParser {
-    /// The parser that this one stands in for, during one connection.
-    let original: any ChunkParser
-    let limit: Int
+struct WholeBodyParser: Sendable {
+    private let limit: Int
     private var body: [UInt8] = []
 
-    init(replacing original: any ChunkParser, limit: Int) {
-        self.original = original
-        self.limit = limit
-    }
+    init(limit: Int) { self.limit = limit }
 
-    mutating func parse(_ chunk: UnsafeRawBufferPointer, into batch: inout Batch) throws {
+    mutating func parse(_ chunk: UnsafeRawBufferPointer) throws {
         body += chunk
         guard data.count <= limit else { throw HTTPError.tooLarge("An event", limit: limit, cause: .maxEventSize) }
     }
 
-    func finish(into batch: inout Batch) throws {
+    func finish(into batch: inout Batch, eventID: String) throws {
         guard !data.isEmpty else { return }
         // A body that ends with its connection has no other sign of being whole.
         guard data.withUnsafeBytes({ JSONView($0) != nil }) else {
             throw HTTPError.connectionLost("The reply is not complete JSON. It starts: \(String(excerptOf: data))")
         }
         data.withUnsafeBytes { batch.write($0) }
-        batch.endEntry(.event, type: "message", id: position ?? "")
+        batch.endEntry(.event, type: "message", id: eventID)
     }
-
-    var position: String? { original.position }
-    var reconnectionTime: Duration? { original.reconnectionTime }
-
-    func restarted(from eventID: String?) -> any ChunkParser { original.restarted(from: eventID) }
 
     /// The body without a byte order mark and its last line ending.
     private var data: ArraySlice<UInt8> {

@@ -22,12 +22,12 @@ final class ResponseSource: MessageSource {
     }
 
     var coding: JSONCoding { client.coding }
-    var reconnectionTime: Duration? { reader.parser.reconnectionTime }
+    var reconnectionTime: Duration? { reader.reconnectionTime }
 
     func open(_ request: Request, from position: FeedPosition?) async throws -> ResponseHead {
         chunks = nil
         // Events have that ID until one states another. Under another cursor they keep that of the last event.
-        reader.parser = reader.parser.restarted(from: usesEventIDs ? position?.text ?? "" : nil)
+        reader.restart(from: usesEventIDs ? position?.text ?? "" : nil)
         // A task keeps its deepest stack for life, so the pipeline runs on one that ends.
         let (client, expectsEvents, acceptsLines) = (client, format == .events, acceptsLines)
         async let pending = Opening(request, by: client, expectsEvents: expectsEvents, acceptsLines: acceptsLines)
