@@ -42,9 +42,7 @@ final class Interrupts: Sendable {
     ///
     /// Call it before the first `await`, for which the runtime needs descriptors and a thread.
     func start(limit: Duration?) throws {
-        guard Descriptors.arePlentiful || Descriptors.areAvailable(Descriptors.neededToStart) else {
-            throw HTTPError.cannotStart(EMFILE)
-        }
+        guard Descriptors.areAvailable(Descriptors.neededToStart) else { throw HTTPError.cannotStart(EMFILE) }
         var ends: [Int32] = [-1, -1]
         guard pipe(&ends) == 0 else { throw HTTPError.cannotStart(errno) }
         for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }

@@ -40,6 +40,7 @@ package enum Descriptors {
 
     /// Whether `count` more could be opened now, the reserve among them.
     package static func areAvailable(_ count: Int) -> Bool {
+        if count <= plenty, arePlentiful { return true }
         var opened: [Int32] = []
         defer { for descriptor in opened { close(descriptor) } }
         while opened.count < count {
