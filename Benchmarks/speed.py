@@ -49,12 +49,16 @@ def timed(is_right, *command, before=lambda: None):
     return contender
 
 
+def event_data(number):
+    return f'{{"index":"{number:07}","delta":{{"text":"{TEXT}"}}}}'
+
+
 def make_feed(site, count):
     """Events of 120 bytes each, on the wire. Returns the size of all their data."""
     size = 0
     with open(site.root / "feed.sse", "w") as feed:
         for number in range(count):
-            data = f'{{"index":"{number:07}","delta":{{"text":"{TEXT}"}}}}'
+            data = event_data(number)
             assert feed.write(f"id: {number:07}\ndata: {data}\n\n") == 120
             size += len(data)
     return size
@@ -88,19 +92,21 @@ def events(site):
 def handlers(site):
     """Batches for a command, and a program for libjq, beside pipelines that save no position."""
     count, url, out, state = 200_000, site.http + "/feed.sse", site.root / "out", site.root / "state"
-    size, program = make_feed(site, count), "{n: (.index | length), text: (.delta.text | ltrimstr(\"x\"))}"
+    make_feed(site, count)
+    program = "{n: (.index | length), text: (.delta.text | ltrimstr(\"x\"))}"
     ours, data = [RUNNEL, "sse", url, "--no-reconnect"], f"curl -sN {url} | sed -n 's/^data: //p'"
 
-    def writing(size, *command):
-        return timed(lambda _: out.stat().st_size == size, *command, before=lambda: [path.unlink(missing_ok=True) for path in (out, state)])
+    def writing(text, *command):
+        return timed(lambda _: out.read_text() == text, *command, before=lambda: [path.unlink(missing_ok=True) for path in (out, state)])
 
+    text = "".join(f"{event_data(number)}\n" for number in range(count))
     compare("batches of 1,000", {
-        "command": writing(size + count, *ours, "--state", state, "--batch", 1000, "--exec", f"cat >>{out}"),
-        "curl | sed | split": writing(size + count, "sh", "-c", f"{data} | SHELL=/bin/sh split -l 1000 --filter 'cat >>{out}'")})
-    size = count * len(f'{{"n":7,"text":"{TEXT}"}}\n')
+        "command": writing(text, *ours, "--state", state, "--batch", 1000, "--exec", f"cat >>{out}"),
+        "curl | sed | split": writing(text, "sh", "-c", f"{data} | SHELL=/bin/sh split -l 1000 --filter 'cat >>{out}'")})
+    text = count * f'{{"n":7,"text":"{TEXT}"}}\n'
     compare("a program for libjq", {
-        "command": writing(size, *ours, "--select", program, "-o", out),
-        "curl | sed | jq": writing(size, "sh", "-c", f"{data} | jq -c '{program}' >{out}")})
+        "command": writing(text, *ours, "--select", program, "-o", out),
+        "curl | sed | jq": writing(text, "sh", "-c", f"{data} | jq -c '{program}' >{out}")})
 
 
 def downloads(site):
