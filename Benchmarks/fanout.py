@@ -84,8 +84,7 @@ def fan_out(site):
         lag = json.loads(result.output)["lag_ms"]
         print(f"fan-out over {scheme}: {result.peak_mib:.0f} MiB, lag p50 {lag['p50']:.0f} ms and p99 {lag['p99']:.0f} ms; "
               f"for each delivery {ours:.1f} µs, and Nchan {theirs:.1f} µs")
-        # Over a WebSocket, Nchan does less work, and Runnel a little more.
-        assert result.peak_mib < 300 and (ours < theirs or scheme == "ws")
+        assert result.peak_mib < 300 and ours < theirs
 
 
 def restarts(site):

@@ -12,6 +12,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+// Swift has no word for this. It is only a hint, so any address will do.
+static inline void runnel_prefetch(unsigned long address) { __builtin_prefetch((const void *)address); }
+
 // glibc declares memfd_create only under _GNU_SOURCE.
 static inline int runnel_memory_file(void) { return (int)syscall(SYS_memfd_create, "runnel", MFD_CLOEXEC); }
 

@@ -26,6 +26,13 @@ struct EventLoopTests {
         #expect(threads.count == 1 && !threads.contains(Self.thread()))
     }
 
+    @Test func aSocketTableGrowsAndHasNothingForANumberThatIsNoSocket() {
+        var table = SocketTable<String>()
+        for socket: Int32 in [70, 3, -1] { table[socket] = "\(socket)" }
+        #expect(table[3].moveOut() == "3")
+        #expect([-1, 3, 4, 70, 71].map { table[$0] } == [nil, nil, nil, "70", nil])
+    }
+
     @Test func aTaskThatKeepsYieldingDoesNotStarveTheSockets() async throws {
         let server = try LoopbackServer(.text("served"))
         let engine = CurlTransport.isolated()

@@ -39,6 +39,7 @@ final class HTTP1Link: Link, ConnectionHandler {
     }
 
     var acceptsRequest: Bool { isOpen && receiver == nil }
+    var workingSet: [AnyObject]? { receiver?.workingSet.map { [self, parser] + $0 } }
 
     func send(_ request: PreparedRequest, body: Payload?, for receiver: any ReplyReceiver) {
         guard isOpen else { return receiver.replyDidFail(with: loss) }

@@ -29,7 +29,7 @@ final class Lane: ReplyReceiver {
     /// Begins the next operation as soon as one has succeeded, and returns its request. The task is not woken meanwhile.
     var nextRequest: ((_ now: Duration) -> Outgoing?)?
     /// Is lent the bytes of a reply that has been handed over, while the pipeline waits for them and would not change them.
-    var borrower: ((UnsafeRawBufferPointer, _ time: Duration) throws -> Void)?
+    var borrower: (any BodyBorrower)?
     /// Whether the latest exchange found its connection open.
     private(set) var isReused: Bool = false
     /// The latest request.
@@ -71,6 +71,7 @@ final class Lane: ReplyReceiver {
     /// Whether the server allows a stream for it.
     var hasRoom: Bool { number < line.laneLimit }
     var hasUnreadReply: Bool { link != nil && state == .complete }
+    var workingSet: [AnyObject]? { borrower?.workingSet.map { [self] + $0 } }
 
     // MARK: The task's side
 
@@ -260,7 +261,7 @@ final class Lane: ReplyReceiver {
 
     /// The pipeline reads on the same thread, so only a middleware that waits lets much pile up.
     private func handOver(_ body: UnsafeRawBufferPointer, at time: Duration) throws {
-        if mayLend, let borrower { return try borrower(body, time) }
+        if mayLend, let borrower { return try borrower.read(lent: body, at: time) }
         let limit = RequestOptions().bodyLimit
         guard held.count < limit else {
             throw HTTPError.tooLarge("A reply that waits to be read", limit: limit, cause: .bufferLimit)
@@ -280,6 +281,12 @@ final class Lane: ReplyReceiver {
         if state == .reading { state = .failed }
         timer?.wake()
     }
+}
+
+/// Reads a reply's bytes on the event loop, in the place of the task that waits for them.
+protocol BodyBorrower: WorkingSetOwner {
+    /// `time` is that at which they came. What it throws becomes the failure of the reply.
+    func read(lent bytes: UnsafeRawBufferPointer, at time: Duration) throws
 }
 
 /// The pipeline's tasks run on the lane's event loop too.

@@ -1,8 +1,9 @@
 import RunnelCore
 import RunnelStreaming
+import RunnelWebSocket
 
 /// Follows a feed as `runnel sse` does, and notes each mark that arrives. It stays on one I/O thread.
-final class Subscriber: @unchecked Sendable {
+final class Subscriber: BodyBorrower, MessageBorrower, @unchecked Sendable {
     private let audience: Audience.Plan
     private let ledger: Locked<DeliveryLedger>
     private let lane: Lane?
@@ -29,7 +30,7 @@ final class Subscriber: @unchecked Sendable {
         self.watcher = watcher
         do {
             try await open(watcher)
-            lane?.borrower = { [self] bytes, time in try reading(at: time) { try watcher.read(lent: bytes) } }
+            lane?.borrower = self
             try await watcher.watch()
             throw HTTPError.connectionLost("\(audience.request.target.peer) has ended a subscription for good.")
         } catch  where !Task.isCancelled {
@@ -62,10 +63,7 @@ final class Subscriber: @unchecked Sendable {
         var client = audience.client
         if let lane { client.transport = LaneTransport(lane, firstReply: nil) }
         guard audience.isSocket else { return makeWatcher(of: client.events(for: audience.request, options: options)) }
-        let lend: SubscriptionSocket.Borrower = { [self] batch, age in
-            try reading(at: now - age) { try watcher?.read(lent: batch) }
-        }
-        let borrower = audience.engine.lendsThreads ? lend : nil
+        let borrower = audience.engine.lendsThreads ? self : nil
         let plan = FeedPlan(.socket, request: audience.request, options: options, clock: client.clock) { [client] _ in
             SubscriptionSocket(by: client, subscription: feed.subscription, borrower: borrower)
         }
@@ -73,11 +71,33 @@ final class Subscriber: @unchecked Sendable {
     }
 
     private func makeWatcher<Element>(of feed: Feed<Element>) -> FeedWatcher {
-        let cursor = audience.options.cursor
-        return FeedWatcher(cursor == nil ? feed : feed.resuming(with: .inspected), readsJSON: cursor != nil) { [self] in
-            var inspection = Inspection(look(at: $0.data) ? .wanted : .unwanted)
-            if let cursor, let json = $0.json { inspection.position = cursor(json) }
-            return inspection
+        let hasCursor = audience.options.cursor != nil
+        return FeedWatcher(hasCursor ? feed.resuming(with: .inspected) : feed, readsJSON: hasCursor, inspect: inspector)
+    }
+
+    /// Made outside the generic method, it needs no context but `self`, which is in the working set.
+    private var inspector: (FeedMessage) -> Inspection { { self.inspect($0) } }
+
+    // MARK: Messages
+
+    private func inspect(_ message: FeedMessage) -> Inspection {
+        var inspection = Inspection(look(at: message.data) ? .wanted : .unwanted)
+        if let json = message.json { inspection.position = audience.options.cursor?(json) }
+        return inspection
+    }
+
+    var workingSet: [AnyObject]? { watcher.map { [self] + $0.workingSet } }
+
+    func read(lent bytes: UnsafeRawBufferPointer, at time: Duration) throws {
+        try reading(at: time) { try watcher?.read(lent: bytes) }
+    }
+
+    func read(lent messages: [WebSocketMessage], age: Duration) throws {
+        guard let watcher else { return }
+        try reading(at: now - age) {
+            guard watcher.isRoutine else { return try watcher.read(lent: Batch(messages)) }
+            // A socket has no event IDs, so the watcher needs nothing of these.
+            for message in messages { message.withBytes { _ = look(at: $0) } }
         }
     }
 
@@ -97,6 +117,8 @@ final class Subscriber: @unchecked Sendable {
         }
         return hasMark
     }
+
+    // MARK: Connections
 
     private func note(_ state: StreamState) {
         switch state {

@@ -4,17 +4,14 @@ import RunnelWebSocket
 
 /// The messages of one WebSocket after another, for a subscriber that sends nothing but its subscription.
 final class SubscriptionSocket: MessageSource {
-    /// Takes messages on the engine's thread, and how long they had waited. What it throws ends the connection.
-    typealias Borrower = @Sendable (Batch, _ age: Duration) throws -> Void
-
     private let client: Client
     private let subscription: [WebSocketMessage]
-    private let borrower: Borrower?
+    private let borrower: (any MessageBorrower)?
     private var socket: (any WebSocket)?
     private var isLending: Bool = false
 
     /// A `borrower` needs the source to be read on the engine's thread too.
-    init(by client: Client, subscription: [WebSocketMessage], borrower: Borrower?) {
+    init(by client: Client, subscription: [WebSocketMessage], borrower: (any MessageBorrower)?) {
         self.client = client
         self.subscription = subscription
         self.borrower = borrower
@@ -33,7 +30,7 @@ final class SubscriptionSocket: MessageSource {
 
     func next() async throws -> Batch {
         if !isLending { startLending() }
-        return try await socket?.receive().map { Self.batch(of: [$0]) } ?? Batch(end: .clean)
+        return try await socket?.receive().map { Batch([$0]) } ?? Batch(end: .clean)
     }
 
     func causeToReconnect(after error: any Error) -> (any Error)? { error.asSocketFailure ?? error }
@@ -50,20 +47,25 @@ final class SubscriptionSocket: MessageSource {
 
     private func startLending() {
         isLending = true
-        guard let borrower, let socket = socket as? any OwnWebSocket else { return }
-        socket.lendMessages { [weak socket] messages, age in
-            do { try borrower(Self.batch(of: messages), age) } catch { socket?.sendClose() }
+        (socket as? any OwnWebSocket)?.lendMessages(to: borrower)
+    }
+}
+
+extension Batch {
+    init(_ messages: [WebSocketMessage]) {
+        self.init()
+        for message in messages {
+            let kind: FeedMessage.Kind = if case .text = message { .text } else { .binary }
+            message.withBytes { append(kind, data: $0) }
         }
     }
+}
 
-    private static func batch(of messages: [WebSocketMessage]) -> Batch {
-        var batch = Batch()
-        for message in messages {
-            switch message {
-            case .text(let text): text.withBytes { batch.append(.text, data: UnsafeRawBufferPointer($0)) }
-            case .binary(let data): data.withUnsafeBytes { batch.append(.binary, data: $0) }
-            }
+extension WebSocketMessage {
+    func withBytes(_ body: (UnsafeRawBufferPointer) -> Void) {
+        switch self {
+        case .text(let text): text.withBytes { body(UnsafeRawBufferPointer($0)) }
+        case .binary(let data): data.withUnsafeBytes(body)
         }
-        return batch
     }
 }

@@ -45,7 +45,7 @@ package protocol ConnectionWriter: Sendable {
 }
 
 /// Takes a connection's bytes on the engine's thread, which saves a copy and a task switch.
-package protocol ByteReceiver: AnyObject {
+package protocol ByteReceiver: WorkingSetOwner {
     /// Returns how many of `bytes` it has had room for. The rest go to the task that reads.
     /// `age` is how long they had waited to be read, if the call times arrivals.
     func take(_ bytes: UnsafeRawBufferPointer, age: Duration) -> Int

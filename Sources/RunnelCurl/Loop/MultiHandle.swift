@@ -21,8 +21,10 @@ actor MultiHandle {
     private var pools: PrivatePools
     private var transfers: [ObjectIdentifier: Transfer] = [:]
     private var transfersByHandle: [UnsafeMutableRawPointer: Transfer] = [:]
-    /// The transfers that have a socket to themselves, so that any byte on it counts as theirs.
-    private var socketOwners: [Int32: Transfer] = [:]
+    /// libcurl's transfers that have a socket to themselves, so that any byte on it counts as theirs.
+    private var socketOwners = SocketTable<Transfer>()
+    private var tunnels = SocketTable<Tunnel>()
+    private var prefetches = SocketTable<Prefetch>()
     private var waitingTunnels: ArraySlice<(Exchange, TunnelWriter)> = []
     private let deliveries: Deliveries = Deliveries()
     /// What all tunnels read into.
@@ -116,10 +118,13 @@ actor MultiHandle {
         }
     }
 
-    /// Runs `work` once the sockets that are ready now have been read, and what `exchange` has sent has been noted.
+    /// Runs `work` once the sockets that are ready now have been read, and what `exchange` has moved has been noted.
     func catchUp(on exchange: Exchange, then work: @escaping @Sendable () -> Void) {
         transfers[ObjectIdentifier(exchange)]?.noteDelivery()
-        workAfterPoll.append(work)
+        workAfterPoll.append { [self] in
+            assumeIsolated { $0.tunnel(of: exchange)?.flushActivity() }
+            work()
+        }
     }
 
     /// The caller is on the loop.
@@ -134,7 +139,7 @@ actor MultiHandle {
             return
         }
         if direction == .receiving { tunnel.isPaused = false }
-        pump(tunnel, of: transfer, reads: direction == .receiving)
+        pump(tunnel, reads: direction == .receiving)
     }
 
     /// Writes what a task on this loop has queued. An answer goes at once; the rest of a burst waits, to share one write.
@@ -143,7 +148,7 @@ actor MultiHandle {
         if tunnel.hasWrittenSinceRead {
             transfer.resumeLater(.sending)
         } else {
-            pump(tunnel, of: transfer, reads: false)
+            pump(tunnel, reads: false)
         }
     }
 
@@ -164,6 +169,7 @@ actor MultiHandle {
             var deadline = workAfterPoll.isEmpty && waitingTunnels.isEmpty ? timerDeadline : .now
             if let due = sleepers.nextDeadline { deadline = min(deadline ?? due, due) }
             let events = loop.wait(until: deadline)
+            if gathersArrivals { prefetch(for: events) }
             for (socket, readiness) in events { serve(socket, readiness) }
             collectResults()
             while let work = workAfterPoll.popLast() { work() }
@@ -183,13 +189,18 @@ actor MultiHandle {
         if !isDue, waitingTunnels.isEmpty { usleep(UInt32(Self.gatheringTime / .microseconds(1))) }
     }
 
-    private func serve(_ socket: Int32, _ readiness: Int32) {
-        let owner = socketOwners[socket]
-        if let owner, let tunnel = owner.tunnel {
-            return pump(
-                tunnel, of: owner, reads: readiness & CURL_CSELECT_IN != 0, writes: readiness & CURL_CSELECT_OUT != 0)
+    private func prefetch(for events: Poller.Events) {
+        for (socket, _) in events {
+            if prefetches[socket] == nil { prefetches[socket] = tunnels[socket]?.workingSet.map(Prefetch.init) }
+            prefetches[socket]?.start()
         }
-        owner?.exchange.noteActivity()
+    }
+
+    private func serve(_ socket: Int32, _ readiness: Int32) {
+        if let tunnel = tunnels[socket] {
+            return pump(tunnel, reads: readiness & CURL_CSELECT_IN != 0, writes: readiness & CURL_CSELECT_OUT != 0)
+        }
+        socketOwners[socket]?.exchange.noteActivity()
         // Reading first finds a refusal that has only just come, before a write trips over the closed socket.
         act(on: socket, readiness | CURL_CSELECT_IN)
     }
@@ -214,7 +225,7 @@ actor MultiHandle {
         curl_multi_socket_action(multi, socket, readiness, &running)
     }
 
-    private func pump(_ tunnel: Tunnel, of transfer: Transfer, reads: Bool, writes: Bool = true) {
+    private func pump(_ tunnel: Tunnel, reads: Bool, writes: Bool = true) {
         // A reader may answer from within its read, and that call must not touch the buffer.
         if reads, readBuffer.isEmpty { readBuffer = Array(repeating: 0, count: Tunnel.readSize) }
         if writes || tunnel.hasUnsentBytes { tunnel.send() }
@@ -222,10 +233,10 @@ actor MultiHandle {
         case .wait:
             break
         case .comeBack:
-            transfer.resumeLater(.receiving)
+            post { [exchange = tunnel.exchange] in $0.resume(exchange, .receiving) }
         case .end(let result):
-            remove(transfer, keepingConnection: false)
-            return transfer.exchange.finish(with: result)
+            abort(tunnel.exchange)
+            return tunnel.exchange.finish(with: result)
         }
         if let interest = tunnel.takeNewInterest() { loop.poller.watch(tunnel.socket, for: interest) }
     }
@@ -247,13 +258,15 @@ actor MultiHandle {
             removeHandle(of: transfer)
             transfer.releaseHandle()
         }
-        socketOwners[tunnel.socket] = transfer
-        pump(tunnel, of: transfer, reads: true)
+        tunnels[tunnel.socket] = tunnel
+        pump(tunnel, reads: true)
     }
 
     private func stopWatching(_ socket: Int32) {
         loop.poller.watch(socket, for: CURL_POLL_REMOVE)
         socketOwners[socket] = nil
+        tunnels[socket] = nil
+        prefetches[socket] = nil
     }
 
     private func removeHandle(of transfer: Transfer) {
@@ -303,10 +316,10 @@ actor MultiHandle {
 
     private func watch(_ socket: Int32, for interest: Int32, handleAddress: UInt) {
         // libcurl has finished with a tunnel's socket, even if it says so late.
-        guard socketOwners[socket]?.tunnel == nil else { return }
+        guard tunnels[socket] == nil else { return }
         loop.poller.watch(socket, for: interest)
         guard interest != CURL_POLL_REMOVE else {
-            socketOwners.removeValue(forKey: socket)?.willLose(socket)
+            socketOwners[socket].moveOut()?.willLose(socket)
             return
         }
         let transfer = UnsafeMutableRawPointer(bitPattern: handleAddress).flatMap { transfersByHandle[$0] }

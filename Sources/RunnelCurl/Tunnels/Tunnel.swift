@@ -4,7 +4,7 @@ import RunnelCore
 import RunnelEngine
 
 /// A bare connection that libcurl has made: moves bytes both ways, neither waiting for the other.
-final class Tunnel {
+final class Tunnel: WorkingSetOwner {
     /// What follows a turn at reading.
     enum Next {
         /// Wait for the socket, or for the reader to make room.
@@ -22,6 +22,7 @@ final class Tunnel {
     /// What a read counts for at least. TLS gives one record at a time, however small.
     private static let leastReadCost: Int = 16 << 10
 
+    let exchange: Exchange
     private(set) var socket: Int32
     /// The reader's buffer is full.
     var isPaused: Bool = false
@@ -33,8 +34,10 @@ final class Tunnel {
 
     /// `nil` once the socket is this tunnel's own.
     private var easy: EasyHandle?
-    private let exchange: Exchange
     private let writer: TunnelWriter
+    /// The writer's receiver, from when the exchange's reader is seen to wait until it is given bytes again.
+    private var receiver: (any ByteReceiver)?
+    private var activity: ActivityNotes
     private let usesTLS: Bool
     /// Whether libcurl has no layer on the socket. It is then used directly, which spares a search for the connection.
     private let isPlainSocket: Bool
@@ -57,6 +60,7 @@ final class Tunnel {
         self.easy = easy
         self.exchange = exchange
         self.writer = writer
+        activity = ActivityNotes(for: exchange)
         self.usesTLS = usesTLS
         isPlainSocket = !usesTLS && !usesProxy
         tls = tlsAddress.flatMap { [socket] in TLSSession(at: $0, on: socket) }
@@ -92,6 +96,8 @@ final class Tunnel {
 
     var hasUnsentBytes: Bool { sentCount < outgoing.count && !hasFailedToSend }
 
+    var workingSet: [AnyObject]? { (handler?.workingSet ?? receiver?.workingSet).map { [self] + $0 } }
+
     var delivery: Delivery {
         let queue = SendQueue(of: socket)
         return Delivery(
@@ -106,12 +112,14 @@ final class Tunnel {
         return interest == registeredInterest ? nil : interest
     }
 
+    func flushActivity() { activity.flush() }
+
     /// Reads until the socket is empty or the reader's buffer is full.
     func receive(into buffer: UnsafeMutableRawBufferPointer) -> Next {
         var hasNews = false
         defer {
             // A handler's answers to all of these bytes share one write.
-            if handler == nil { exchange.noteActivity() } else { send() }
+            if handler == nil { activity.note() } else { send() }
             if hasNews { exchange.wakeReader() }
         }
         var budget = Self.bytesPerTurn
@@ -154,8 +162,10 @@ final class Tunnel {
             return false
         }
         // A reader that is not waiting has earlier bytes to deal with first.
-        let taken = exchange.isReaderWaiting ? writer.receiver?.take(bytes, age: age) ?? 0 : 0
+        if receiver == nil, exchange.isReaderWaiting { receiver = writer.receiver }
+        let taken = receiver?.take(bytes, age: age) ?? 0
         guard taken < bytes.count else { return false }
+        receiver = nil
         isPaused = !exchange.deliver(bytes.part(taken, bytes.count), evenIfFull: true)
         return true
     }

@@ -34,7 +34,7 @@ package protocol BareConnection: AnyObject {
 }
 
 /// Speaks a protocol over a ``BareConnection``. It is called on the connection's event loop.
-package protocol ConnectionHandler: AnyObject {
+package protocol ConnectionHandler: WorkingSetOwner {
     /// `age` is how long the bytes had waited to be read, if that has been asked for and the connection has no TLS.
     func receive(_ bytes: UnsafeRawBufferPointer, age: Duration)
 

@@ -15,7 +15,7 @@ package final class SharedHead {
 }
 
 /// Follows one request on a bare connection, in either version of HTTP. Each time is that at which the bytes came.
-package protocol ReplyReceiver: AnyObject {
+package protocol ReplyReceiver: WorkingSetOwner {
     /// That many more bytes of the request's body have gone.
     func didSend(_ count: Int)
 

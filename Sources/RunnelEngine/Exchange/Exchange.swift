@@ -26,8 +26,8 @@ package final class Exchange: Sendable {
     }
 
     package let request: Request
+    let watchdog: Watchdog
     private let firstHop: String?
-    private let watchdog: Watchdog
     private let state: Locked<State>
 
     /// `firstHop` is what messages call the proxy or the socket that stands before the origin, if one does.
@@ -136,10 +136,9 @@ package final class Exchange: Sendable {
         return state.withLock { $0.machine.beginSending(at: now) }
     }
 
-    package func noteActivity(ago age: Duration = .zero) {
-        let now = watchdog.now - age
-        state.withLock { $0.machine.noteActivity(at: now) }
-    }
+    package func noteActivity(ago age: Duration = .zero) { noteActivity(at: watchdog.now - age) }
+
+    func noteActivity(at time: Duration) { state.withLock { $0.machine.noteActivity(at: time) } }
 
     /// While the request's own body keeps the engine waiting, or a socket's app is busy, silence is not the peer's.
     package func setIdleTimerPaused(_ isPaused: Bool) {

@@ -16,7 +16,7 @@ package final class Watchdog: Sendable {
         var isShutDown: Bool = false
     }
 
-    private let stopwatch: Stopwatch
+    let stopwatch: Stopwatch
     private let state: Locked<State> = Locked(State())
 
     package init(clock: any Clock<Duration>) { stopwatch = Stopwatch(clock) }

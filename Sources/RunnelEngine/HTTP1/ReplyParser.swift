@@ -27,6 +27,10 @@ package final class ReplyParser {
         let keepsConnection: Bool
     }
 
+    // Each piece of a body needs these two, so they come first, in the object's first line of the cache.
+    private var place: Place = .start
+    private var chunks: ChunkDecoder = ChunkDecoder()
+
     /// The head of the latest reply.
     package private(set) var head: ResponseHead = ResponseHead()
 
@@ -34,8 +38,6 @@ package final class ReplyParser {
     private var isForHEAD: Bool
     private let freshHeads: HeadReader
     private var heads: HeadReader
-    private var chunks: ChunkDecoder = ChunkDecoder()
-    private var place: Place = .start
     private var framing: Framing = Framing(body: .end, keepsConnection: false)
     /// The bytes that `head` was read from, if they came in one piece. Under load most heads equal the one before.
     private var lastHead: [UInt8] = []

@@ -15,7 +15,7 @@ package final class FeedWatcher: @unchecked Sendable {
     private let source: any MessageSource
     private let inspect: (FeedMessage) -> Inspection
     /// Whether this connection's further messages can tell the machine nothing but the last event ID.
-    private var isRoutine: Bool = false
+    package private(set) var isRoutine: Bool = false
 
     /// The feed must have no time limits, no end of its own and no saved position, and must not check for errors.
     package init<Element>(_ feed: Feed<Element>, readsJSON: Bool, inspect: @escaping (FeedMessage) -> Inspection) {
@@ -25,8 +25,12 @@ package final class FeedWatcher: @unchecked Sendable {
         run.machine.rules.lendsJSON = readsJSON
         source = run.source
         self.inspect = inspect
-        run.willEndConnection = { [weak self] in self?.catchUp() }
+        // Only this object drives the run.
+        run.willEndConnection = { [unowned self] in catchUp() }
     }
+
+    /// The objects that each message needs.
+    package var workingSet: [AnyObject] { [self, source] }
 
     /// Makes the first connection.
     package func open() async throws { _ = try await run.open() }

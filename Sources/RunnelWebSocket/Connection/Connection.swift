@@ -43,7 +43,7 @@ final class Connection: WebSocket, OwnWebSocket {
 
     func takeWaitingMessage() -> WebSocketMessage? { driver.inbox.takeIfWaiting() }
 
-    func lendMessages(to borrower: MessageBorrower?) { driver.lendMessages(to: borrower) }
+    func lendMessages(to borrower: (any MessageBorrower)?) { driver.lendMessages(to: borrower) }
 
     func setTimeoutsPaused(_ isPaused: Bool) { driver.setTimeoutsPaused(isPaused) }
 

@@ -5,7 +5,9 @@ final class ConnectionDriver: ByteReceiver, Sendable {
     private struct State {
         var machine: WebSocketMachine
         var timer: Task<Void, Never>?
-        var borrower: MessageBorrower?
+        var borrower: (any MessageBorrower)?
+        /// Whether the latest messages were lent. The inbox is then empty, and need not be asked.
+        var isLending: Bool = false
     }
 
     /// How long a send that met a dead connection waits for the reader to find out why.
@@ -127,16 +129,17 @@ final class ConnectionDriver: ByteReceiver, Sendable {
         }
     }
 
+    var workingSet: [AnyObject]? { state.withLock { $0.borrower }?.workingSet.map { [self, state.storage] + $0 } }
+
     func take(_ bytes: UnsafeRawBufferPointer, age: Duration) -> Int { receive(bytes, lentAge: age) }
 
-    func lendMessages(to borrower: MessageBorrower?) { state.withLock { $0.borrower = borrower } }
+    func lendMessages(to borrower: (any MessageBorrower)?) { state.withLock { $0.borrower = borrower } }
 
     /// Reads `bytes` until the inbox is full, and returns how many it has read. Only the engine's own have an age.
     private func receive(_ bytes: UnsafeRawBufferPointer, lentAge: Duration?) -> Int {
-        guard !inbox.isFull else { return 0 }
-        let now = stopwatch.elapsed
+        guard state.withLock({ $0.isLending }) || !inbox.isFull else { return 0 }
         var offset = 0
-        handle(at: now, lentAge: lentAge) { $0.receive(bytes, offset: &offset, at: now) }
+        handle(lentAge: lentAge) { $0.receive(bytes, offset: &offset, at: stopwatch.elapsed) }
         return offset
     }
 
@@ -167,16 +170,17 @@ final class ConnectionDriver: ByteReceiver, Sendable {
         rethrows
     {
         var oldTimers: [Task<Void, Never>?] = []
-        var loan: (messages: [WebSocketMessage], borrower: MessageBorrower)?
+        var loan: (messages: [WebSocketMessage], borrower: any MessageBorrower)?
         var disconnects = false
         try state.withLock { state in
-            state.machine.didWrite(backlog: writer.backlog)
+            if state.machine.sends.backlog > 0 { state.machine.didWrite(backlog: writer.backlog) }
             for action in try event(&state.machine) {
                 switch action {
                 case .write(let bytes):
                     writer.write(bytes)
                 case .deliver(let messages):
-                    if lentAge != nil, let borrower = state.borrower, inbox.isEmpty {
+                    state.isLending = lentAge != nil && state.borrower != nil && (state.isLending || inbox.isEmpty)
+                    if state.isLending, let borrower = state.borrower {
                         loan = (messages, borrower)
                     } else {
                         inbox.send(messages)
@@ -194,7 +198,9 @@ final class ConnectionDriver: ByteReceiver, Sendable {
                 }
             }
         }
-        if let loan, let lentAge { loan.borrower(loan.messages, lentAge) }
+        if let loan, let lentAge {
+            do { try loan.borrower.read(lent: loan.messages, age: lentAge) } catch { sendClose(CloseFrame()) }
+        }
         for timer in oldTimers { timer?.cancel() }
         guard disconnects else { return }
         writer.close()

@@ -61,8 +61,11 @@ package protocol BufferingWebSocket: AnyObject, Sendable {
     func takeWaitingMessage() -> WebSocketMessage?
 }
 
-/// Takes messages, and how long their bytes had waited to be read.
-package typealias MessageBorrower = @Sendable ([WebSocketMessage], _ age: Duration) -> Void
+/// Reads a socket's messages on the engine's thread, in the place of the task that waits for them.
+package protocol MessageBorrower: WorkingSetOwner, Sendable {
+    /// `age` is how long their bytes had waited to be read. If it throws, the socket begins to close.
+    func read(lent messages: [WebSocketMessage], age: Duration) throws
+}
 
 /// A socket of Runnel's own, which can say more about its connection than the protocol asks.
 package protocol OwnWebSocket: BufferingWebSocket {
@@ -79,7 +82,7 @@ package protocol OwnWebSocket: BufferingWebSocket {
     func sendClose()
 
     /// Lets the engine's thread pass messages to `borrower` as it reads them, unless others are waiting to be received.
-    func lendMessages(to borrower: MessageBorrower?)
+    func lendMessages(to borrower: (any MessageBorrower)?)
 
     /// While paused, time counts toward neither the idle limit nor the ping limit.
     func setTimeoutsPaused(_ isPaused: Bool)

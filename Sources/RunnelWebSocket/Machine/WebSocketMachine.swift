@@ -140,8 +140,10 @@ struct WebSocketMachine {
     mutating func ignoreSuspension() { keepAlive.ignoreSuspension() }
 
     /// Decodes from `offset` on. It stops early after `receiveLimit`'s worth of messages, so that a little compressed
-    /// input cannot fill memory.
-    mutating func receive(_ bytes: UnsafeRawBufferPointer, offset: inout Int, at now: Duration) -> [Action] {
+    /// input cannot fill memory. It asks for the time only if the messages end.
+    mutating func receive(_ bytes: UnsafeRawBufferPointer, offset: inout Int, at now: @autoclosure () -> Duration)
+        -> [Action]
+    {
         guard ending == nil else {
             offset = bytes.count
             return []
@@ -161,11 +163,11 @@ struct WebSocketMachine {
                     if let number = Int(String(utf8: payload)), number <= pingCount {
                         actions.append(.pingAnswered(number))
                     }
-                case .close(let frame): actions += receiveClose(frame, at: now)
+                case .close(let frame): actions += receiveClose(frame, at: now())
                 }
             }
         } catch {
-            actions += receiveFault(error, at: now)
+            actions += receiveFault(error, at: now())
         }
         guard !messages.isEmpty else { return actions }
         hasDelivered = true

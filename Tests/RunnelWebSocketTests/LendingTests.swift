@@ -1,0 +1,104 @@
+import RunnelKit
+import RunnelTesting
+import TestSupport
+import Testing
+
+@testable import RunnelWebSocket
+
+/// The engine's thread reads a socket's bytes in the place of its task, and may pass the messages to a borrower.
+struct LendingTests {
+    private final class Borrower: MessageBorrower {
+        let messages = Locked([WebSocketMessage]())
+        let timesAsked = Locked(0)
+
+        var workingSet: [AnyObject]? {
+            timesAsked.withLock { $0 += 1 }
+            return [self]
+        }
+
+        func read(lent messages: [WebSocketMessage], age: Duration) throws {
+            self.messages.withLock { $0 += messages }
+            if messages.contains(.text("refused")) { throw CancellationError() }
+        }
+    }
+
+    private let clock = ManualClock()
+    private let borrower = Borrower()
+    private let server: LoopbackServer
+    private let engine: CurlTransport
+
+    init() throws {
+        server = try .webSocket { peer, _ in try peer.echo() }
+        engine = .isolated(clock: clock)
+    }
+
+    private func open(idleTimeout: Duration = .never) async throws -> Connection {
+        let request = Request(server.url("/"), options: RequestOptions(idleTimeout: idleTimeout))
+        return try #require(
+            try await Client(transport: engine).openWebSocket(request, options: WebSocketOptions()) as? Connection)
+    }
+
+    /// Only a reader that waits is stood in for, and the first messages may come before it does.
+    private func startLending(_ socket: Connection) async throws {
+        socket.lendMessages(to: borrower)
+        try await waitUntil("a message is lent") {
+            try await echo("first", on: socket)
+            return socket.takeWaitingMessage() == nil
+        }
+        borrower.messages.replace(with: [])
+    }
+
+    private func echo(_ text: String, on socket: Connection) async throws {
+        try await socket.send(text)
+        #expect(await socket.confirmDelivery())
+    }
+
+    @Test func aBorrowerNeverGetsAheadOfMessagesThatWait() async throws {
+        let socket = try await open()
+        try await startLending(socket)
+        socket.lendMessages(to: nil)
+        try await echo("1", on: socket)
+        socket.lendMessages(to: borrower)
+        try await echo("2", on: socket)
+        #expect([socket.takeWaitingMessage(), socket.takeWaitingMessage()] == [.text("1"), .text("2")])
+        try await echo("3", on: socket)
+        try await waitUntil("it is lent") { !borrower.messages.current.isEmpty }
+        #expect(borrower.messages.current == [.text("3")] && socket.takeWaitingMessage() == nil)
+    }
+
+    @Test func aBorrowerThatThrowsClosesTheSocket() async throws {
+        let socket = try await open()
+        try await startLending(socket)
+        try await socket.send("refused")
+        #expect(try await socket.receive() == nil && socket.closeFrame?.isNormal == true)
+    }
+
+    @Test func aLoopThatGathersArrivalsLearnsAWorkingSetOnce() async throws {
+        let socket = try await open()
+        try await startLending(socket)
+        #expect(borrower.timesAsked.current == 0)
+        engine.setGathersArrivals(true)
+        let texts = (1...5).map { "\($0)" }
+        for text in texts { try await echo(text, on: socket) }
+        try await waitUntil("all are lent") { borrower.messages.current.count == texts.count }
+        #expect(borrower.messages.current == texts.map { .text($0) } && borrower.timesAsked.current == 1)
+    }
+
+    @Test func theIdleLimitCountsFromTheVeryLastBytes() async throws {
+        let socket = try await open(idleTimeout: .seconds(1000))
+        try await startLending(socket)
+        clock.advance(by: .seconds(2))
+        try await echo("too soon after the others to be noted at once", on: socket)
+        try await advance(by: .seconds(999))
+        try await echo("in time", on: socket)
+        try await advance(by: .seconds(1001))
+        #expect(await thrown { try await socket.receive() }?.transport?.cause == .idleTimeout)
+    }
+
+    /// Returns once the engine has looked at its limits.
+    private func advance(by span: Duration) async throws {
+        try await waitUntil("the engine sleeps") { !clock.pendingSleeps.isEmpty }
+        clock.advance(by: span)
+        try await waitUntil("it sleeps again") { !clock.pendingSleeps.isEmpty || engine.exchangeCount == 0 }
+    }
+}
