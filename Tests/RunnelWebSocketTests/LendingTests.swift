@@ -48,9 +48,11 @@ struct LendingTests {
         borrower.messages.replace(with: [])
     }
 
+    /// Returns once the loop has ended the turn in which it read the echo.
     private func echo(_ text: String, on socket: Connection) async throws {
         try await socket.send(text)
         #expect(await socket.confirmDelivery())
+        try await engine.onEventLoop {}
     }
 
     @Test func aBorrowerNeverGetsAheadOfMessagesThatWait() async throws {
@@ -62,7 +64,6 @@ struct LendingTests {
         try await echo("2", on: socket)
         #expect([socket.takeWaitingMessage(), socket.takeWaitingMessage()] == [.text("1"), .text("2")])
         try await echo("3", on: socket)
-        try await waitUntil("it is lent") { !borrower.messages.current.isEmpty }
         #expect(borrower.messages.current == [.text("3")] && socket.takeWaitingMessage() == nil)
     }
 
@@ -80,7 +81,6 @@ struct LendingTests {
         engine.setGathersArrivals(true)
         let texts = (1...5).map { "\($0)" }
         for text in texts { try await echo(text, on: socket) }
-        try await waitUntil("all are lent") { borrower.messages.current.count == texts.count }
         #expect(borrower.messages.current == texts.map { .text($0) } && borrower.timesAsked.current == 1)
     }
 
@@ -92,6 +92,7 @@ struct LendingTests {
         try await advance(by: .seconds(999))
         try await echo("in time", on: socket)
         try await advance(by: .seconds(1001))
+        try await waitUntil("the connection has ended") { engine.exchangeCount == 0 }
         #expect(await thrown { try await socket.receive() }?.transport?.cause == .idleTimeout)
     }
 
