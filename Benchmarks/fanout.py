@@ -69,7 +69,10 @@ def processor_seconds(pid):
 
 
 def fan_out(site):
-    """10,000 subscribers and 10 messages a second. A run with one message is subtracted, which takes out the connecting."""
+    """10,000 subscribers and 10 messages a second. A short run is subtracted, which takes out the connecting.
+
+    It takes out the first messages too, which Linux acknowledges at once, and so in the server's time and not the subscriber's.
+    """
     def measure(scheme, count):
         with nchan(site.root) as server:
             host, before = f"127.0.0.1:{server.port}", sum(os.times()[2:4])
@@ -79,7 +82,7 @@ def fan_out(site):
             return result, sum(os.times()[2:4]) - before, processor_seconds(server.process.pid)
 
     for scheme in ("http", "ws"):
-        (_, *starts), (result, *totals) = measure(scheme, 1), measure(scheme, 301)
+        (_, *starts), (result, *totals) = measure(scheme, 30), measure(scheme, 330)
         ours, theirs = ((total - start) / 3e6 * 1e6 for total, start in zip(totals, starts))
         lag = json.loads(result.output)["lag_ms"]
         print(f"fan-out over {scheme}: {result.peak_mib:.0f} MiB, lag p50 {lag['p50']:.0f} ms and p99 {lag['p99']:.0f} ms; "

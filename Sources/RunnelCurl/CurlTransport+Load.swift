@@ -26,7 +26,7 @@ extension CurlTransport {
     }
 
     /// Lets the I/O threads read sockets a moment late, many at a time, which suits bytes that are timed by the kernel.
-    /// That spares a wake-up for each of thousands of small messages, and their readers' memory is fetched together.
+    /// That spares a wake-up for each of thousands of small messages.
     package func setGathersArrivals(_ isOn: Bool) {
         for multi in loops.current.running { multi.setGathersArrivals(isOn) }
     }

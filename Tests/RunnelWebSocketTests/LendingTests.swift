@@ -33,7 +33,8 @@ struct LendingTests {
     }
 
     private func open(idleTimeout: Duration = .never) async throws -> Connection {
-        let request = Request(server.url("/"), options: RequestOptions(idleTimeout: idleTimeout))
+        var request = Request(server.url("/"), options: RequestOptions(idleTimeout: idleTimeout))
+        request.call.timesArrivals = true
         return try #require(
             try await Client(transport: engine).openWebSocket(request, options: WebSocketOptions()) as? Connection)
     }
@@ -84,6 +85,26 @@ struct LendingTests {
         #expect(borrower.messages.current == texts.map { .text($0) } && borrower.timesAsked.current == 1)
     }
 
+    @Test func aCrowdThatIsReadAheadGetsItsOwnBytesAndItsEnd() async throws {
+        var sockets: [Connection] = []
+        for _ in 0..<8 { sockets.append(try await open()) }
+        engine.setGathersArrivals(true)
+        // Some fit in one early read with others, and some need more reads.
+        let texts: @Sendable (Int) -> [String] = { number in
+            [1, 4090, 9, 70_000, 4092].map { String(repeating: "\(number)", count: $0) }
+        }
+        try await engine.onEventLoop { [sockets] in
+            for (number, socket) in sockets.enumerated() {
+                for text in texts(number) { try await socket.send(text) }
+                socket.sendClose()
+            }
+        }
+        for (number, socket) in sockets.enumerated() {
+            #expect(try await socket.messages.all() == texts(number).map { .text($0) })
+        }
+        try await waitUntil("each server has hung up") { engine.exchangeCount == 0 }
+    }
+
     @Test func theIdleLimitCountsFromTheVeryLastBytes() async throws {
         let socket = try await open(idleTimeout: .seconds(1000))
         try await startLending(socket)
@@ -96,7 +117,7 @@ struct LendingTests {
         #expect(await thrown { try await socket.receive() }?.transport?.cause == .idleTimeout)
     }
 
-    /// Returns once the engine has looked at its limits.
+    /// Returns once the engine has woken to look at its limits.
     private func advance(by span: Duration) async throws {
         try await waitUntil("the engine sleeps") { !clock.pendingSleeps.isEmpty }
         clock.advance(by: span)

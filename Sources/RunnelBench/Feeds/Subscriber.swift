@@ -96,7 +96,7 @@ final class Subscriber: BodyBorrower, MessageBorrower, @unchecked Sendable {
         guard let watcher else { return }
         try reading(at: now - age) {
             guard watcher.isRoutine else { return try watcher.read(lent: Batch(messages)) }
-            // A socket has no event IDs, so the watcher needs nothing of these.
+            // No cursor is in use then, and a socket has no event IDs. So these need no batch.
             for message in messages { message.withBytes { _ = look(at: $0) } }
         }
     }

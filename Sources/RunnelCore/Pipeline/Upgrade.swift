@@ -37,7 +37,7 @@ package protocol ConnectionWriter: Sendable {
     ///
     /// - Parameters:
     ///   - receiver: Pass it if reading never holds a thread for long. An engine may then run `read` on its I/O thread,
-    ///     and while `read` waits for a chunk, lend new bytes to `receiver` in its place.
+    ///     and while no chunk is left for `read`, lend new bytes to `receiver` in its place.
     ///   - read: Reads the response's body.
     /// - Returns: The task.
     func startReader(lendingTo receiver: (any ByteReceiver & Sendable)?, _ read: @escaping @Sendable () async -> Void)

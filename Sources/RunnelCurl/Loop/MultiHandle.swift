@@ -8,8 +8,6 @@ actor MultiHandle {
     /// The most idle connections that the shared pool keeps.
     private static let sharedPoolSize: Int = 256
     private static let tunnelsPerRound: Int = 16
-    /// How long a loop that gathers arrivals leaves its sockets alone after a round with few.
-    private static let gatheringTime: Duration = .microseconds(500)
 
     nonisolated let loop: EventLoop
     nonisolated let taskExecutor: EventLoopTaskExecutor
@@ -24,15 +22,14 @@ actor MultiHandle {
     /// libcurl's transfers that have a socket to themselves, so that any byte on it counts as theirs.
     private var socketOwners = SocketTable<Transfer>()
     private var tunnels = SocketTable<Tunnel>()
-    private var prefetches = SocketTable<Prefetch>()
     private var waitingTunnels: ArraySlice<(Exchange, TunnelWriter)> = []
     private let deliveries: Deliveries = Deliveries()
     /// What all tunnels read into.
     private var readBuffer: [UInt8] = []
     private var timerDeadline: ContinuousClock.Instant?
-    private var workAfterPoll: [@Sendable () -> Void] = []
+    private var workAfterPoll: [(Exchange, @Sendable () -> Void)] = []
     private var sleepers: LoopSleepers = LoopSleepers()
-    private var gathersArrivals: Bool = false
+    private var gatherer: Gatherer?
     private var stopsWhenIdle: Bool = false
 
     nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
@@ -67,7 +64,7 @@ actor MultiHandle {
     nonisolated func stopWhenIdle() { post { $0.stopsWhenIdle = true } }
 
     /// See ``CurlTransport/setGathersArrivals(_:)``.
-    nonisolated func setGathersArrivals(_ isOn: Bool) { post { $0.gathersArrivals = isOn } }
+    nonisolated func setGathersArrivals(_ isOn: Bool) { post { $0.gatherer = isOn ? Gatherer() : nil } }
 
     /// Returns when the thread has nothing left to do but exit, or this task is cancelled.
     nonisolated func waitUntilStopped() async { try? await hasStopped.wait { $0 } }
@@ -121,10 +118,7 @@ actor MultiHandle {
     /// Runs `work` once the sockets that are ready now have been read, and what `exchange` has moved has been noted.
     func catchUp(on exchange: Exchange, then work: @escaping @Sendable () -> Void) {
         transfers[ObjectIdentifier(exchange)]?.noteDelivery()
-        workAfterPoll.append { [self] in
-            assumeIsolated { $0.tunnel(of: exchange)?.flushActivity() }
-            work()
-        }
+        workAfterPoll.append((exchange, work))
     }
 
     /// The caller is on the loop.
@@ -169,31 +163,22 @@ actor MultiHandle {
             var deadline = workAfterPoll.isEmpty && waitingTunnels.isEmpty ? timerDeadline : .now
             if let due = sleepers.nextDeadline { deadline = min(deadline ?? due, due) }
             let events = loop.wait(until: deadline)
-            if gathersArrivals { prefetch(for: events) }
+            gatherer?.prepare(events, of: tunnels)
             for (socket, readiness) in events { serve(socket, readiness) }
             collectResults()
-            while let work = workAfterPoll.popLast() { work() }
+            while let (exchange, work) = workAfterPoll.popLast() {
+                tunnel(of: exchange)?.flushActivity()
+                work()
+            }
             sleepers.wakeThoseDue()
             loop.runQueuedWork()
             startWaitingTunnels()
             collectResults()
-            if gathersArrivals, events.areFew { gatherArrivals() }
+            if events.areFew, waitingTunnels.isEmpty { gatherer?.waitForMore(before: sleepers.nextDeadline) }
         }
         sleepers.wakeAll()
         pools = PrivatePools(idleLimit: 0)
         curl_multi_cleanup(multi.moveOut())
-    }
-
-    private func gatherArrivals() {
-        let isDue = sleepers.nextDeadline.map { $0 - .now < Self.gatheringTime * 2 } ?? false
-        if !isDue, waitingTunnels.isEmpty { usleep(UInt32(Self.gatheringTime / .microseconds(1))) }
-    }
-
-    private func prefetch(for events: Poller.Events) {
-        for (socket, _) in events {
-            if prefetches[socket] == nil { prefetches[socket] = tunnels[socket]?.workingSet.map(Prefetch.init) }
-            prefetches[socket]?.start()
-        }
     }
 
     private func serve(_ socket: Int32, _ readiness: Int32) {
@@ -266,7 +251,7 @@ actor MultiHandle {
         loop.poller.watch(socket, for: CURL_POLL_REMOVE)
         socketOwners[socket] = nil
         tunnels[socket] = nil
-        prefetches[socket] = nil
+        gatherer?.forget(socket)
     }
 
     private func removeHandle(of transfer: Transfer) {

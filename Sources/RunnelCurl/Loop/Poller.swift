@@ -26,7 +26,7 @@ final class Poller {
     }
 
     /// Timers and tasks get their turn after this many sockets.
-    private static let batchSize: Int = 64
+    static let batchSize: Int = 64
 
     private let descriptor: Int32
     private let wakeupDescriptor: Int32

@@ -15,7 +15,8 @@ final class Tunnel: WorkingSetOwner {
     }
 
     static let readSize: Int = 256 << 10
-    private static let smallRead: Int = 4096
+    /// A read that brings less has emptied the socket.
+    static let smallRead: Int = 4096
     /// One busy connection must not keep the loop from the others.
     private static let writesPerTurn: Int = 16
     private static let bytesPerTurn: Int = 16 * readSize
@@ -35,13 +36,15 @@ final class Tunnel: WorkingSetOwner {
     /// `nil` once the socket is this tunnel's own.
     private var easy: EasyHandle?
     private let writer: TunnelWriter
-    /// The writer's receiver, from when the exchange's reader is seen to wait until it is given bytes again.
+    /// The writer's receiver, from when the exchange's reader is seen to wait until bytes are next left for that reader.
     private var receiver: (any ByteReceiver)?
     private var activity: ActivityNotes
     private let usesTLS: Bool
     /// Whether libcurl has no layer on the socket. It is then used directly, which spares a search for the connection.
     private let isPlainSocket: Bool
     private let timesArrivals: Bool
+    /// A read that has been made ahead of its turn.
+    private var earlyRead: (Outcome, UnsafeMutableRawBufferPointer)?
     /// How long the bytes of the latest read had waited.
     private var age: Duration = .zero
     /// TLS wants a write that could not finish to be repeated from the same address, which an array's storage keeps.
@@ -114,6 +117,15 @@ final class Tunnel: WorkingSetOwner {
 
     func flushActivity() { activity.flush() }
 
+    /// Makes the first read of the next `receive`, until which `buffer` must last. Returns how much of it is used.
+    func readAhead(into buffer: UnsafeMutableRawBufferPointer) -> Int {
+        guard timesArrivals, !isPaused else { return 0 }
+        let outcome = read(into: buffer)
+        earlyRead = (outcome, buffer)
+        guard case .moved(let count) = outcome else { return 0 }
+        return count
+    }
+
     /// Reads until the socket is empty or the reader's buffer is full.
     func receive(into buffer: UnsafeMutableRawBufferPointer) -> Next {
         var hasNews = false
@@ -125,7 +137,8 @@ final class Tunnel: WorkingSetOwner {
         var budget = Self.bytesPerTurn
         while budget > 0 {
             guard !isPaused else { return .wait }
-            switch read(into: buffer) {
+            let (outcome, filled) = earlyRead.moveOut() ?? (read(into: buffer), buffer)
+            switch outcome {
             case .wouldBlock:
                 return .wait
             case .failed:
@@ -136,7 +149,7 @@ final class Tunnel: WorkingSetOwner {
             case .moved(let count):
                 hasWrittenSinceRead = false
                 budget -= max(count, Self.leastReadCost)
-                if deliver(UnsafeRawBufferPointer(rebasing: buffer[..<count])) { hasNews = true }
+                if deliver(UnsafeRawBufferPointer(rebasing: filled[..<count])) { hasNews = true }
                 // After a small read, another would only find nothing. But TLS may hold bytes that epoll does not show.
                 if count < Self.smallRead, !usesTLS || tls?.holdsBytes == false { return .wait }
             }

@@ -17,7 +17,7 @@ final class TunnelWriter: ConnectionWriter {
         var canWrite: Bool = true
     }
 
-    /// It gets the connection's bytes while the exchange's reader waits. Only the loop's thread uses it.
+    /// It gets the connection's bytes while the exchange's reader has none to read. Only the loop's thread uses it.
     nonisolated(unsafe) var receiver: (any ByteReceiver)?
     let use: Use
 

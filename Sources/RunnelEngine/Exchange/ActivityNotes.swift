@@ -2,7 +2,8 @@ import RunnelCore
 
 /// Tells an exchange of activity now and then, for an engine that would otherwise take its lock for each small message.
 ///
-/// The engine must call `flush` before the idle limit is judged.
+/// The engine must call `flush` before the idle limit is judged. Only if the process has been stopped meanwhile can the
+/// limit then pass early, by one interval at most.
 package struct ActivityNotes {
     private let exchange: Exchange
     private let stopwatch: Stopwatch

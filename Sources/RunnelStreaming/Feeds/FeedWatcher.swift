@@ -25,7 +25,7 @@ package final class FeedWatcher: @unchecked Sendable {
         run.machine.rules.lendsJSON = readsJSON
         source = run.source
         self.inspect = inspect
-        // Only this object drives the run.
+        // Only this object drives the run. A weak reference would move its retain count to another place in memory.
         run.willEndConnection = { [unowned self] in catchUp() }
     }
 

@@ -61,6 +61,7 @@ struct StreamReader: Sendable {
         do {
             try finish(into: &batch)
         } catch {
+            // It has none if it has not been the one that reads.
             batch = events.unfinishedEvent ?? Batch()
             batch.end = .failed(error)
         }
