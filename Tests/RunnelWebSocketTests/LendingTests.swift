@@ -1,3 +1,4 @@
+import Dispatch
 import RunnelKit
 import RunnelTesting
 import TestSupport
@@ -10,6 +11,7 @@ struct LendingTests {
     private final class Borrower: MessageBorrower {
         let messages = Locked([WebSocketMessage]())
         let timesAsked = Locked(0)
+        let ages = Locked([Duration]())
 
         var workingSet: [AnyObject]? {
             timesAsked.withLock { $0 += 1 }
@@ -18,6 +20,10 @@ struct LendingTests {
 
         func read(lent messages: [WebSocketMessage], age: Duration) throws {
             self.messages.withLock { $0 += messages }
+            ages.withLock { $0.append(age) }
+            if messages.contains(.text("slow")) {
+                _ = DispatchSemaphore(value: 0).wait(timeout: .now() + .milliseconds(50))
+            }
             if messages.contains(.text("refused")) { throw CancellationError() }
         }
     }
@@ -32,8 +38,8 @@ struct LendingTests {
         engine = .isolated(clock: clock)
     }
 
-    private func open(idleTimeout: Duration = .never) async throws -> Connection {
-        var request = Request(server.url("/"), options: RequestOptions(idleTimeout: idleTimeout))
+    private func open(_ other: LoopbackServer? = nil, idleTimeout: Duration = .never) async throws -> Connection {
+        var request = Request((other ?? server).url("/"), options: RequestOptions(idleTimeout: idleTimeout))
         request.call.timesArrivals = true
         return try #require(
             try await Client(transport: engine).openWebSocket(request, options: WebSocketOptions()) as? Connection)
@@ -89,7 +95,7 @@ struct LendingTests {
         var sockets: [Connection] = []
         for _ in 0..<8 { sockets.append(try await open()) }
         engine.setGathersArrivals(true)
-        // Some fit in one early read with others, and some need more reads.
+        // The sizes lie around that of an early read.
         let texts: @Sendable (Int) -> [String] = { number in
             [1, 4090, 9, 70_000, 4092].map { String(repeating: "\(number)", count: $0) }
         }
@@ -103,6 +109,33 @@ struct LendingTests {
             #expect(try await socket.messages.all() == texts(number).map { .text($0) })
         }
         try await waitUntil("each server has hung up") { engine.exchangeCount == 0 }
+    }
+
+    @Test func anAgeIncludesTheWaitBehindOthersThatWereReadAhead() async throws {
+        let echoCount = Locked(0)
+        let server: LoopbackServer = try .webSocket { peer, _ in
+            while let message = try peer.receive() {
+                try peer.send(message)
+                if message == .text("slow") { echoCount.withLock { $0 += 1 } }
+            }
+        }
+        let sockets = [try await open(server), try await open(server)]
+        for socket in sockets { try await startLending(socket) }
+        try await waitUntil("the kernel has begun to time arrivals") {
+            try await echo("timed", on: sockets[0])
+            return borrower.ages.current.last != .zero
+        }
+        borrower.messages.replace(with: [])
+        engine.setGathersArrivals(true)
+        // The loop is held until both echoes have come, so that one round reads them.
+        try await engine.onEventLoop {
+            for socket in sockets { try await socket.send("slow") }
+            let stopwatch = Stopwatch()
+            while echoCount.current < 2, stopwatch.elapsed < .seconds(30) {}
+        }
+        try await waitUntil("both are lent") { borrower.messages.current.count == 2 }
+        try await engine.onEventLoop {}
+        #expect(try #require(borrower.ages.current.last) >= .milliseconds(49))
     }
 
     @Test func theIdleLimitCountsFromTheVeryLastBytes() async throws {

@@ -16,8 +16,8 @@ enum ArrivalTimes {
         setsockopt(socket, SOL_SOCKET, SO_TIMESTAMPNS, &isOn, socklen_t(MemoryLayout<Int32>.size))
     }
 
-    /// As `recv`. It sets `age` to how long ago the last of the bytes came, or to zero if that is not known.
-    static func receive(from socket: Int32, into buffer: UnsafeMutableRawBufferPointer, age: inout Duration) -> Int {
+    /// As `recv`. It sets `time` to when the last of the bytes came, if that is known.
+    static func receive(from socket: Int32, into buffer: UnsafeMutableRawBufferPointer, time: inout timespec?) -> Int {
         var control = Control()
         var vector = iovec(iov_base: buffer.baseAddress, iov_len: buffer.count)
         let count = withUnsafeMutablePointer(to: &vector) { vector in
@@ -30,14 +30,16 @@ enum ArrivalTimes {
                 return recvmsg(socket, &message, 0)
             }
         }
-        age = .zero
-        guard count > 0, control.header.cmsg_level == SOL_SOCKET, control.header.cmsg_type == SO_TIMESTAMPNS else {
-            return count
-        }
+        let isKnown = count > 0 && control.header.cmsg_level == SOL_SOCKET && control.header.cmsg_type == SO_TIMESTAMPNS
+        time = isKnown ? control.time : nil
+        return count
+    }
+
+    /// How long ago `time` is now.
+    static func age(of time: timespec) -> Duration {
         var now = timespec()
         clock_gettime(CLOCK_REALTIME, &now)
-        let span = Duration.seconds(now.tv_sec - control.time.tv_sec) + .nanoseconds(now.tv_nsec - control.time.tv_nsec)
-        if span > .zero, span < greatestAge { age = span }
-        return count
+        let span = Duration.seconds(now.tv_sec - time.tv_sec) + .nanoseconds(now.tv_nsec - time.tv_nsec)
+        return span > .zero && span < greatestAge ? span : .zero
     }
 }

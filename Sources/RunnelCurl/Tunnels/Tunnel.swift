@@ -15,7 +15,7 @@ final class Tunnel: WorkingSetOwner {
     }
 
     static let readSize: Int = 256 << 10
-    /// A read that brings less has emptied the socket.
+    /// Without TLS, a read that brings less has emptied the socket.
     static let smallRead: Int = 4096
     /// One busy connection must not keep the loop from the others.
     private static let writesPerTurn: Int = 16
@@ -45,8 +45,8 @@ final class Tunnel: WorkingSetOwner {
     private let timesArrivals: Bool
     /// A read that has been made ahead of its turn.
     private var earlyRead: (Outcome, UnsafeMutableRawBufferPointer)?
-    /// How long the bytes of the latest read had waited.
-    private var age: Duration = .zero
+    /// When the bytes of the latest read came.
+    private var arrival: timespec?
     /// TLS wants a write that could not finish to be repeated from the same address, which an array's storage keeps.
     private var outgoing: [UInt8] = []
     private var sentCount: Int = 0
@@ -170,6 +170,8 @@ final class Tunnel: WorkingSetOwner {
 
     /// Returns whether there is news for the exchange's reader.
     private func deliver(_ bytes: UnsafeRawBufferPointer) -> Bool {
+        // Only now, since the bytes may have been read ahead.
+        let age = arrival.map(ArrivalTimes.age) ?? .zero
         if let handler {
             handler.receive(bytes, age: age)
             return false
@@ -235,7 +237,9 @@ final class Tunnel: WorkingSetOwner {
     }
 
     private func read(into buffer: UnsafeMutableRawBufferPointer) -> Outcome {
-        if timesArrivals { return Outcome(systemResult: ArrivalTimes.receive(from: socket, into: buffer, age: &age)) }
+        if timesArrivals {
+            return Outcome(systemResult: ArrivalTimes.receive(from: socket, into: buffer, time: &arrival))
+        }
         if let tls { return Outcome(systemResult: tls.read(into: buffer)) }
         if isPlainSocket { return Outcome(systemResult: recv(socket, buffer.baseAddress, buffer.count, 0)) }
         var count = 0
