@@ -3,13 +3,14 @@ import contextlib
 import json
 import os
 import socket
+import statistics
 import subprocess
 import threading
 import time
 from pathlib import Path
 
 import peers
-from harness import RUNNEL, run, spare_port
+from harness import RUNNEL, run, run_undisturbed, spare_port
 
 
 class Server:
@@ -69,25 +70,28 @@ def processor_seconds(pid):
 
 
 def fan_out(site):
-    """10,000 subscribers and 10 messages a second. A short run is subtracted, which takes out the connecting.
+    """10,000 subscribers and 10 messages a second, with one thread on each side. A short run is subtracted, which takes out the connecting.
 
     It takes out the first messages too, which Linux acknowledges at once, and so in the server's time and not the subscriber's.
     """
     def measure(scheme, count):
         with nchan(site.root) as server:
-            host, before = f"127.0.0.1:{server.port}", sum(os.times()[2:4])
-            result = run(RUNNEL, "bench", "feed", f"{scheme}://{host}/subscribe", "--publish", f"http://{host}/publish", "-s",
-                         "-c", 10_000, "--ramp", 5, "--rate", 10, "--count", count, "--grace", 120, "--format", "json")
-            assert result.code == 0 and json.loads(result.output)["delivered"] == 10_000 * count
-            return result, sum(os.times()[2:4]) - before, processor_seconds(server.process.pid)
+            host = f"127.0.0.1:{server.port}"
+            output, usage = run_undisturbed(RUNNEL, "bench", "feed", f"{scheme}://{host}/subscribe", "--publish", f"http://{host}/publish", "-s",
+                                            "--threads", 1, "-c", 10_000, "--ramp", 5, "--rate", 10, "--count", count, "--grace", 120, "--format", "json")
+            report = json.loads(output)
+            assert report["delivered"] == 10_000 * count
+            return (usage.ru_maxrss / 1024, report["lag_ms"]["p50"]), usage.ru_utime + usage.ru_stime, processor_seconds(server.process.pid)
 
     for scheme in ("http", "ws"):
-        (_, *starts), (result, *totals) = measure(scheme, 30), measure(scheme, 330)
-        ours, theirs = ((total - start) / 3e6 * 1e6 for total, start in zip(totals, starts))
-        lag = json.loads(result.output)["lag_ms"]
-        print(f"fan-out over {scheme}: {result.peak_mib:.0f} MiB, lag p50 {lag['p50']:.0f} ms and p99 {lag['p99']:.0f} ms; "
-              f"for each delivery {ours:.1f} µs, and Nchan {theirs:.1f} µs")
-        assert result.peak_mib < 300 and ours < theirs
+        ratios = []
+        for _ in range(3):
+            (_, *starts), ((peak_mib, lag), *totals) = measure(scheme, 30), measure(scheme, 330)
+            ours, theirs = ((total - start) / 3e6 * 1e6 for total, start in zip(totals, starts))
+            ratios.append(ours / theirs)
+            print(f"fan-out over {scheme}: {peak_mib:.0f} MiB, median lag {lag:.0f} ms; for each delivery {ours:.1f} µs, and Nchan {theirs:.1f} µs: {ratios[-1]:.2f}")
+            assert peak_mib < 300
+        assert statistics.median(ratios) < 1
 
 
 def restarts(site):

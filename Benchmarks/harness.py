@@ -27,12 +27,15 @@ class Run:
     errors: str
 
 
+def without_proxies():
+    return {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+
+
 def run(*command, cwd=None, kill_when=None, before=None, keeps_errors=False):
     """Runs a command to its end, or kills it once `kill_when()` holds. Memory is the kernel's high-water mark."""
-    environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start, peak = time.perf_counter(), 0
-        child = subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment, preexec_fn=before,
+        child = subprocess.Popen([str(word) for word in command], cwd=cwd, env=without_proxies(), preexec_fn=before,
                                  stdin=subprocess.DEVNULL, stdout=output, stderr=errors if keeps_errors else None)
         # Not wait4's figure, which includes this script's own memory from before the exec.
         while True:
@@ -47,6 +50,19 @@ def run(*command, cwd=None, kill_when=None, before=None, keeps_errors=False):
         output.seek(0)
         errors.seek(0)
         return Run(child.returncode, output.read(1 << 18).decode(), seconds, peak / 1024, errors.read(4096).decode())
+
+
+def run_undisturbed(*command):
+    """Returns the output and the kernel's account of a command that must succeed. Unlike `run`, it never wakes to take a core.
+
+    The peak of memory is at least what this script holds now. Without the fork that `preexec_fn` causes, it would be the most that it has held.
+    """
+    with subprocess.Popen([str(word) for word in command], env=without_proxies(), preexec_fn=lambda: None,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as child:
+        output = child.stdout.read()
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+    assert child.returncode == 0, f"{command[0]} failed"
+    return output, usage
 
 
 def make_file(path, mebibytes):
